@@ -1,0 +1,55 @@
+"""JSON in and out, without rounding the user's numbers."""
+
+import json
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Any
+
+import msgspec
+
+from es_simhash.errors import InputError
+
+Json = dict[str, Any]
+
+
+def _exact_number(literal: str) -> float | Decimal:
+    number = float(literal)
+    if repr(number) == literal or Decimal(repr(number)) == Decimal(literal):
+        return number
+    return Decimal(literal)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return dict(value)
+    if hasattr(value, "tolist"):  # NumPy scalars and arrays
+        return value.tolist()
+    if hasattr(value, "isoformat"):  # pandas timestamps
+        return value.isoformat()
+    if isinstance(value, str):
+        return str.__str__(value)
+    raise TypeError(f"{type(value).__name__} is not a JSON type")
+
+
+_decoder = msgspec.json.Decoder(float_hook=_exact_number)
+_encoder = msgspec.json.Encoder(enc_hook=_plain, decimal_format="number")
+
+
+def loads(text: bytes | str) -> Any:
+    """Parse JSON, keeping as `Decimal` what a float would round. Raises `ValueError`."""
+    try:
+        return _decoder.decode(text)
+    except (msgspec.DecodeError, UnicodeError):
+        # The standard parser also takes what other programs write: NaN, half a surrogate pair.
+        return json.loads(text, parse_float=_exact_number)
+
+
+def dumps(value: Any) -> bytes:
+    """One line of UTF-8 JSON. NaN, which JSON lacks, becomes null."""
+    try:
+        try:
+            return _encoder.encode(value)
+        except UnicodeEncodeError:  # half a surrogate pair can only be written as an escape
+            return json.dumps(value, default=str, separators=(",", ":")).encode()
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InputError(f"cannot be written as JSON ({error}); convert the value first") from None

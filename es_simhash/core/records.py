@@ -1,0 +1,37 @@
+"""Input records, and the values inside them."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(slots=True)
+class Record:
+    """One input document and where it came from. `_id` and `_routing` in `fields` are metadata."""
+
+    fields: Mapping[str, Any]
+    origin: str | None = None
+    """Where a person finds it, such as `news.jsonl:12`."""
+    error: str | None = None
+    """Why it could not be read. Such a record gets the verdict `failed`."""
+    original: object = None
+    """Whatever its reader needs to have it written back unchanged."""
+
+
+def values_at(node: Any, path: str) -> Iterator[Any]:
+    """The non-null values at a dotted path, as Elasticsearch sees them.
+
+    Arrays are flattened at every level, and `{"a.b": 1}` is the same as `{"a": {"b": 1}}`.
+    """
+    if isinstance(node, list | tuple):
+        for item in node:
+            yield from values_at(item, path)
+    elif not path:
+        if node is not None:
+            yield node
+    elif isinstance(node, Mapping):
+        if path in node:
+            yield from values_at(node[path], "")
+        for dot in (at for at, character in enumerate(path) if character == "."):
+            if path[:dot] in node:
+                yield from values_at(node[path[:dot]], path[dot + 1 :])
