@@ -1,0 +1,63 @@
+"""Catches a mistyped field name before it turns a whole file into records with no text."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from es_simhash.core.records import Record
+from es_simhash.errors import UsageError
+from es_simhash.files.limits import MIB
+
+_LOOK_AHEAD_RECORDS = 10_000
+_LOOK_AHEAD_SIZE = 32 * MIB
+_MOST_LISTED = 40
+
+
+def require_fields(records: Iterator[Record], name: str, fields: Sequence[str]) -> Iterator[Record]:
+    """Pass the records on, holding the first ones back until each field has turned up.
+
+    If one is still missing when the look-ahead is full, the error waits for the end of the file.
+    """
+    missing = dict.fromkeys(fields)
+    present: dict[str, None] = {}
+    held: list[Record] = []
+    size = 0
+    for count, record in enumerate(records):
+        held.append(record)
+        for path, value in _paths(record.fields):
+            missing.pop(path, None)
+            size += len(value) if isinstance(value, str | bytes) else 32
+            if len(present) <= _MOST_LISTED and not isinstance(value, Mapping):
+                present[path] = None
+        if not missing:
+            break
+        if count >= _LOOK_AHEAD_RECORDS or size >= _LOOK_AHEAD_SIZE:
+            yield from held
+            held.clear()
+    if missing and present:
+        raise missing_field(name, missing, present)
+    yield from held
+    held.clear()
+    yield from records
+
+
+def missing_field(
+    name: str, missing: Iterable[str], present: Iterable[str], other_remedy: str = ""
+) -> UsageError:
+    shown = [repr(field[:60]) for field in present]
+    listed = ", ".join(shown[:_MOST_LISTED]) + (", ..." if len(shown) > _MOST_LISTED else "")
+    return UsageError(
+        f"{name} has no field {' or '.join(map(repr, missing))}; its fields are {listed}. "
+        f"Name the right one with --field (or the option that asked for it){other_remedy}"
+    )
+
+
+def _paths(node: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each dotted path with its values, nulls included."""
+    if isinstance(node, Mapping):
+        for key, value in node.items():
+            for item in value or [None] if isinstance(value, list) else [value]:
+                yield f"{prefix}{key}", item
+                yield from _paths(item, f"{prefix}{key}.")
+    elif isinstance(node, list):
+        for item in node:
+            yield from _paths(item, prefix)

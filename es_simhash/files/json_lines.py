@@ -1,0 +1,36 @@
+"""JSON Lines, of plain documents or of an Elasticsearch dump."""
+
+from collections.abc import Iterable, Iterator
+
+from es_simhash.core.jsontext import loads
+from es_simhash.core.records import Record
+from es_simhash.files.decoding import BAD_BYTES
+from es_simhash.files.limits import MAX_RECORD_SIZE, TOO_DEEP, TOO_LARGE, is_too_deep
+from es_simhash.files.lines import filled_lines
+
+
+def read_json_lines(name: str, chunks: Iterable[bytes]) -> Iterator[Record]:
+    for number, line in filled_lines(chunks):
+        yield json_record(line, f"{name}:{number}")
+
+
+def json_record(text: bytes, origin: str) -> Record:
+    """The record in one JSON object. It keeps the text as its `original`."""
+    if len(text) > MAX_RECORD_SIZE:
+        return Record({}, origin, TOO_LARGE)
+    try:
+        fields = loads(text)
+    except UnicodeError:
+        return Record({}, origin, BAD_BYTES)
+    except RecursionError:
+        return Record({}, origin, TOO_DEEP)
+    except (ValueError, ArithmeticError) as error:
+        cause = getattr(error, "msg", "a number is out of range").removesuffix(" at")
+        return Record({}, origin, f"not valid JSON ({cause}); mend it, or check --format")
+    if type(fields) is not dict:
+        return Record({}, origin, 'not a JSON object; write each record as {"text": "..."}')
+    if is_too_deep(fields):
+        return Record({}, origin, TOO_DEEP)
+    if type(source := fields.get("_source")) is dict:
+        fields = source | {key: fields[key] for key in ("_id", "_routing") if key in fields}
+    return Record(fields, origin, None, text)

@@ -1,0 +1,108 @@
+"""The bytes of one input, be it a file or standard input, gzipped or not."""
+
+import io
+import sys
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import IO, Any
+
+from es_simhash.errors import InputError
+from es_simhash.files.limits import check_expansion
+
+STDIN = "-"
+CHUNK_SIZE = 1 << 18
+_GZIP_MAGIC = b"\x1f\x8b"
+
+
+class Source:
+    """An open input. `head` is its first chunk, for telling what it holds."""
+
+    def __init__(self, name: str, file: IO[bytes], on_progress: Callable[[int], None] | None):
+        self.name = name
+        self._file = file
+        self._on_progress = on_progress
+        self._reported = 0
+        self.head, self.chunks = peek(self._stored_chunks())
+        self._is_gzipped = self.head.startswith(_GZIP_MAGIC)
+        if self._is_gzipped:
+            self.head, self.chunks = peek(self._gunzipped(self.chunks))
+
+    @contextmanager
+    def seekable(self) -> Iterator[IO[bytes]]:
+        """The content as a file, for the formats that keep their index at the end."""
+        if self._file.seekable() and not self._is_gzipped:
+            self._file.seek(0)
+            yield self._file
+        else:
+            with tempfile.TemporaryFile() as copy:
+                copy.writelines(self.chunks)
+                copy.seek(0)
+                yield copy
+
+    def report_position(self, position: int) -> None:
+        """Tell the caller that the input has been read up to this stored byte."""
+        if position > self._reported:
+            if self._on_progress:
+                self._on_progress(position - self._reported)
+            self._reported = position
+
+    def _stored_chunks(self) -> Iterator[bytes]:
+        for chunk in iter(partial(self._file.read, CHUNK_SIZE), b""):
+            self.report_position(self._reported + len(chunk))
+            yield chunk
+
+    def _gunzipped(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
+        from zlib_ng import gzip_ng, zlib_ng  # three times as fast as the standard gzip
+
+        packed = _ChunkReader(chunks)
+        unpacked = 0
+        try:
+            with gzip_ng.open(packed) as file:  # type: ignore[no-untyped-call]
+                while chunk := file.read(CHUNK_SIZE):
+                    unpacked += len(chunk)
+                    check_expansion(
+                        self.name, packed=packed.count, unpacked=unpacked, remedy="gunzip it first"
+                    )
+                    yield chunk
+        except (EOFError, gzip_ng.BadGzipFile, zlib_ng.error) as error:
+            raise InputError(
+                f"{self.name} is a damaged or incomplete gzip file ({error}); copy it again"
+            ) from None
+
+
+class _ChunkReader(io.RawIOBase):
+    """Chunks as a file, handed out in small reads so that `count` follows the reader closely."""
+
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks = chunks
+        self._rest = memoryview(b"")
+        self.count = 0
+
+    def readinto(self, buffer: Any) -> int:
+        self._rest = self._rest or memoryview(next(self._chunks, b""))
+        size = min(len(buffer), len(self._rest), 1 << 15)
+        buffer[:size] = self._rest[:size]
+        self._rest = self._rest[size:]
+        self.count += size
+        return size
+
+
+@contextmanager
+def open_source(path: str, on_progress: Callable[[int], None] | None) -> Iterator[Source]:
+    name = "stdin" if path == STDIN else path
+    try:
+        with nullcontext(sys.stdin.buffer) if path == STDIN else Path(path).open("rb") as file:
+            yield Source(name, file, on_progress)
+    except OSError as error:
+        raise InputError(f"cannot read {name}: {error.strerror or error}") from None
+
+
+def peek(chunks: Iterable[bytes]) -> tuple[bytes, Iterator[bytes]]:
+    """The first chunk, and all the chunks."""
+    rest = iter(chunks)
+    first = next(rest, b"")
+    return first, chain([first], rest)
