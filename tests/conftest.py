@@ -1,0 +1,82 @@
+"""Fixtures that give tests real servers. docs/testing.md describes them."""
+
+import os
+import uuid
+from collections.abc import Callable, Iterator
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.servers import Server, ServerPool, Unavailable, server_names
+from tests.servers.pool import SECURED, spared_from_faults
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    max_examples=50,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.register_profile("thorough", max_examples=2000, deadline=None, derandomize=False)
+settings.load_profile("quick")
+
+
+def pytest_configure() -> None:
+    # A developer's own settings must never lead a test to their real cluster.
+    for variable in list(os.environ):
+        if variable.startswith("ES_SIMHASH_") and not variable.startswith("ES_SIMHASH_TEST_"):
+            del os.environ[variable]
+
+
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    spared = spared_from_faults(server_names())
+
+    def is_spared(item: pytest.Item) -> bool:
+        if not item.get_closest_marker("faults") or not hasattr(item, "callspec"):
+            return False
+        return any(isinstance(v, str) and v in spared for v in item.callspec.params.values())
+
+    config.hook.pytest_deselected(items=[item for item in items if is_spared(item)])
+    items[:] = [item for item in items if not is_spared(item)]
+
+
+@pytest.fixture(scope="session")
+def server_pool() -> Iterator[ServerPool]:
+    with ServerPool() as pool:
+        yield pool
+
+
+@pytest.fixture(scope="session")
+def server_named(server_pool: ServerPool) -> Callable[[str], Server]:
+    """Look up one of `server_names()`. A server that cannot be had skips the test, or fails CI."""
+
+    def get(name: str) -> Server:
+        try:
+            return server_pool.get(name)
+        except Unavailable as error:
+            reason = str(error)
+        if os.environ.get("CI", "").lower() in ("true", "1"):
+            pytest.fail(reason, pytrace=False)
+        pytest.skip(reason)
+
+    return get
+
+
+@pytest.fixture(scope="session", params=server_names())
+def server(request: pytest.FixtureRequest, server_named: Callable[[str], Server]) -> Server:
+    return server_named(request.param)
+
+
+@pytest.fixture(scope="session")
+def secured_server(server_named: Callable[[str], Server]) -> Server:
+    """Elasticsearch with TLS and passwords: see `.ca_certs`, `.username` and `.password`."""
+    return server_named(SECURED)
+
+
+@pytest.fixture
+def index_name(server_pool: ServerPool) -> Iterator[str]:
+    """A fresh name. Whatever contains it is deleted afterwards from every running server."""
+    name = f"test-{uuid.uuid4().hex[:12]}"
+    yield name
+    for running in server_pool.running.values():
+        running.delete_everything_named(name)
