@@ -1,3 +1,59 @@
-"""The input formats, and how to tell them apart."""
+"""The formats, and how to tell them by a file's name or its first bytes."""
+
+import re
+from pathlib import PurePath
+
+from es_simhash.errors import InputError
 
 FORMATS = ("jsonl", "json", "csv", "tsv", "xlsx", "parquet", "text")
+
+_BY_SUFFIX = {
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".json": "json",
+    ".csv": "csv",
+    ".tsv": "tsv",
+    ".tab": "tsv",
+    ".xlsx": "xlsx",
+    ".xlsm": "xlsx",
+    ".parquet": "parquet",
+    ".pq": "parquet",
+}
+_UNSUPPORTED = {
+    b"\xd0\xcf\x11\xe0": "an old or password-protected Office file; save it as xlsx or CSV",
+    b"%PDF-": "a PDF file; extract its text first",
+    b"BZh91AY": "packed with bzip2; unpack it, or use gzip",
+    b"\xfd7zXZ": "packed with xz; unpack it, or use gzip",
+    b"\x28\xb5\x2f\xfd": "packed with zstd; unpack it, or use gzip",
+}
+_ARRAY_OF_OBJECTS = re.compile(rb'\s*\[\s*(\{\s*["}]|\]\s*$)')
+_INDENTED_OBJECT = re.compile(rb'\s*\{[ \t]*[\r\n]\s*"')
+_OBJECT_LINE = re.compile(rb'\s*\{\s*["}]')
+
+
+def suffix_of(name: str) -> str:
+    """The suffix in lower case, looking past `.gz`."""
+    return PurePath(name.lower().removesuffix(".gz")).suffix
+
+
+def format_by_name(name: str) -> str | None:
+    return _BY_SUFFIX.get(suffix_of(name))
+
+
+def binary_format(name: str, head: bytes) -> str | None:
+    """The format of a file that is not text, whatever it is called."""
+    if head.startswith(b"PK\x03\x04"):
+        return "xlsx"
+    if head.startswith(b"PAR1\x15"):
+        return "parquet"
+    for magic, problem in _UNSUPPORTED.items():
+        if head.startswith(magic):
+            raise InputError(f"{name} is {problem}")
+    return None
+
+
+def json_format(head: bytes) -> str | None:
+    """The layout of UTF-8 text that starts as JSON does. Names mislead: dumps end in `.json`."""
+    if _ARRAY_OF_OBJECTS.match(head) or _INDENTED_OBJECT.match(head):
+        return "json"
+    return "jsonl" if _OBJECT_LINE.match(head) else None

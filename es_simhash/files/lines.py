@@ -1,5 +1,6 @@
 """Chunks of text cut into lines, whatever ends them."""
 
+import codecs
 import io
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -31,10 +32,13 @@ def split_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def filled_lines(chunks: Iterable[bytes]) -> Iterator[tuple[int, bytes]]:
-    """The lines that are not blank, numbered and without their ends."""
+    """The lines that are not blank, numbered and without their ends.
+
+    Byte order marks go too: joining files leaves them in the middle.
+    """
     for number, line in enumerate(split_lines(chunks), 1):
         if not line.isspace():
-            yield number, line.rstrip(b"\r\n")
+            yield number, line.rstrip(b"\r\n").removeprefix(codecs.BOM_UTF8)
 
 
 def _lines_by_chunk(chunks: Iterable[bytes]) -> Iterator[list[bytes]]:

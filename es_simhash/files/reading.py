@@ -1,13 +1,25 @@
-"""From paths to records."""
+"""From paths to records: checks the options, and picks the reader for each input."""
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from es_simhash.core.records import Record
-from es_simhash.errors import UsageError
+from es_simhash.errors import InputError, UsageError
+from es_simhash.files.decoding import check_encoding, utf8_chunks
+from es_simhash.files.delimited import looks_like_table, parse_delimiter, read_delimited
 from es_simhash.files.fields import require_fields
+from es_simhash.files.formats import FORMATS, binary_format, format_by_name, json_format, suffix_of
 from es_simhash.files.json_lines import read_json_lines
-from es_simhash.files.source import STDIN, open_source
+from es_simhash.files.json_values import read_json_values
+from es_simhash.files.options import ReadOptions
+from es_simhash.files.plain import (
+    HTML_SUFFIXES,
+    folder_size,
+    read_document,
+    read_folder,
+    read_lines,
+)
+from es_simhash.files.source import STDIN, Source, open_source, peek, read_errors
 
 
 def read_records(
@@ -21,18 +33,94 @@ def read_records(
     sheet: str | None = None,
     on_progress: Callable[[int], None] | None = None,
 ) -> Iterator[Record]:
-    """Stream the records of files, in order."""
-    for path in map(str, paths):
-        if path != STDIN and not Path(path).exists():
-            raise UsageError(f"{path} does not exist; check the path")
-    for path in map(str, paths):
-        with open_source(path, on_progress) as source:
-            records = read_json_lines(source.name, source.chunks)
-            yield from require_fields(records, source.name, fields)
+    """Stream the records of files and folders, in order. `-` is standard input.
+
+    Each of `fields` must occur somewhere in every input; `optional_fields` may be absent. Plain
+    text goes under the first of `fields`, and a document's file name under the first of
+    `optional_fields`. `format`, `encoding`, `delimiter` and `sheet` are detected unless given.
+    `on_progress` is called with each number of stored bytes read.
+
+    Paths and options are checked at the call. A record that cannot be read comes with an `error`;
+    a file that cannot be read raises `InputError` or `UsageError` when its turn comes.
+    """
+    if format and format not in FORMATS:
+        raise UsageError(f"unknown --format {format!r}; choose from {', '.join(FORMATS)}")
+    if encoding:
+        check_encoding(encoding)
+    if delimiter is not None:
+        delimiter = parse_delimiter(delimiter)
+    names = [str(path) for path in paths]
+    for name in names:
+        with read_errors(name):
+            if name != STDIN and not Path(name).exists():
+                raise UsageError(f"{name} does not exist; check the path")
+    options = ReadOptions(fields, optional_fields, format, encoding, delimiter, sheet, on_progress)
+    return (record for name in names for record in _read_path(name, options))
 
 
 def input_size(paths: Sequence[str | Path]) -> int | None:
     """The total that `on_progress` will reach, or None if it cannot be known, as for a pipe."""
-    if not all(Path(path).is_file() for path in paths):
-        return None
-    return sum(Path(path).stat().st_size for path in paths)
+    total = 0
+    for name in map(str, paths):
+        path = Path(name)
+        with read_errors(name):
+            if name == STDIN or not (path.is_file() or path.is_dir()):
+                return None
+            total += folder_size(path) if path.is_dir() else path.stat().st_size
+    return total
+
+
+def _read_path(name: str, options: ReadOptions) -> Iterator[Record]:
+    if name != STDIN and Path(name).is_dir():
+        yield from require_fields(read_folder(Path(name), options), name, options.fields)
+    elif suffix_of(name) in HTML_SUFFIXES and not options.format:
+        page = read_document(Path(name), name, options)
+        yield from require_fields(iter([page]), name, options.fields)
+    else:
+        with open_source(name, options.on_progress) as source:
+            if source.head:
+                yield from _read_source(source, options)
+
+
+def _read_source(source: Source, options: ReadOptions) -> Iterator[Record]:
+    name = source.name
+    format = options.format or binary_format(name, source.head)
+    if format == "xlsx":
+        from es_simhash.files.xlsx import read_xlsx
+
+        return read_xlsx(source, options)
+    if format == "parquet":
+        from es_simhash.files.parquet import read_parquet
+
+        return read_parquet(source, options)
+
+    head, chunks = peek(utf8_chunks(source, options.encoding))
+    format = format or _text_format(name, head, options)
+    if format in ("csv", "tsv"):
+        return read_delimited(name, chunks, "," if format == "csv" else "\t", options)
+    if format == "text":
+        records = read_lines(name, chunks, options)
+    elif format == "json":
+        records = read_json_values(name, chunks)
+    else:
+        records = read_json_lines(name, chunks)
+    return require_fields(records, name, options.fields)
+
+
+def _text_format(name: str, head: bytes, options: ReadOptions) -> str:
+    named = format_by_name(name)
+    if named in ("csv", "tsv"):
+        return named
+    if format := json_format(head):
+        return format
+    if named == "json" and head.lstrip().startswith(b"["):
+        return "json"
+    if named in ("json", "jsonl"):
+        return "jsonl"
+    if options.delimiter or looks_like_table(head, options):
+        return "csv"
+    if named:
+        raise InputError(
+            f"{name} is not {named}, despite its name; save it again, or give --format"
+        )
+    return "text"

@@ -10,7 +10,7 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
-from es_simhash.errors import InputError
+from es_simhash.errors import InputError, SimhashError
 from es_simhash.files.limits import check_expansion
 
 STDIN = "-"
@@ -35,16 +35,22 @@ class Source:
     def seekable(self) -> Iterator[IO[bytes]]:
         """The content as a file, for the formats that keep their index at the end."""
         if self._file.seekable() and not self._is_gzipped:
+            size = self._file.seek(0, io.SEEK_END)
             self._file.seek(0)
             yield self._file
+            self._report_position(size)
         else:
             with tempfile.TemporaryFile() as copy:
                 copy.writelines(self.chunks)
                 copy.seek(0)
                 yield copy
 
-    def report_position(self, position: int) -> None:
-        """Tell the caller that the input has been read up to this stored byte."""
+    def report_progress(self) -> None:
+        """Tell the caller how far a library has got in the `seekable` file."""
+        if self._file.seekable():
+            self._report_position(self._file.tell())
+
+    def _report_position(self, position: int) -> None:
         if position > self._reported:
             if self._on_progress:
                 self._on_progress(position - self._reported)
@@ -52,7 +58,7 @@ class Source:
 
     def _stored_chunks(self) -> Iterator[bytes]:
         for chunk in iter(partial(self._file.read, CHUNK_SIZE), b""):
-            self.report_position(self._reported + len(chunk))
+            self._report_position(self._reported + len(chunk))
             yield chunk
 
     def _gunzipped(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
@@ -68,7 +74,7 @@ class Source:
                         self.name, packed=packed.count, unpacked=unpacked, remedy="gunzip it first"
                     )
                     yield chunk
-        except (EOFError, gzip_ng.BadGzipFile, zlib_ng.error) as error:
+        except (EOFError, gzip_ng.BadGzipFile, zlib_ng.error) as error:  # type: ignore[misc]
             raise InputError(
                 f"{self.name} is a damaged or incomplete gzip file ({error}); copy it again"
             ) from None
@@ -94,11 +100,34 @@ class _ChunkReader(io.RawIOBase):
 @contextmanager
 def open_source(path: str, on_progress: Callable[[int], None] | None) -> Iterator[Source]:
     name = "stdin" if path == STDIN else path
+    with (
+        read_errors(name),
+        nullcontext(sys.stdin.buffer) if path == STDIN else Path(path).open("rb") as file,
+    ):
+        yield Source(name, file, on_progress)
+
+
+@contextmanager
+def read_errors(name: str | Path) -> Iterator[None]:
+    """Report a failure of the file system, such as a lack of permission, in one line."""
     try:
-        with nullcontext(sys.stdin.buffer) if path == STDIN else Path(path).open("rb") as file:
-            yield Source(name, file, on_progress)
+        yield
     except OSError as error:
         raise InputError(f"cannot read {name}: {error.strerror or error}") from None
+
+
+@contextmanager
+def library_errors(name: str, kind: str) -> Iterator[None]:
+    """Report a damaged file in one line. Format libraries raise all sorts of errors for one."""
+    try:
+        yield
+    except SimhashError:
+        raise
+    except Exception as error:
+        cause = " ".join(str(error).split())[:200] or type(error).__name__
+        raise InputError(
+            f"{name} cannot be read as {kind} ({cause}); save it again, or check --format"
+        ) from None
 
 
 def peek(chunks: Iterable[bytes]) -> tuple[bytes, Iterator[bytes]]:

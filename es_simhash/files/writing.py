@@ -1,32 +1,130 @@
 """Records written back as they came, in the format that the file's name asks for."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import codecs
+import csv
+import re
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, repeat
 from pathlib import Path
-from typing import BinaryIO, Protocol
+from typing import Any, BinaryIO
 
 from es_simhash.core.jsontext import dumps
 from es_simhash.core.records import Record
-from es_simhash.files.atomic import atomic_output
+from es_simhash.errors import UsageError
+from es_simhash.files.atomic import atomic_output, write_errors
+from es_simhash.files.formats import format_by_name
+from es_simhash.files.spool import Spool, cell_text
+
+_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
+_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?([eE][+-]?\d+)?")
 
 
-class Writer(Protocol):
-    def write(self, record: Record) -> None: ...
+@dataclass(frozen=True, slots=True)
+class Writer:
+    write: Callable[[Record], None]
 
 
 @contextmanager
 def open_writer(
     path: str | Path, *, inputs: Sequence[str | Path] = (), raw_cells: bool = False
 ) -> Iterator[Writer]:
-    """Write records to `path`, which appears only if the block ends without an error."""
-    with atomic_output(path, inputs=inputs) as file:
-        yield _JsonLinesWriter(file)
+    """Write records to `path`, which appears only if the block ends without an error.
+
+    In CSV and TSV, a cell that a spreadsheet would run as a formula gets a leading apostrophe,
+    unless `raw_cells` is set.
+    """
+    with ExitStack() as stack:
+        file = stack.enter_context(atomic_output(path, inputs=inputs))
+        if str(path).lower().endswith(".gz"):
+            file = stack.enter_context(_gzipped(file))
+        format = format_by_name(str(path))
+        if format == "jsonl":
+            writer = _json_lines_writer(file)
+        elif format == "json":
+            writer = _json_array_writer(file)
+        elif format in ("csv", "tsv"):
+            delimiter = "," if format == "csv" else "\t"
+            writer = _table_writer(path, partial(_write_csv, file, delimiter, raw_cells))
+        elif format == "parquet":
+            from es_simhash.files.parquet import write_parquet
+
+            writer = _table_writer(path, partial(write_parquet, file))
+        else:
+            raise UsageError(
+                f"cannot tell what to write to {path}; "
+                "end its name in .jsonl, .json, .csv, .tsv or .parquet"
+            )
+        yield stack.enter_context(writer)
 
 
-class _JsonLinesWriter:
-    def __init__(self, file: BinaryIO) -> None:
-        self._file = file
+def _gzipped(file: BinaryIO) -> BinaryIO:
+    from zlib_ng.gzip_ng import GzipFile
 
-    def write(self, record: Record) -> None:
-        line = record.original if isinstance(record.original, bytes) else dumps(record.fields)
-        self._file.write(line + b"\n")
+    # No name or time in the header, so that equal records give equal files.
+    return GzipFile("", "wb", compresslevel=6, fileobj=file, mtime=0)  # type: ignore[no-untyped-call, return-value]
+
+
+@contextmanager
+def _json_lines_writer(file: BinaryIO) -> Iterator[Writer]:
+    yield Writer(lambda record: file.writelines([_json_line(record), b"\n"]))
+
+
+@contextmanager
+def _json_array_writer(file: BinaryIO) -> Iterator[Writer]:
+    separators = chain([b"\n"], repeat(b",\n"))
+    file.write(b"[")
+    yield Writer(lambda record: file.writelines([next(separators), _json_line(record)]))
+    file.write(b"\n]\n")
+
+
+@contextmanager
+def _table_writer(path: str | Path, write_table: Callable[[Spool], None]) -> Iterator[Writer]:
+    def write(record: Record) -> None:
+        with write_errors(path):
+            spool.add(_row(record))
+
+    with write_errors(path):
+        # Beside the output, because the system's temporary folder may be held in memory.
+        file = tempfile.TemporaryFile(dir=Path(path).resolve().parent)  # noqa: SIM115
+    try:
+        spool = Spool(file)
+        yield Writer(write)
+        with write_errors(path):
+            write_table(spool)
+    finally:
+        with suppress(OSError):  # a full disk fails the last flush too
+            file.close()
+
+
+def _write_csv(file: BinaryIO, delimiter: str, raw_cells: bool, spool: Spool) -> None:
+    if not spool.columns:
+        return
+    text = cell_text if raw_cells else _inert_text
+    if not raw_cells:
+        file.write(codecs.BOM_UTF8)  # without it, Excel garbles everything but ASCII
+    writer = csv.writer(codecs.getwriter("utf-8")(file), delimiter=delimiter)
+    writer.writerow(map(text, spool.columns))
+    for rows in spool.batches():
+        writer.writerows([text(row.get(column)) for column in spool.columns] for row in rows)
+
+
+def _inert_text(value: Any) -> str:
+    text = cell_text(value)
+    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+
+
+def _row(record: Record) -> Mapping[str, Any]:
+    return record.original if isinstance(record.original, dict) else dict(record.fields)
+
+
+def _json_line(record: Record) -> bytes:
+    text = record.original
+    if not isinstance(text, bytes):
+        return dumps(_row(record))
+    if b"\n" in text or b"\r" in text:  # indented; JSON has no line ends inside its strings
+        return b"".join(line.strip() for line in text.splitlines())
+    return text

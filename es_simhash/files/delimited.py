@@ -1,0 +1,146 @@
+"""CSV and TSV."""
+
+import csv
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+from es_simhash.core.records import Record
+from es_simhash.errors import UsageError
+from es_simhash.files.decoding import BAD_BYTES
+from es_simhash.files.limits import MAX_RECORD_SIZE, TOO_LARGE
+from es_simhash.files.lines import split_lines
+from es_simhash.files.options import ReadOptions
+from es_simhash.files.source import peek
+from es_simhash.files.tables import (
+    Row,
+    find_header,
+    looks_like_header,
+    no_header,
+    table_records,
+    top_rows,
+)
+
+_DELIMITERS = ",\t;|"
+# Of lines and delimiters in a row, each of which costs the parser an object.
+_MAX_PIECES = 2_000_000
+_BAD_QUOTES = 'has a stray or unclosed quote; put the cell in quotes, and write " inside it as ""'
+
+
+def parse_delimiter(delimiter: str) -> str:
+    delimiter = "\t" if delimiter in ("tab", r"\t") else delimiter
+    if len(delimiter) != 1 or delimiter in '"\r\n':
+        raise UsageError(f"--delimiter takes one character or the word tab, not {delimiter!r}")
+    return delimiter
+
+
+def read_delimited(
+    name: str, chunks: Iterable[bytes], usual_delimiter: str, options: ReadOptions
+) -> Iterator[Record]:
+    head, chunks = peek(chunks)
+    top = _top_rows(head, options.delimiter or usual_delimiter + _DELIMITERS)
+    if not top:
+        return
+    header = find_header(top, options)
+    if not header:
+        raise no_header(name, top, options, ", or check --format, --delimiter and --encoding")
+    delimiter = top[header]
+    lines = islice(enumerate(split_lines(chunks), 1), header.number - 1, None)
+    first = next(lines)
+    # Spaces after a delimiter are part of the text, unless the header has them too: `id, text`.
+    rows = _rows(chain([first], lines), delimiter, padded=f"{delimiter} ".encode() in first[1])
+    yield from table_records(name, next(rows).cells, rows, options)
+
+
+def looks_like_table(head: bytes, options: ReadOptions) -> bool:
+    """Whether text starts with a header, be it with the right fields or not."""
+    top = _top_rows(head, _DELIMITERS)
+    if header := find_header(top, options):
+        return header.number == 1 or looks_like_header(header)
+    for delimiter in _DELIMITERS:
+        rows = [row for row in top if top[row] == delimiter][:5]
+        same_width = len({len(row.cells) for row in rows}) == 1
+        # Short sentences have commas too, but with a space after them.
+        is_prose = head.lstrip().partition(delimiter.encode())[2].startswith(b" ")
+        if len(rows) > 1 and same_width and looks_like_header(rows[0]) and not is_prose:
+            return True
+    return False
+
+
+def _top_rows(head: bytes, delimiters: str) -> dict[Row, str]:
+    """The first rows as each delimiter would cut them, and the delimiter that gave each."""
+    return {
+        row: delimiter
+        for delimiter in dict.fromkeys(delimiters)
+        for row in top_rows(_rows(enumerate(split_lines([head]), 1), delimiter, padded=True))
+    }
+
+
+def _rows(lines: Iterator[tuple[int, bytes]], delimiter: str, padded: bool) -> Iterator[Row]:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_SIZE))
+    feed = _Feed(lines, delimiter)
+    reader = csv.reader(feed, delimiter=delimiter, skipinitialspace=padded, strict=True)
+    while True:
+        feed.start_row()
+        try:
+            cells = next(reader)
+        except StopIteration:
+            return
+        except _RowTooLargeError:
+            yield Row(feed.keep_first_line()[0], error=TOO_LARGE)
+        except csv.Error:
+            number, line = feed.keep_first_line()
+            if delimiter == "\t":  # much TSV is written without quoting, so quotes are just text
+                yield _checked_row(number, _text(line).rstrip("\r\n").split("\t"))
+            else:
+                yield Row(number, error=_BAD_QUOTES)
+        else:
+            yield _checked_row(feed.row[0][0], cells)
+
+
+def _checked_row(number: int, cells: list[str]) -> Row:
+    try:
+        "".join(cells).encode()
+    except UnicodeError:
+        return Row(number, error=BAD_BYTES)
+    return Row(number, cells)
+
+
+def _text(line: bytes) -> str:
+    return line.decode("utf-8", "surrogateescape").removeprefix("\ufeff")
+
+
+class _RowTooLargeError(Exception):
+    pass
+
+
+class _Feed(Iterator[str]):
+    """Lines for the CSV parser. Those that an unclosed quote swallowed can be read again."""
+
+    def __init__(self, lines: Iterator[tuple[int, bytes]], delimiter: str) -> None:
+        self._lines = lines
+        self._delimiter = delimiter.encode()
+        self._again: deque[tuple[int, bytes]] = deque()
+        self.start_row()
+
+    def start_row(self) -> None:
+        self.row: list[tuple[int, bytes]] = []
+        self._size = self._pieces = 0
+
+    def __next__(self) -> str:
+        if self.row and len(self._again) > 1:
+            # These lines were inside a quote that failed. Following another through them would
+            # fail at the same place, and take quadratic time.
+            raise csv.Error
+        number, line = self._again.popleft() if self._again else next(self._lines)
+        self.row.append((number, line))
+        self._size += len(line)
+        self._pieces += 1 + line.count(self._delimiter)
+        if self._size > MAX_RECORD_SIZE or self._pieces > _MAX_PIECES:
+            raise _RowTooLargeError
+        return _text(line)
+
+    def keep_first_line(self) -> tuple[int, bytes]:
+        """End the row after its first line, and return that."""
+        self._again.extendleft(reversed(self.row[1:]))
+        return self.row[0]

@@ -1,0 +1,123 @@
+"""Parquet, in and out. Importing this module is a usage error without the `parquet` extra."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, BinaryIO
+
+from es_simhash.core.records import Record
+from es_simhash.errors import UsageError
+from es_simhash.files.fields import require_fields
+from es_simhash.files.limits import MIB, check_expansion
+from es_simhash.files.options import ReadOptions
+from es_simhash.files.source import Source, library_errors
+from es_simhash.files.spool import Spool, cell_text
+from es_simhash.files.tables import Columns
+
+try:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+except ImportError:
+    raise UsageError("Parquet needs an extra; run: pip install 'es-simhash[parquet]'") from None
+
+_BATCH_ROWS = 128
+_CONVERSION_ERRORS = (pa.ArrowException, ValueError, TypeError, OverflowError)
+
+
+class _TypedRow(dict[str, Any]):
+    """A row that remembers its file's schema, so that its types can be written back."""
+
+    schema: bytes
+
+
+def read_parquet(source: Source, options: ReadOptions) -> Iterator[Record]:
+    # Fields may be paths into nested columns, so they are checked as in JSON.
+    return require_fields(_records(source, options), source.name, options.fields)
+
+
+def _records(source: Source, options: ReadOptions) -> Iterator[Record]:
+    name = source.name
+    with source.seekable() as file, library_errors(name, "Parquet"):
+        table = pq.ParquetFile(file, buffer_size=MIB, pre_buffer=False)
+        _check_size(name, table.metadata)
+        columns = Columns(name, table.schema_arrow.names, options)
+        schema = table.schema_arrow.remove_metadata().serialize().to_pybytes()
+        number = 0
+        for batch in table.iter_batches(_BATCH_ROWS, use_threads=False):
+            source.report_progress()
+            for cells in zip(*map(_values, batch.columns), strict=True):
+                number += 1
+                record = columns.record(cells, f"{name}:{number}")
+                if isinstance(record.original, dict):
+                    record.original = row = _TypedRow(record.original)
+                    row.schema = schema
+                yield record
+
+
+def _check_size(name: str, metadata: Any) -> None:
+    for group in map(metadata.row_group, range(metadata.num_row_groups)):
+        for column in map(group.column, range(group.num_columns)):
+            packed, unpacked = column.total_compressed_size, column.total_uncompressed_size
+            check_expansion(name, packed=packed, unpacked=unpacked, remedy="save it uncompressed")
+
+
+def _values(column: Any) -> Sequence[Any]:
+    if pa.types.is_timestamp(column.type) and column.type.unit == "ns":
+        try:
+            column = column.cast(pa.timestamp("us", column.type.tz))
+        except pa.ArrowInvalid:  # finer than a datetime can hold
+            return [text and text.replace(" ", "T") for text in _values(column.cast(pa.string()))]
+    values: list[Any] = column.to_pylist()
+    return values
+
+
+def write_parquet(file: BinaryIO, spool: Spool) -> None:
+    schema = _schema(spool)
+    with pq.ParquetWriter(file, schema, compression="zstd") as writer:
+        for rows in spool.batches():
+            arrays = [_array(_column(rows, field.name), field.type) for field in schema]
+            writer.write_table(pa.Table.from_arrays(arrays, schema=schema))
+
+
+def _schema(spool: Spool) -> Any:
+    """A type for each column that holds all its values unchanged, or else text."""
+    types = dict.fromkeys(spool.columns, pa.null())
+    for rows in spool.batches():
+        schemas = {row.schema for row in rows if isinstance(row, _TypedRow)}
+        declared = [field for data in schemas for field in pa.ipc.read_schema(pa.py_buffer(data))]
+        untyped = [row for row in rows if not isinstance(row, _TypedRow)]
+        for name, known in types.items():
+            try:
+                kinds = [known, pa.array(_column(untyped, name)).type]
+                types[name] = _common_type(kinds + [f.type for f in declared if f.name == name])
+            except _CONVERSION_ERRORS:
+                types[name] = pa.string()
+    for rows in spool.batches():
+        for name, kind in types.items():
+            if not _fits(_column(rows, name), kind):
+                types[name] = pa.string()
+    return pa.schema(types.items())
+
+
+def _common_type(kinds: list[Any]) -> Any:
+    schemas = [pa.schema([("column", kind)]) for kind in kinds]
+    return pa.unify_schemas(schemas, promote_options="permissive").field(0).type
+
+
+def _fits(values: list[Any], kind: Any) -> bool:
+    """Whether Parquet can store the values as this type. Arrow also has types that it cannot."""
+    try:
+        pq.write_table(pa.table([_array(values, kind)], ["column"]), pa.MockOutputStream())
+    except _CONVERSION_ERRORS:
+        return False
+    return True
+
+
+def _column(rows: Sequence[Mapping[str, Any]], name: str) -> list[Any]:
+    return [row.get(name) for row in rows]
+
+
+def _array(values: list[Any], kind: Any) -> Any:
+    if kind == pa.string():
+        return pa.array([None if value is None else cell_text(value) for value in values], kind)
+    if pa.types.is_timestamp(kind) and any(isinstance(value, str) for value in values):
+        return _array(values, pa.string()).cast(kind)
+    return pa.array(values, kind)
