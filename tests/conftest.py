@@ -3,12 +3,14 @@
 import os
 import uuid
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.servers import Server, ServerPool, Unavailable, server_names
+from tests.servers import Proxy, Server, ServerPool, Unavailable, server_names
 from tests.servers.pool import SECURED, spared_from_faults
+from tests.servers.schemas import published_schemas
 
 settings.register_profile(
     "quick",
@@ -80,3 +82,30 @@ def index_name(server_pool: ServerPool) -> Iterator[str]:
     yield name
     for running in server_pool.running.values():
         running.delete_everything_named(name)
+
+
+@pytest.fixture
+def proxy_for(request: pytest.FixtureRequest) -> Iterator[Callable[[Server], Proxy]]:
+    """Put proxies in front of servers. The test fails afterwards on what they found wrong."""
+    proxies = []
+    with ExitStack() as stack:
+
+        def start(server: Server) -> Proxy:
+            proxies.append(stack.enter_context(Proxy(server)))
+            return proxies[-1]
+
+        yield start
+
+    problems = []
+    for used in proxies:
+        problems += [f"raised in the proxy: {error!r}" for error in used.errors]
+        problems += [f"never happened: {fault}" for fault in used.faults if not fault.fired]
+        if not request.node.get_closest_marker("no_schema_check") and published_schemas():
+            problems += published_schemas().violations(used.requests)
+    if problems:
+        pytest.fail("\n".join(problems), pytrace=False)
+
+
+@pytest.fixture
+def proxy(server: Server, proxy_for: Callable[[Server], Proxy]) -> Proxy:
+    return proxy_for(server)

@@ -3,11 +3,13 @@
 from .install import RELEASES, Unavailable
 from .local import LocalServer, local_server
 from .pool import ServerPool, server_names
+from .proxy import Proxy
 from .server import RequestFailed, Server
 
 __all__ = [
     "RELEASES",
     "LocalServer",
+    "Proxy",
     "RequestFailed",
     "Server",
     "ServerPool",

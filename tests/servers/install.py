@@ -26,6 +26,7 @@ class Release:
 RELEASES = {
     "elasticsearch-8": Release("elasticsearch", "8.19.21", java=range(17, 26)),
     "elasticsearch-8.6": Release("elasticsearch", "8.6.2", java=range(17, 22)),
+    "elasticsearch-9": Release("elasticsearch", "9.5.3", java=range(21, 26)),
     "opensearch-2": Release("opensearch", "2.19.1", java=range(21, 22)),
     "opensearch-3": Release("opensearch", "3.5.0", java=range(21, 22)),
 }
@@ -42,7 +43,8 @@ def install(release: Release) -> Installation:
     if release.product == "opensearch":
         prefix = _cached(name, lambda into: _install_opensearch(release, into))
         return Installation(prefix / "libexec/opensearch", prefix / "lib/jvm")
-    home = _cached(name, lambda into: _install_elasticsearch(release.version, into))
+    build = _unpack_elasticsearch if release.version.startswith("8.") else _assemble_elasticsearch
+    home = _cached(name, lambda into: build(release, into))
     return Installation(home, _find_java(release.java))
 
 
@@ -68,7 +70,7 @@ def _cached(name: str, build: Callable[[Path], None]) -> Path:
     return folder
 
 
-def _run(program: str, *arguments: str | Path, cwd: Path | None = None) -> None:
+def _run(program: str | Path, *arguments: str | Path, cwd: Path | None = None) -> None:
     if not shutil.which(program):
         raise Unavailable(f"{program} is not on PATH")
     done = subprocess.run([program, *arguments], cwd=cwd, capture_output=True, text=True)
@@ -101,8 +103,9 @@ def _install_opensearch(release: Release, prefix: Path) -> None:
     (prefix / "libexec/opensearch/plugins").mkdir(exist_ok=True)
 
 
-def _install_elasticsearch(version: str, home: Path) -> None:
+def _unpack_elasticsearch(release: Release, home: Path) -> None:
     """Unpack the minimal server that Elastic publishes for testing plugins."""
+    version = release.version
     artifact = f"org.elasticsearch.distribution.integ-test-zip:elasticsearch:{version}:zip"
     with tempfile.TemporaryDirectory(dir=home.parent) as scratch:
         folder = Path(scratch)
@@ -113,4 +116,55 @@ def _install_elasticsearch(version: str, home: Path) -> None:
         (folder / f"elasticsearch-{version}").rename(home)
     for script in (home / "bin").iterdir():
         script.chmod(0o755)
-    (home / "plugins").mkdir(exist_ok=True)
+    _add_analysis_plugin(release, home)
+
+
+def _add_analysis_plugin(release: Release, home: Path) -> None:
+    plugin = home / "plugins/security-index-analysis"
+    plugin.mkdir(parents=True)
+    tools = _find_java(release.java) / "bin"
+    source = Path(__file__).with_name("SecurityIndexAnalysis.java")
+    with tempfile.TemporaryDirectory() as classes:
+        options = ("--release", "17", "-proc:none", "-cp", home / "lib/*", "-d", classes)
+        _run(tools / "javac", *options, source)
+        _run(tools / "jar", "cf", plugin / "plugin.jar", "-C", classes, ".")
+    (plugin / "plugin-descriptor.properties").write_text(
+        f"name={plugin.name}\nclassname={source.stem}\ndescription=For tests\nversion=1\n"
+        f"java.version=17\nelasticsearch.version={release.version}\n"
+    )
+
+
+def _assemble_elasticsearch(release: Release, home: Path) -> None:
+    """Put a server together from Elastic's jars, for releases whose zip cannot be had."""
+    version = release.version
+    netty = home / "modules/transport-netty4"
+    _copy_jars(f"org.elasticsearch:elasticsearch:{version}", home / "lib")
+    _copy_jars(f"org.elasticsearch.plugin:transport-netty4:{version}", netty)
+    bridge = f"org.elasticsearch:elasticsearch-entitlement-bridge:{version}"
+    _copy_jars(bridge, home / "lib/entitlement-bridge")
+    for jar in (home / "lib").glob("*.jar"):
+        (netty / jar.name).unlink(missing_ok=True)
+    with zipfile.ZipFile(netty / f"transport-netty4-{version}.jar") as archive:
+        for name in ("plugin-descriptor.properties", "entitlement-policy.yaml"):
+            (netty / name).write_bytes(archive.read(f"META-INF/es-plugins/transport-netty4/{name}"))
+
+    # These parts are published only inside the zip; those of version 8 serve.
+    donor = install(RELEASES["elasticsearch-8"]).home
+    for part in ("config", "lib/entitlement-agent", "lib/platform", "lib/tools/ansi-console"):
+        shutil.copytree(donor / part, home / part)
+    shutil.copytree(Path(__file__).parent / "launcher", home / "bin")
+    (home / "plugins").mkdir()
+
+
+def _copy_jars(artifact: str, into: Path) -> None:
+    """Fetch a Maven artifact and what it needs at run time."""
+    group, name, version = artifact.split(":")
+    with tempfile.TemporaryDirectory() as scratch:
+        (Path(scratch) / "pom.xml").write_text(
+            "<project><modelVersion>4.0.0</modelVersion><groupId>local</groupId>"
+            "<artifactId>server</artifactId><version>1</version><dependencies><dependency>"
+            f"<groupId>{group}</groupId><artifactId>{name}</artifactId><version>{version}</version>"
+            "</dependency></dependencies></project>"
+        )
+        options = (f"-DoutputDirectory={into}", "-DincludeScope=runtime")
+        _run("mvn", "-B", "-q", "dependency:copy-dependencies", *options, cwd=Path(scratch))
