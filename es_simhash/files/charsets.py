@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from contextlib import suppress
 
 from es_simhash.errors import InputError
 
@@ -14,7 +15,7 @@ _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF16_BE: "utf-16",
     codecs.BOM_UTF8: UTF8,
 }
-# What we read without being told, by chardet's name for it.
+# The codecs to try for each Chinese encoding that chardet names. cp950 is the Big5 of Windows.
 _CHINESE = {"gb18030": ("gb18030",), "big5hkscs": ("cp950", "big5hkscs")}
 # Leaves out the characters that other code pages, misread as Windows-1252, are full of.
 _EVERYDAY_WESTERN = "àáâãäåæçèéêëíîïñòóôöøùúüßœÀÄÅÇÉÖÜ‘’“”„–—…•€£¥¢©®™°±×·½«»\xa0".encode("cp1252")
@@ -69,13 +70,14 @@ def guess_encoding(name: str, sample: bytes) -> str:
     )
 
 
-def has_utf8_line(chunk: bytes) -> bool:
-    """Whether a line has more valid UTF-8 than other encodings give by chance."""
-    return any(
-        _decodes(line, UTF8) and len(line) - len(line.decode(UTF8, "ignore")) >= 2 * _FEW_BYTES
-        for line in chunk.splitlines()
-        if not line.isascii()
-    )
+def has_utf8_line(chunk: bytes, encoding: str) -> bool:
+    """Whether a line is UTF-8, with more of it than text in `encoding` would give by chance."""
+    least_continuation_bytes = 1 if encoding == "cp1252" else 2 * _FEW_BYTES
+    for line in chunk.splitlines():
+        with suppress(UnicodeError):
+            if len(line) - len(line.decode()) >= least_continuation_bytes:
+                return True
+    return False
 
 
 def _decodes(chunk: bytes, encoding: str) -> bool:

@@ -72,7 +72,7 @@ def _sample_of(chunk: bytes) -> bytes:
 def _unmixed(name: str, chunks: Iterable[bytes], encoding: str) -> Iterator[bytes]:
     """Stop at UTF-8, which would decode as the guessed encoding too, into nonsense."""
     for chunk in chunks:
-        if has_utf8_line(chunk):
+        if has_utf8_line(chunk, encoding):
             raise InputError(
                 f"{name} seems to mix {encoding} and UTF-8; split it, or name one with --encoding"
             )

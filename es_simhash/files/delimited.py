@@ -1,5 +1,6 @@
 """CSV and TSV."""
 
+import codecs
 import csv
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -24,6 +25,7 @@ from es_simhash.files.tables import (
 _DELIMITERS = ",\t;|"
 # Of lines and delimiters in a row, each of which costs the parser an object.
 _MAX_PIECES = 2_000_000
+_NUL = "\ud800"  # stands in for NUL, which Python 3.10's parser refuses; no decoding gives it
 _BAD_QUOTES = 'has a stray or unclosed quote; put the cell in quotes, and write " inside it as ""'
 
 
@@ -46,9 +48,9 @@ def read_delimited(
         raise no_header(name, top, options, ", or check --format, --delimiter and --encoding")
     delimiter = top[header]
     lines = islice(enumerate(split_lines(chunks), 1), header.number - 1, None)
-    first = next(lines)
-    # Spaces after a delimiter are part of the text, unless the header has them too: `id, text`.
-    rows = _rows(chain([first], lines), delimiter, padded=f"{delimiter} ".encode() in first[1])
+    first = list(islice(lines, 4))
+    padded = _is_padded([line for _, line in first], delimiter.encode())
+    rows = _rows(chain(first, lines), delimiter, padded)
     yield from table_records(name, next(rows).cells, rows, options)
 
 
@@ -65,6 +67,12 @@ def looks_like_table(head: bytes, options: ReadOptions) -> bool:
         if len(rows) > 1 and same_width and looks_like_header(rows[0]) and not is_prose:
             return True
     return False
+
+
+def _is_padded(lines: list[bytes], delimiter: bytes) -> bool:
+    """Whether a space after a delimiter is the file's style, as in `id, text`, and not content."""
+    spaced = [line.partition(delimiter)[2].startswith(b" ") for line in lines]
+    return delimiter + b' "' in lines[0] or (spaced[0] and any(spaced[1:]))
 
 
 def _top_rows(head: bytes, delimiters: str) -> dict[Row, str]:
@@ -99,6 +107,7 @@ def _rows(lines: Iterator[tuple[int, bytes]], delimiter: str, padded: bool) -> I
 
 
 def _checked_row(number: int, cells: list[str]) -> Row:
+    cells = [cell.replace(_NUL, "\0") for cell in cells]
     try:
         "".join(cells).encode()
     except UnicodeError:
@@ -107,7 +116,7 @@ def _checked_row(number: int, cells: list[str]) -> Row:
 
 
 def _text(line: bytes) -> str:
-    return line.decode("utf-8", "surrogateescape").removeprefix("\ufeff")
+    return line.decode("utf-8", "surrogateescape").replace("\0", _NUL)
 
 
 class _RowTooLargeError(Exception):
@@ -138,7 +147,8 @@ class _Feed(Iterator[str]):
         self._pieces += 1 + line.count(self._delimiter)
         if self._size > MAX_RECORD_SIZE or self._pieces > _MAX_PIECES:
             raise _RowTooLargeError
-        return _text(line)
+        # Joining files leaves byte order marks at the start of rows.
+        return _text(line.removeprefix(codecs.BOM_UTF8) if len(self.row) == 1 else line)
 
     def keep_first_line(self) -> tuple[int, bytes]:
         """End the row after its first line, and return that."""

@@ -13,7 +13,7 @@ from es_simhash.files.json_lines import json_record
 from es_simhash.files.limits import TOO_DEEP
 from es_simhash.files.lines import Pending, keep_with_next
 
-_STRING_END = re.compile(rb'"')
+_STRING_END = re.compile(rb'["\r\n]')  # a stray quote must not swallow the next records
 _NEXT_INSIDE = re.compile(rb'["\[\]{}]')
 _NEXT_BETWEEN = re.compile(rb"[^\s,]")
 _WORD_END = re.compile(rb"[\s,\[\]{}]")

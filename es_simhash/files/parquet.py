@@ -70,14 +70,15 @@ def _values(column: Any) -> Sequence[Any]:
 
 
 def write_parquet(file: BinaryIO, spool: Spool) -> None:
-    schema = _schema(spool)
+    types = _column_types(spool)
+    schema = pa.schema((cell_text(name), kind) for name, kind in types.items())
     with pq.ParquetWriter(file, schema, compression="zstd") as writer:
         for rows in spool.batches():
-            arrays = [_array(_column(rows, field.name), field.type) for field in schema]
+            arrays = [_array(_column(rows, name), kind) for name, kind in types.items()]
             writer.write_table(pa.Table.from_arrays(arrays, schema=schema))
 
 
-def _schema(spool: Spool) -> Any:
+def _column_types(spool: Spool) -> dict[str, Any]:
     """A type for each column that holds all its values unchanged, or else text."""
     types = dict.fromkeys(spool.columns, pa.null())
     for rows in spool.batches():
@@ -86,7 +87,7 @@ def _schema(spool: Spool) -> Any:
         untyped = [row for row in rows if not isinstance(row, _TypedRow)]
         for name, known in types.items():
             try:
-                kinds = [known, pa.array(_column(untyped, name)).type]
+                kinds = [known, _inferred_type(_column(untyped, name))]
                 types[name] = _common_type(kinds + [f.type for f in declared if f.name == name])
             except _CONVERSION_ERRORS:
                 types[name] = pa.string()
@@ -94,7 +95,13 @@ def _schema(spool: Spool) -> Any:
         for name, kind in types.items():
             if not _fits(_column(rows, name), kind):
                 types[name] = pa.string()
-    return pa.schema(types.items())
+    return types
+
+
+def _inferred_type(values: list[Any]) -> Any:
+    if {bool, float} <= set(map(type, values)):  # Arrow would turn true into 1.0
+        return pa.string()
+    return pa.array(values).type
 
 
 def _common_type(kinds: list[Any]) -> Any:

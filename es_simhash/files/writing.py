@@ -106,7 +106,8 @@ def _write_csv(file: BinaryIO, delimiter: str, raw_cells: bool, spool: Spool) ->
     text = cell_text if raw_cells else _inert_text
     if not raw_cells:
         file.write(codecs.BOM_UTF8)  # without it, Excel garbles everything but ASCII
-    writer = csv.writer(codecs.getwriter("utf-8")(file), delimiter=delimiter)
+    # Python 3.10 writes NUL only if there is an escape character. No cell can hold this one.
+    writer = csv.writer(codecs.getwriter("utf-8")(file), delimiter=delimiter, escapechar="\ud800")
     writer.writerow(map(text, spool.columns))
     for rows in spool.batches():
         writer.writerows([text(row.get(column)) for column in spool.columns] for row in rows)

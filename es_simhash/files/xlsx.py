@@ -29,9 +29,9 @@ def read_xlsx(source: Source, options: ReadOptions) -> Iterator[Record]:
     name = source.name
     with source.seekable() as file, library_errors(name, "an xlsx workbook"):
         _check_size(name, file)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about styles and extensions, which we do not read
-            workbook = openpyxl.load_workbook(file, read_only=True, data_only=True)
+        # It warns of the styles and extensions that saving would lose, but we only read.
+        warnings.filterwarnings("ignore", category=UserWarning, module="openpyxl")
+        workbook = openpyxl.load_workbook(file, read_only=True, data_only=True)
         with closing(workbook):
             if found := _find_table(name, _sheets(name, workbook, options.sheet), options):
                 sheet, header = found

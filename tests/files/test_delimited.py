@@ -1,0 +1,84 @@
+import pytest
+
+from es_simhash.errors import InputError, UsageError
+from tests.files.reading import fields, read, texts
+
+CLEAN = [{"id": "007", "text": "one, two"}, {"id": "8", "text": "three"}]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.tsv", "a.txt"])
+@pytest.mark.parametrize(
+    "content",
+    [
+        'id,text\n007,"one, two"\n8,three',
+        'id,text\r007,"one, two"\r8,three\r',
+        "id;text\r\n007;one, two\r\n8;three\r\n",
+        "sep=;\nid;text\n007;one, two\n8;three\n",
+        "id\ttext\n007\tone, two\n8\tthree\n",
+        "id|text\n007|one, two\n8|three\n",
+        ' ID ,Text \n007,"one, two"\n8,three\n',
+        'id, text\n007, "one, two"\n8, three\n',
+        'Export, March\n\nText\n,\nid,text\n\n007,"one, two"\n,\n8,three\n\n',
+        ',id,text,,\n,007,"one, two",,\n,8,three,,,\n',
+        '\ufeffid,text\n007,"one, two"\n\ufeffid,text\n8,three\n',
+    ],
+)
+def test_as_people_save_it(save, name, content):
+    assert fields(save(name, content)) == CLEAN
+
+
+def test_cells_with_line_breaks_nul_or_great_length(save):
+    long = "word " * 100_000
+    records = read(save("a.csv", f'id,text\n1,"a\r\n\r\n""b"""\n2,{long}\n3,c\0d\n'))
+    assert [(r.origin, r.fields["text"]) for r in records] == [
+        ("a.csv:2", 'a\r\n\r\n"b"'),
+        ("a.csv:5", long),
+        ("a.csv:6", "c\0d"),
+    ]
+
+
+def test_empty_and_absent_cells_are_null(save):
+    assert fields(save("a.csv", "id,text\n,a\n2\n")) == [
+        {"id": None, "text": "a"},
+        {"id": "2", "text": None},
+    ]
+
+
+def test_unquoted_delimiter_fails_its_row(save):
+    bad, good = read(save("a.csv", "id,text\n1,one, two\n2,three\n"))
+    assert "has 3 cells, but the header has 2" in bad.error
+    assert good.fields["text"] == "three"
+
+
+def test_unclosed_quote_does_not_swallow_later_rows(save):
+    name = save("a.csv", 'id,text\n1,"open\n2,b\n3,"c\nd"\n4,"open\n5,e\n')
+    assert texts(name) == ["a.csv:2", "b", "c\nd", "a.csv:6", "e"]
+
+
+def test_tsv_need_not_escape_its_quotes(save):
+    name = save("a.tsv", 'id\ttext\n1\t"No," she said\n2\t"open\n3\tb\n')
+    assert texts(name) == ['"No," she said', '"open', "b"]
+
+
+def test_columns_without_a_name_of_their_own_are_kept(save):
+    assert fields(save("a.csv", "text,note,note,\na,b,c,d\n")) == [
+        {"text": "a", "note": "b", "note_3": "c", "column_4": "d"}
+    ]
+
+
+def test_two_columns_for_one_field_are_refused(save):
+    with pytest.raises(InputError, match="2 columns named 'text'"):
+        read(save("a.csv", "Text,TEXT\na,b\n"))
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.txt"])
+def test_unknown_field_lists_the_header(save, name):
+    with pytest.raises(UsageError, match="no field 'text'; its fields are 'ID', 'Body'"):
+        read(save(name, 'ID;Body\n1;"a, b, c, d"\n'))
+
+
+def test_delimiter_option(save):
+    assert texts(save("a.csv", "id~text\n1~a, b\n"), delimiter="~") == ["a, b"]
+    assert texts(save("b.csv", "id\ttext\n1\ta\n"), delimiter="tab") == ["a"]
+    with pytest.raises(UsageError, match="--delimiter"):
+        read("a.csv", delimiter="::")

@@ -1,0 +1,98 @@
+import pytest
+
+from es_simhash.errors import InputError, UsageError
+from tests.files.reading import read, texts
+
+SIMPLIFIED = ["市图书馆下周起延长开放时间，周末也可以借书。", "今年的第一场雪比往年来得更早。"]
+TRADITIONAL = ["市立圖書館下週起延長開放時間，週末也可以借書。", "今年的第一場雪比往年來得更早。"]
+WESTERN = ["The café’s owner said “no” – twice.", "Die Gebühren für größere Beträge: 5 €"]
+
+
+def lines(documents, encoding):
+    return "".join(f"{document}\r\n" for document in documents).encode(encoding)
+
+
+@pytest.mark.parametrize("copies", [1, 6000])
+@pytest.mark.parametrize(
+    ("encoding", "documents"),
+    [
+        ("utf-8", SIMPLIFIED),
+        ("utf-8-sig", SIMPLIFIED),
+        ("utf-16", SIMPLIFIED),
+        ("utf-16-le", WESTERN),
+        ("utf-16-be", WESTERN),
+        ("utf-32", TRADITIONAL),
+        ("gb18030", [*SIMPLIFIED, "𠮷"]),
+        ("gb18030", TRADITIONAL),
+        ("big5", TRADITIONAL),
+        ("cp1252", WESTERN),
+        ("cp1252", ["One naïve word"]),
+    ],
+)
+def test_encoding_is_detected(save, encoding, documents, copies):
+    assert texts(save("a.txt", lines(documents * copies, encoding))) == documents * copies
+
+
+def test_detection_waits_for_the_first_byte_that_tells(save):
+    documents = ["Nothing but ASCII. " * 50] * 1000 + SIMPLIFIED
+    assert texts(save("a.txt", lines(documents, "gb18030"))) == documents
+
+
+@pytest.mark.parametrize(
+    ("encoding", "document"),
+    [
+        ("shift_jis", "市立図書館は来週から開館時間を延長すると発表しました。"),
+        ("euc_kr", "시립 도서관은 다음 주부터 운영 시간을 연장한다고 밝혔습니다."),
+        ("cp1251", "Городская библиотека со следующей недели работает дольше."),
+        ("cp1250", "Biblioteka miejska będzie dłużej otwarta, również w piątek."),
+        ("mac_roman", "The café’s owner said “no” – a naïve résumé from Zürich."),
+        ("utf-16-le", "市图书馆下周起延长开放时间"),
+    ],
+)
+def test_other_encodings_are_never_garbled(save, encoding, document):
+    name = save("a.txt", lines([document] * 20, encoding))
+    assert texts(name, encoding=encoding) == [document] * 20
+    try:
+        outcome = texts(name)
+    except InputError as error:
+        outcome = "--encoding" in str(error)
+    assert outcome in (True, [document] * 20)
+
+
+@pytest.mark.parametrize("neighbour", ["plain", "café", SIMPLIFIED[0]])
+@pytest.mark.parametrize(
+    ("name", "header", "row"),
+    [
+        ("a.txt", b"\n", b"%s\n"),
+        ("a.csv", b"id,text\n", b"1,%s\n"),
+        ("a.jsonl", b"\n", b'{"text": "%s"}\n'),
+        ("a.json", b"[\n", b'{"text": "%s"},\n'),
+    ],
+)
+def test_stray_byte_fails_only_its_record(save, name, header, row, neighbour):
+    rows = [row % text for text in (neighbour.encode(), b"bad \xff byte", neighbour.encode())]
+    save(name, header + b"".join(rows) + b"]" * header.startswith(b"["))
+    assert texts(name) == [neighbour, f"{name}:3", neighbour]
+    assert "--encoding" in read(name)[1].error
+
+
+def test_stray_byte_in_a_named_encoding_fails_only_its_record(save):
+    name = save("a.txt", b"\x81\n" + lines(SIMPLIFIED, "gb18030"))
+    assert texts(name, encoding="gb18030") == ["a.txt:1", *SIMPLIFIED]
+
+
+@pytest.mark.parametrize(("encoding", "documents"), [("gb18030", SIMPLIFIED), ("cp1252", WESTERN)])
+def test_utf8_after_another_encoding_is_refused(save, encoding, documents):
+    name = save("a.txt", lines(documents * 6000, encoding) + lines(documents, "utf-8"))
+    with pytest.raises(InputError, match=r"mix .*--encoding"):
+        read(name)
+
+
+def test_byte_order_mark_outranks_the_option(save):
+    assert texts(save("a.txt", lines(SIMPLIFIED, "utf-8-sig")), encoding="big5") == SIMPLIFIED
+
+
+@pytest.mark.parametrize("encoding", ["klingon", "base64"])
+def test_unknown_encoding(save, encoding):
+    with pytest.raises(UsageError, match="unknown --encoding"):
+        read(save("a.txt", "a"), encoding=encoding)

@@ -1,0 +1,93 @@
+import json
+from decimal import Decimal
+
+import pytest
+
+from es_simhash.errors import InputError, UsageError
+from es_simhash.files import read_records
+from tests.files.reading import fields, read, texts
+
+DOCUMENTS = [{"id": "007", "text": 'a "b" ] } \\'}, {"id": 2, "text": "中文", "tags": [{"x": []}]}]
+
+
+@pytest.mark.parametrize("name", ["a.json", "a.jsonl", "a.txt", "a"])
+@pytest.mark.parametrize(
+    "content",
+    [
+        "\n".join(map(json.dumps, DOCUMENTS)),
+        json.dumps(DOCUMENTS),
+        json.dumps(DOCUMENTS, indent=2),
+        "\n".join(json.dumps(document, indent=2) for document in DOCUMENTS),
+    ],
+    ids=["lines", "array", "indented array", "indented objects"],
+)
+def test_layout_is_told_by_content(save, name, content):
+    assert fields(save(name, content)) == DOCUMENTS
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_origin_counts_blank_lines(save, end):
+    content = end.join(['{"text": "a"}', "", "  ", '\ufeff{"text": "b\u2028c"}', ""])
+    assert [(r.origin, r.fields["text"]) for r in read(save("a.jsonl", content))] == [
+        ("a.jsonl:1", "a"),
+        ("a.jsonl:4", "b\u2028c"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        (b'{"text": "cut', "not valid JSON"),
+        (b"[1, 2]", "not a JSON object"),
+        (b'{"text": "\xff"}', "--encoding"),
+        (b'{"n": 1e99999999999999999999}', "number"),
+    ],
+)
+def test_bad_line_fails_alone(save, line, cause):
+    bad, good = read(save("a.jsonl", line + b'\n{"text": "ok"}'))
+    assert (bad.origin, bad.fields, good.fields) == ("a.jsonl:1", {}, {"text": "ok"})
+    assert cause in bad.error
+
+
+def test_bad_array_items_fail_alone(save):
+    content = '[\n{"text": "a"},\n{"text": oops},\n7,\n{"text": "5" nail"\n},\n{"text": "b"}\n]'
+    assert texts(save("a.json", content)) == ["a", "a.json:3", "a.json:4", "a.json:5", "b"]
+
+
+def test_truncated_array_is_refused(save):
+    with pytest.raises(InputError, match="ends before its array"):
+        read(save("a.json", '[{"text": "a"},'))
+
+
+def test_dump_gives_the_source_and_its_identity(save):
+    hit = {"_index": "news", "_id": "1", "_routing": "r", "_source": {"text": "a"}}
+    assert fields(save("a.json", json.dumps(hit))) == [{"text": "a", "_id": "1", "_routing": "r"}]
+
+
+def test_numbers_are_not_rounded(save):
+    [record] = fields(save("a.jsonl", '{"text": "a", "n": 0.12345678901234567890123}'))
+    assert record["n"] == Decimal("0.12345678901234567890123")
+
+
+def test_unknown_field_lists_the_others_before_any_record(save):
+    records = read_records([save("a.jsonl", '{"id": 1, "page": {"body": "a"}}\n' * 3)])
+    with pytest.raises(UsageError, match=r"no field 'text'.* 'id', 'page.body'.*--field"):
+        next(records)
+
+
+def test_nested_and_null_fields_count(save):
+    name = save("a.jsonl", '{"parts": [{"body": "a"}], "a.b": null, "tags": []}')
+    assert len(read(name, fields=["parts.body", "a.b", "tags"])) == 1
+
+
+@pytest.mark.parametrize("lacking", [900, 10_500])
+def test_field_may_turn_up_late(save, lacking):
+    name = save("a.jsonl", '{"id": 1}\n' * lacking + '{"text": "a"}')
+    assert texts(name) == [None] * lacking + ["a"]
+
+
+def test_field_that_never_turns_up_is_an_error_past_the_look_ahead(save):
+    records = read_records([save("a.jsonl", '{"id": 1}\n' * 10_500)])
+    assert next(records).fields == {"id": 1}
+    with pytest.raises(UsageError, match="no field 'text'"):
+        list(records)

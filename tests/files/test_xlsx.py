@@ -1,0 +1,70 @@
+import datetime
+import gzip
+import zipfile
+from pathlib import Path
+
+import openpyxl
+import pytest
+
+from es_simhash.errors import InputError, UsageError
+from tests.files.reading import fields, read, texts
+
+
+@pytest.fixture
+def workbook(save):
+    def workbook(**sheets):
+        book = openpyxl.Workbook()
+        for title, rows in sheets.items():
+            sheet = book.create_sheet(title)
+            for row in rows:
+                sheet.append(row)
+        book.save("a.xlsx")
+        return book
+
+    return workbook
+
+
+def test_title_blank_rows_and_side_notes(workbook):
+    workbook(News=[["Export"], [], ["ID", " Text"], ["007", "a\nb"], [], [8.0, "c", None, "note"]])
+    assert [(record.origin, record.fields) for record in read("a.xlsx")] == [
+        ("a.xlsx:4", {"id": "007", "text": "a\nb"}),
+        ("a.xlsx:6", {"id": 8, "text": "c", "column_4": "note"}),
+    ]
+
+
+def test_cells_read_as_they_are_shown(workbook):
+    book = workbook(News=[["id", "text", "at"], [7, "a_x000D_b", datetime.datetime(2024, 3, 1, 9)]])
+    book["News"]["A2"].number_format = "000"
+    book.save("a.xlsx")
+    assert fields("a.xlsx") == [{"id": "007", "text": "a\rb", "at": "2024-03-01T09:00:00"}]
+
+
+def test_the_sheet_with_the_fields_is_found(workbook, save):
+    workbook(Notes=[["Read me"]], News=[["text"], ["a"]])
+    assert texts("a.xlsx") == ["a"]
+    assert texts(save("packed", gzip.compress(Path("a.xlsx").read_bytes()))) == ["a"]
+    with pytest.raises(UsageError, match="no field 'body'"):
+        read("a.xlsx", fields=["body"])
+
+
+def test_several_tables_need_the_option(workbook):
+    workbook(May=[["text"], ["a"]], June=[["text"], ["b"]])
+    assert texts("a.xlsx", sheet="june") == ["b"]
+    with pytest.raises(UsageError, match="--sheet 'May' or 'June'"):
+        read("a.xlsx")
+    with pytest.raises(UsageError, match=r"no sheet 'July'.*'June'"):
+        read("a.xlsx", sheet="July")
+
+
+def test_damaged_workbook(workbook, save):
+    workbook(News=[["text"], ["a"]])
+    with pytest.raises(InputError, match="cannot be read as an xlsx workbook"):
+        read(save("cut.xlsx", Path("a.xlsx").read_bytes()[:900]))
+
+
+def test_zip_bomb(workbook):
+    workbook(News=[["text"], ["a"]])
+    with zipfile.ZipFile("a.xlsx", "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/padding.xml", b" " * (33 << 20))
+    with pytest.raises(InputError, match="compression bomb"):
+        read("a.xlsx")
