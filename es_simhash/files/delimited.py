@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from es_simhash.core.records import Record
-from es_simhash.errors import UsageError
+from es_simhash.errors import InputError, UsageError
 from es_simhash.files.decoding import BAD_BYTES
 from es_simhash.files.limits import MAX_RECORD_SIZE, TOO_LARGE
 from es_simhash.files.lines import split_lines
@@ -23,6 +23,7 @@ from es_simhash.files.tables import (
 )
 
 _DELIMITERS = ",\t;|"
+_BLANK_ROW_BYTES = f' \r\n"{_DELIMITERS}'.encode()
 # Of lines and delimiters in a row, each of which costs the parser an object.
 _MAX_PIECES = 2_000_000
 _NUL = "\ud800"  # stands in for NUL, which Python 3.10's parser refuses; no decoding gives it
@@ -41,7 +42,9 @@ def read_delimited(
 ) -> Iterator[Record]:
     head, chunks = peek(chunks)
     top = _top_rows(head, options.delimiter or usual_delimiter + _DELIMITERS)
-    if not top:
+    if not (top and head.strip(_BLANK_ROW_BYTES)):
+        if any(chunk.strip(_BLANK_ROW_BYTES) for chunk in chunks):
+            raise InputError(f"{name} has no header near its top; remove the blank rows")
         return
     header = find_header(top, options)
     if not header:

@@ -82,3 +82,9 @@ def test_delimiter_option(save):
     assert texts(save("b.csv", "id\ttext\n1\ta\n"), delimiter="tab") == ["a"]
     with pytest.raises(UsageError, match="--delimiter"):
         read("a.csv", delimiter="::")
+
+
+def test_blank_rows_alone_are_an_empty_table_but_cannot_hide_one(save, small_chunks):
+    assert read(save("a.csv", ",,\n" * 99)) == []
+    with pytest.raises(InputError, match="no header near its top"):
+        read(save("b.csv", "\n" * 99 + "text\na"))
