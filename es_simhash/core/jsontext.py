@@ -14,9 +14,13 @@ Json = dict[str, Any]
 
 def _exact_number(literal: str) -> float | Decimal:
     number = float(literal)
-    if repr(number) == literal or Decimal(repr(number)) == Decimal(literal):
+    if repr(number) == literal:
         return number
-    return Decimal(literal)
+    try:
+        exact = Decimal(literal)
+    except ArithmeticError:
+        raise ValueError(f"the number {literal:.40} is out of range") from None
+    return number if Decimal(repr(number)) == exact else exact
 
 
 def _plain(value: Any) -> Any:

@@ -1,0 +1,139 @@
+"""How two texts differ: in numbers, and word by word."""
+
+import re
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from itertools import accumulate
+from typing import Any
+
+from es_simhash.core.fingerprint import Fingerprint
+from es_simhash.core.recipes import DEFAULT_RECIPE, fingerprint
+from es_simhash.core.rule import evidence
+from es_simhash.core.settings import chosen_settings, resolve
+from es_simhash.core.signatures import sign_texts
+from es_simhash.core.text.characters import fold, spaced_letters
+from es_simhash.core.text.figures import figure_digests
+from es_simhash.core.text.markup import visible_text
+from es_simhash.core.text.words import cut_chinese
+from es_simhash.errors import InputError
+
+_NUMBER_OR_WORD = re.compile(r"(?:(?<![A-Za-z0-9])[-−+])?\.?\d+(?:[.,]\d+)*|[^\W\d_]+|.", re.DOTALL)
+_CAREFUL_DIFF_WORDS = 3000
+"""Beyond this many words, very common ones no longer anchor the diff, which keeps it quick."""
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    """A stretch of both texts. Either side can be empty."""
+
+    a: str
+    b: str
+    same: bool
+    """True if they differ at most in case, script, spacing or punctuation."""
+    figures_differ: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    fingerprint_a: Fingerprint
+    fingerprint_b: Fingerprint
+    distance: int
+    similarity: float
+    figures_differ: bool
+    duplicate: bool
+    passages: tuple[Passage, ...]
+    """The visible text of both, from start to end."""
+
+    @property
+    def differences(self) -> tuple[Passage, ...]:
+        return tuple(passage for passage in self.passages if not passage.same)
+
+
+def compare(text_a: str, text_b: str, recipe: str = DEFAULT_RECIPE, **rule: Any) -> Comparison:
+    """Distance, similarity and the passages that differ. Both texts need a letter or digit.
+
+    `max_distance`, `min_similarity` and `same_figures` decide whether they count as duplicates.
+    """
+    signatures = sign_texts([text_a, text_b], recipe)
+    _require_text(*signatures["has_fingerprint"])
+    ((bits, similarity, figures_differ),) = evidence(signatures[:1], signatures[1:])
+    a, b = map(Fingerprint, signatures["fingerprint"].tolist())
+    (duplicate,) = resolve(chosen_settings(**rule)).rule.holds(signatures[:1], signatures[1:])
+    return Comparison(
+        a,
+        b,
+        bits,
+        similarity or 0.0,
+        bool(figures_differ),
+        bool(duplicate),
+        passages(text_a, text_b),
+    )
+
+
+def distance(text_a: str, text_b: str, recipe: str = DEFAULT_RECIPE) -> int:
+    """In how many of 64 bits the fingerprints differ. Both texts need a letter or digit."""
+    a, b = fingerprint(text_a, recipe), fingerprint(text_b, recipe)
+    _require_text(a is not None, b is not None)
+    return (int(a or 0) ^ int(b or 0)).bit_count()
+
+
+def simhash_similarity(text_a: str, text_b: str) -> float:
+    """The score that circulates with the `simhash` package, for thresholds already tuned to it.
+
+    It is `1 - distance / max(len(bin(a.value)), len(bin(b.value)))` on `classic` fingerprints. As
+    `bin` adds "0b", the divisor is up to 66, not 64. Unrelated texts score about 0.5, not 0. A text
+    with no letter or digit scores 0.0. For new work, `compare(a, b).similarity` is easier to read.
+    """
+    a, b = fingerprint(text_a, "classic"), fingerprint(text_b, "classic")
+    if a is None or b is None:
+        return 0.0
+    return 1 - a.distance(b) / max(len(bin(a.value)), len(bin(b.value)))
+
+
+def passages(text_a: str, text_b: str) -> tuple[Passage, ...]:
+    """Both texts cut into passages that are alternately the same and different."""
+    (words_a, keys_a), (words_b, keys_b) = _words(text_a), _words(text_b)
+    is_long = max(len(keys_a), len(keys_b)) > _CAREFUL_DIFF_WORDS
+    steps = SequenceMatcher(None, keys_a, keys_b, autojunk=is_long).get_opcodes()
+    sides = [("".join(words_a[i:j]), "".join(words_b[k:m])) for _, i, j, k, m in steps]
+    figures = (
+        figure_digests(fold([side for pair in sides for side in pair])).reshape(-1, 2).tolist()
+    )
+    return tuple(
+        Passage(a, b, same=step[0] == "equal", figures_differ=step[0] != "equal" and x != y)
+        for step, (a, b), (x, y) in zip(steps, sides, figures, strict=True)
+    )
+
+
+def _words(text: str) -> tuple[list[str], list[tuple[str, int]]]:
+    """The words, each with the punctuation after it, and the keys by which they compare."""
+    text = visible_text(text)
+    # Cutting the folded text gives both Chinese scripts the same word boundaries.
+    alphabet = sorted(set(text))
+    folds = zip(alphabet, spaced_letters(fold(alphabet)), strict=True)
+    simplified = text.translate(
+        {ord(c): f[0] for c, f in folds if len(f.strip()) == 1 == len(f) - 1}
+    )
+    lengths = [len(t) for piece in cut_chinese(simplified) for t in _NUMBER_OR_WORD.findall(piece)]
+    tokens = [text[end - n : end] for n, end in zip(lengths, accumulate(lengths), strict=True)]
+
+    folded = fold(tokens)
+    words: list[str] = []
+    keys: list[tuple[str, int]] = []
+    for token, letters, figure in zip(
+        tokens, spaced_letters(folded), figure_digests(folded).tolist(), strict=True
+    ):
+        if letters.strip() or not words:
+            words.append(token)
+            keys.append((letters.replace(" ", ""), figure))
+        else:
+            words[-1] += token
+    return words, keys
+
+
+def _require_text(a_has_text: bool, b_has_text: bool) -> None:
+    if not (a_has_text and b_has_text):
+        raise InputError(
+            f"the {'second' if a_has_text else 'first'} text has no letter or digit, so it has no "
+            "fingerprint and is nobody's duplicate; give two texts with words in them"
+        )

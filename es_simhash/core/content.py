@@ -1,0 +1,87 @@
+"""The parts of a document that its verdict depends on."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from es_simhash.core.arrays import Array
+from es_simhash.core.fingerprint import Fingerprint
+from es_simhash.core.records import values_at
+from es_simhash.core.settings import Settings
+from es_simhash.core.signatures import sign_fingerprints, sign_texts
+from es_simhash.core.times import instant_ms
+from es_simhash.errors import InputError
+
+
+@dataclass(slots=True)
+class Content:
+    text: str = ""
+    fingerprint: Fingerprint | None = None
+    """A ready one, in place of the text."""
+    scope: int = 0
+    time: int = 0
+
+    @property
+    def digest(self) -> str:
+        """Changes with any edit to the text, even one that normalisation would hide."""
+        return digest_of(self.fingerprint.hex if self.fingerprint else self.text)
+
+
+def digest_of(text: str) -> str:
+    return hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()[:24]
+
+
+def read_content(document: Mapping[str, Any], settings: Settings) -> Content:
+    """Raises `InputError` where a field holds something that we would have to guess about."""
+    if settings.fingerprint_field:
+        content = Content(fingerprint=_ready_fingerprint(document, settings.fingerprint_field))
+    else:
+        content = Content(text_of(document, settings.fields))
+    if settings.scope:
+        values = sorted(set(_strings(document, settings.scope)))
+        content.scope = int(digest_of("\n".join(values))[:16], 16)
+    if settings.time_field:
+        time = next(values_at(document, settings.time_field), None)
+        if time is None:
+            raise InputError(f"no time in {settings.time_field!r}, which `within` needs; add one")
+        content.time = instant_ms(time)
+    return content
+
+
+def text_of(document: Mapping[str, Any], fields: Sequence[str]) -> str:
+    """Every value of these fields, a line each."""
+    if len(fields) == 1 and type(text := document.get(fields[0])) is str:
+        return text
+    return "\n".join(text for field in fields for text in _strings(document, field))
+
+
+def sign(contents: Sequence[Content], settings: Settings) -> Array:
+    """One signature a content."""
+    if settings.fingerprint_field:
+        signatures = sign_fingerprints([content.fingerprint for content in contents])
+    else:
+        signatures = sign_texts([content.text for content in contents], settings.recipe)
+    signatures["scope"] = [content.scope for content in contents]
+    signatures["time"] = [content.time for content in contents]
+    return signatures
+
+
+def _strings(document: Mapping[str, Any], field: str) -> list[str]:
+    strings = []
+    for value in values_at(document, field):
+        if isinstance(value, Mapping):
+            inner = next(iter(value), "name")
+            raise InputError(f"{field!r} is an object; name a field in it, such as {field}.{inner}")
+        if isinstance(value, bytes):
+            raise InputError(f"{field!r} holds bytes; decode them to text first")
+        if value == value:  # NaN is how data frames spell "missing"
+            strings.append(str(value))
+    return strings
+
+
+def _ready_fingerprint(document: Mapping[str, Any], field: str) -> Fingerprint | None:
+    value = next(values_at(document, field), "")
+    if isinstance(value, str):
+        return Fingerprint.from_hex(value) if value.strip() else None
+    return Fingerprint(value)

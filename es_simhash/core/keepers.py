@@ -1,0 +1,51 @@
+"""Keepers: the first documents of their groups, against which all later ones are judged."""
+
+from collections.abc import Hashable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from es_simhash.core.arrays import Array, distinct
+from es_simhash.core.rule import Rule
+from es_simhash.core.signatures import blank_signatures
+from es_simhash.core.table import SignatureTable
+
+
+class Keeper(NamedTuple):
+    id: str
+    identity: Hashable
+    """Equal for two versions of one document, and for nothing else."""
+    group: str = ""
+
+
+class Keepers(NamedTuple):
+    """Some keepers, and their signatures in the same order."""
+
+    members: list[Keeper]
+    signatures: Array
+
+    @classmethod
+    def joined(cls, parts: Iterable["Keepers"]) -> "Keepers":
+        parts = [cls([], blank_signatures(0)), *parts]
+        members = [keeper for part in parts for keeper in part.members]
+        return cls(members, np.concatenate([part.signatures for part in parts]))
+
+    def only(self, positions: list[int]) -> "Keepers":
+        return Keepers([self.members[at] for at in positions], self.signatures[positions])
+
+
+class KeeperTable:
+    """Keepers held in memory."""
+
+    def __init__(self, rule: Rule) -> None:
+        self._members: list[Keeper] = []
+        self._table = SignatureTable(rule)
+
+    def add(self, keepers: Keepers) -> None:
+        self._members += keepers.members
+        self._table.add(keepers.signatures)
+
+    def matching(self, signatures: Array) -> Keepers:
+        """Those that match any of the signatures."""
+        rows = distinct(self._table.matches(signatures)[1])
+        return Keepers([self._members[row] for row in rows.tolist()], self._table.signatures(rows))

@@ -1,0 +1,40 @@
+"""The index mapping of our marks. The files in mappings/ are generated from it."""
+
+from es_simhash.core.jsontext import Json
+from es_simhash.core.marks import BAND_FIELDS, DEFAULT_TARGET, checked_target
+
+META_KEY = "es_simhash"
+"""Settings are stored in the mapping at `_meta.es_simhash.<target>`."""
+
+
+def mark_properties() -> Json:
+    """Each field gets only the structures that something reads, as they dominate our disk use."""
+    searched = {"type": "keyword", "doc_values": False}
+    only_stored = {"type": "keyword", "doc_values": False, "index": False}
+    grouped = {"type": "keyword"}
+    properties: dict[str, Json] = {
+        "fingerprint": searched,
+        **dict.fromkeys(BAND_FIELDS, grouped),
+        "bits": {"type": "long", "index": False, "coerce": True},
+        "blocks": searched,
+        "keys": searched,
+        "sketch": {"type": "binary"},
+        "digest": only_stored,
+        "figures": only_stored,
+        "recipe": grouped,
+        "settings": grouped,
+        "scope": searched,
+        "time": {"type": "long"},
+        "group": grouped,
+        "duplicate": {"type": "boolean"},
+        "duplicate_of": grouped,
+        "distance": {"type": "byte"},
+        "similarity": {"type": "double"},
+        "figures_differ": {"type": "boolean"},
+    }
+    return {name: dict(field) for name, field in properties.items()}
+
+
+def mapping(target: str = DEFAULT_TARGET) -> Json:
+    """The `mappings` of an index that holds our fields: create it with them, or add them to it."""
+    return {"properties": {checked_target(target): {"properties": mark_properties()}}}

@@ -1,0 +1,174 @@
+"""Marks: the object that we store on each document. docs/format.md is its specification."""
+
+import re
+import uuid
+from binascii import a2b_base64, b2a_base64
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from es_simhash.core.arrays import Array
+from es_simhash.core.blocks import BLOCK_BITS, stored_blocks
+from es_simhash.core.content import Content, digest_of, sign
+from es_simhash.core.fingerprint import BAND_STRINGS, BANDS, Fingerprint
+from es_simhash.core.jsontext import Json
+from es_simhash.core.recipes import DEFAULT_RECIPE, recipe_named
+from es_simhash.core.settings import Settings
+from es_simhash.core.signatures import blank_signatures, sign_fingerprints
+from es_simhash.core.sketch import KEY_BITS, KEYS, SKETCH_WORDS
+from es_simhash.errors import UnsuitableIndexError, UsageError
+
+DEFAULT_TARGET = "simhash"
+BAND_FIELDS = tuple(f"band_{band}" for band in range(BANDS))
+SIGNATURE_FIELDS = ("fingerprint", "sketch", "keys", "figures", "scope", "time")
+UNJUDGED = "unjudged"
+"""The `settings` stamp of a document from `index_fields`, which nothing has compared yet."""
+STALE = "stale"
+"""The `settings` stamp of a document whose verdict `repair` has withdrawn."""
+
+_ALPHABET = np.frombuffer(
+    b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_", np.uint8
+)
+_DIGIT_OF = np.zeros(256, np.uint64)
+_DIGIT_OF[_ALPHABET] = np.arange(64)
+
+
+def checked_target(target: str) -> str:
+    if not isinstance(target, str) or not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", target):
+        raise UsageError(f"target {target!r} must be a plain field name, such as simhash_title")
+    return target
+
+
+def index_fields(
+    text: str | Fingerprint | None, *, recipe: str = DEFAULT_RECIPE, target: str = DEFAULT_TARGET
+) -> Json:
+    """The fields to merge into a document so that `band_query` and `Index.find` can find it.
+
+    Nothing is compared: the document counts as a keeper until `Index.backfill` judges it.
+    """
+    settings = Settings(recipe=recipe_named(recipe).label)
+    if isinstance(text, Fingerprint):
+        content, signatures = Content(fingerprint=text), sign_fingerprints([text])
+    else:
+        content = Content("" if text is None else text)
+        signatures = sign([content], settings)
+    (marks,) = describe([content], signatures, settings)
+    group = own_group(marks, uuid.uuid4())
+    return {
+        checked_target(target): marks | {"settings": UNJUDGED, "group": group, "duplicate": False}
+    }
+
+
+def basis(content: Content, settings: Settings) -> Json:
+    """The marks that say what a verdict was based on."""
+    marks: Json = {"recipe": settings.recipe, "settings": settings.stamp, "digest": content.digest}
+    if settings.scope:
+        marks["scope"] = f"{content.scope:016x}"
+    if settings.time_field:
+        marks["time"] = content.time
+    return marks
+
+
+def same_basis(marks: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
+    return all(
+        marks.get(name) == other.get(name) for name in ("settings", "digest", "scope", "time")
+    )
+
+
+def describe(contents: Sequence[Content], signatures: Array, settings: Settings) -> list[Json]:
+    """The marks of each document, short of its verdict."""
+    described = [basis(content, settings) for content in contents]
+    fingerprints = signatures["fingerprint"]
+    columns = zip(
+        described,
+        signatures[["has_fingerprint", "has_sketch", "figures"]].tolist(),
+        fingerprints.tolist(),
+        block_terms(stored_blocks(fingerprints)),
+        key_terms(signatures["keys"]),
+        np.ascontiguousarray(signatures["sketch"]),
+        strict=True,
+    )
+    for marks, (has_fingerprint, has_sketch, figures), value, blocks, keys, sketch in columns:
+        if has_fingerprint:
+            marks["fingerprint"] = f"{value:016x}"
+            bands = map(BAND_STRINGS.__getitem__, value.to_bytes(BANDS, "big"))
+            marks.update(zip(BAND_FIELDS, bands, strict=True))
+            # A string, because Kibana rounds JSON numbers above 2**53.
+            marks["bits"] = str(value - (value >> 63 << 64))
+            marks["blocks"] = blocks
+        if has_sketch:
+            marks["keys"] = keys
+            marks["sketch"] = b2a_base64(sketch, newline=False).decode()
+            marks["figures"] = f"{figures:016x}"
+    return described
+
+
+def own_group(marks: Json, identity: object) -> str:
+    """The group that a document founds as a keeper.
+
+    It follows from the content, not the id, so a keeper whose text changes leaves its old group
+    rather than passing for the keeper of copies that it no longer resembles.
+    """
+    if "fingerprint" not in marks:
+        return digest_of(f"no text\n{identity}")
+    if "scope" in marks or "time" in marks:
+        return digest_of(
+            "\n".join(str(marks.get(name, "")) for name in ("digest", "scope", "time"))
+        )
+    return str(marks["digest"])
+
+
+def are_marks(value: object) -> bool:
+    """Whether the value of a target field is ours, and not something of the user's."""
+    return isinstance(value, Mapping) and "recipe" in value and "digest" in value
+
+
+def read_signatures(stored: Sequence[Mapping[str, Any]]) -> Array:
+    """The signatures that these marks were made from."""
+    signatures = blank_signatures(len(stored))
+    try:
+        for name in ("fingerprint", "figures", "scope"):
+            signatures[name] = [int(marks.get(name) or "0", 16) for marks in stored]
+        signatures["time"] = [marks.get("time") or 0 for marks in stored]
+        signatures["has_fingerprint"] = [bool(marks.get("fingerprint")) for marks in stored]
+        sketched = [row for row, marks in enumerate(stored) if marks.get("sketch")]
+        if sketched:
+            sketches = b"".join([a2b_base64(stored[row]["sketch"]) for row in sketched])
+            keys = _numbers("".join([key for row in sketched for key in stored[row]["keys"]]))
+            signatures["has_sketch"][sketched] = True
+            signatures["sketch"][sketched] = np.frombuffer(sketches, "<u8").reshape(
+                -1, SKETCH_WORDS
+            )
+            signatures["keys"][sketched] = np.sort(keys.reshape(len(sketched), KEYS))
+    except (ValueError, TypeError, KeyError, OverflowError) as error:
+        raise UnsuitableIndexError(
+            f"a document's es-simhash fields are damaged ({error}); `uninstall`, then `backfill`"
+        ) from None
+    return signatures
+
+
+def block_terms(blocks: Array) -> Any:
+    return _terms(blocks, BLOCK_BITS)
+
+
+def key_terms(keys: Array) -> Any:
+    return _terms(keys, KEY_BITS)
+
+
+def _shifts(bits: int) -> Array:
+    return np.arange(0, bits, 6, dtype=np.uint64)[::-1]
+
+
+def _terms(numbers: Array, bits: int) -> Any:
+    """Numbers as fixed-width base-64 strings, in nested lists of the array's shape."""
+    shifts = _shifts(bits)
+    digits = (numbers[..., None] >> shifts & 63).astype(np.intp, order="C")
+    return _ALPHABET.take(digits).astype(np.uint32).view(f"U{len(shifts)}")[..., 0].tolist()
+
+
+def _numbers(keys: str) -> Array:
+    shifts = _shifts(KEY_BITS)
+    digits = _DIGIT_OF.take(np.frombuffer(keys.encode("ascii"), np.uint8))
+    numbers: Array = digits.reshape(-1, len(shifts)) @ (np.uint64(1) << shifts)
+    return numbers

@@ -1,0 +1,84 @@
+"""Queries that fetch every candidate of a fingerprint, and as few others as they can."""
+
+from numbers import Integral
+from typing import Literal
+
+from es_simhash.core.arrays import Array, distinct
+from es_simhash.core.filters import all_of, any_of, between, term, terms
+from es_simhash.core.fingerprint import BANDS, Fingerprint, require_fingerprint
+from es_simhash.core.jsontext import Json
+from es_simhash.core.marks import BAND_FIELDS, DEFAULT_TARGET, block_terms, key_terms
+from es_simhash.core.rule import Rule
+from es_simhash.errors import UsageError
+
+Plan = Literal["bands", "blocks"]
+MAX_BAND_DISTANCE = BANDS - 1
+
+# Constant text, so that the server compiles it once. Fingerprints travel as two 32-bit halves,
+# because Kibana's console would round a whole one.
+_WITHIN_DISTANCE = (
+    "def stored = doc[params.field]; if (stored.size() == 0) { return true; } "
+    "long bits = stored.value; int reach = params.reach; "
+    "List high = params.high; List low = params.low; "
+    "for (int i = high.size() - 1; i >= 0; --i) { "
+    "int distance = Long.bitCount((bits >>> 32) ^ ((Number) high.get(i)).longValue()); "
+    "if (distance <= reach && distance + Long.bitCount((bits & 0xFFFFFFFFL) ^ "
+    "((Number) low.get(i)).longValue()) <= reach) { return true; } } return false;"
+)
+
+
+def band_query(
+    fingerprint: Fingerprint, max_distance: int = 3, *, target: str = DEFAULT_TARGET
+) -> Json:
+    """A `bool.should` over the bands that matches every document within `max_distance` bits.
+
+    It matches others too, so pass the hits to `rerank`. A search returns only `size` hits (10
+    unless you say otherwise); `Index.find` fetches them all.
+    """
+    if not isinstance(max_distance, Integral) or not 0 <= max_distance <= MAX_BAND_DISTANCE:
+        raise UsageError(
+            f"eight bands guarantee a max_distance from 0 to {MAX_BAND_DISTANCE}, not "
+            f"{max_distance!r}; Index.find reaches 11 through the blocks"
+        )
+    bands = zip(BAND_FIELDS, require_fingerprint(fingerprint).bands, strict=True)
+    return {
+        "bool": {
+            "should": [term(f"{target}.{field}", band) for field, band in bands],
+            # Each differing bit spoils at most one band.
+            "minimum_should_match": BANDS - int(max_distance),
+        }
+    }
+
+
+def candidate_query(signatures: Array, rule: Rule, target: str, plan: Plan, script: bool) -> Json:
+    """Matches every document that could match one of the signatures under the rule."""
+    fingerprints = signatures["fingerprint"]
+    blocks, keys = rule.probes(signatures)
+    if plan == "bands":
+        values = map(Fingerprint, fingerprints.tolist())
+        near = any_of(*(band_query(value, rule.reach, target=target) for value in values))
+    else:
+        near = terms(f"{target}.blocks", block_terms(distinct(blocks)))
+    if script:
+        near = all_of(near, _distance_script(fingerprints, rule.reach, target))
+    clauses = [near, terms(f"{target}.keys", key_terms(distinct(keys)))] if keys.size else [near]
+
+    limits = []
+    if rule.same_scope:
+        scopes = distinct(signatures["scope"]).tolist()
+        limits.append(terms(f"{target}.scope", (f"{scope:016x}" for scope in scopes)))
+    if rule.within_ms is not None:
+        earliest, latest = int(signatures["time"].min()), int(signatures["time"].max())
+        window = {"gte": earliest - rule.within_ms, "lte": latest + rule.within_ms}
+        limits.append(between(f"{target}.time", **window))
+    return all_of(any_of(*clauses), *limits)
+
+
+def _distance_script(fingerprints: Array, reach: int, target: str) -> Json:
+    params = {
+        "field": f"{target}.bits",
+        "reach": int(reach),
+        "high": (fingerprints >> 32).tolist(),
+        "low": (fingerprints & 0xFFFFFFFF).tolist(),
+    }
+    return {"script": {"script": {"source": _WITHIN_DISTANCE, "params": params}}}

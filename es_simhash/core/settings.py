@@ -1,0 +1,158 @@
+"""The settings that decide verdicts. An index stores them, so that every writer judges alike."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from datetime import timedelta
+from functools import cached_property
+from typing import Any
+
+from es_simhash.core.jsontext import Json
+from es_simhash.core.recipes import DEFAULT_RECIPE, recipe_named
+from es_simhash.core.rule import BARE_DISTANCE, DEFAULT_SIMILARITY, Rule
+from es_simhash.core.signatures import probe_checksum
+from es_simhash.core.times import duration_ms, duration_text
+from es_simhash.errors import UnsuitableIndexError, UsageError
+
+FORMAT = 1
+"""The version of the stored format: these settings, and the fields in `marks`."""
+_THRESHOLDS = ("max_distance", "min_similarity")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What to compare, and when two documents match."""
+
+    recipe: str = recipe_named(DEFAULT_RECIPE).label
+    fields: tuple[str, ...] = ("text",)
+    fingerprint_field: str | None = None
+    max_distance: int | None = None
+    min_similarity: float | None = DEFAULT_SIMILARITY
+    same_figures: bool = False
+    scope: str | None = None
+    time_field: str | None = None
+    within: str | None = None
+
+    def __post_init__(self) -> None:
+        if (self.within is None) != (self.time_field is None):
+            raise UsageError(
+                "within and time_field go together; give both, as in 72h and published"
+            )
+        if self.fingerprint_field and (self.min_similarity is not None or self.same_figures):
+            raise UsageError(
+                "ready fingerprints have no sketch and no figures, so min_similarity and "
+                "same_figures cannot apply; use max_distance, or give the texts"
+            )
+
+    @cached_property
+    def rule(self) -> Rule:
+        return Rule(
+            self.max_distance,
+            self.min_similarity,
+            self.same_figures,
+            same_scope=self.scope is not None,
+            within_ms=None if self.within is None else duration_ms(self.within),
+        )
+
+    @cached_property
+    def stamp(self) -> str:
+        """A digest that each judged document carries, which shows when its verdict is out of date.
+
+        It leaves out what is unset, so that adding a setting does not outdate every document.
+        """
+        used = {k: v for k, v in asdict(self).items() if v is not None and v is not False}
+        text = json.dumps(used, sort_keys=True, separators=(",", ":"))
+        return hashlib.sha256(text.encode()).hexdigest()[:8]
+
+    @property
+    def content_fields(self) -> tuple[str, ...]:
+        """The fields that a fingerprint comes from."""
+        return (self.fingerprint_field,) if self.fingerprint_field else self.fields
+
+    @property
+    def source_fields(self) -> tuple[str, ...]:
+        """Every field of the user's that a verdict depends on."""
+        return (*self.content_fields, *filter(None, (self.scope, self.time_field)))
+
+    def to_stored(self) -> Json:
+        checksum = probe_checksum(self.recipe)
+        return {"format": FORMAT, **asdict(self), "fields": list(self.fields), "probe": checksum}
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any]) -> "Settings":
+        if stored.get("format") != FORMAT:
+            raise UnsuitableIndexError(
+                f"the index is in format {stored.get('format')}, and this release reads format "
+                f"{FORMAT}; upgrade es-simhash"
+            )
+        values = {name: stored.get(name) for name in cls.__dataclass_fields__}
+        settings = cls(**values | {"fields": tuple(stored["fields"])})  # type: ignore[arg-type]
+        if stored["probe"] != probe_checksum(settings.recipe):
+            raise UnsuitableIndexError(
+                f"recipe {settings.recipe} has drifted: its probe text gives "
+                f"{probe_checksum(settings.recipe)} here but {stored['probe']} where the index was "
+                "made, so searches would miss duplicates; reinstall es-simhash with the "
+                "dependencies that it pins"
+            )
+        return settings
+
+
+def chosen_settings(
+    *,
+    recipe: str | None = None,
+    fields: str | Sequence[str] | None = None,
+    fingerprint_field: str | None = None,
+    max_distance: int | None = None,
+    min_similarity: float | None = None,
+    same_figures: bool | None = None,
+    scope: str | None = None,
+    time_field: str | None = None,
+    within: str | timedelta | None = None,
+) -> Json:
+    """The settings that a caller named, in stored form. None is "not named"; "" is "none"."""
+    chosen: Json = {}
+    if recipe is not None:
+        chosen["recipe"] = recipe_named(recipe).label
+    if fields is not None:
+        chosen["fields"] = (fields,) if isinstance(fields, str) else tuple(fields)
+        if not chosen["fields"] or not all(f and isinstance(f, str) for f in chosen["fields"]):
+            raise UsageError(f"fields needs one or more names, such as ['body'], not {fields!r}")
+    if max_distance is not None or min_similarity is not None:
+        Rule(max_distance, min_similarity).warn_if_lossy()
+        chosen["max_distance"] = None if max_distance is None else int(max_distance)
+        chosen["min_similarity"] = None if min_similarity is None else float(min_similarity)
+    if same_figures is not None:
+        chosen["same_figures"] = bool(same_figures)
+    if within is not None:
+        chosen["within"] = None if within == "" else duration_text(duration_ms(within))
+    names = {"fingerprint_field": fingerprint_field, "scope": scope, "time_field": time_field}
+    return chosen | {key: name or None for key, name in names.items() if name is not None}
+
+
+def resolve(chosen: Json, stored: Settings | None = None, *, change: bool = False) -> Settings:
+    """The settings to work with. Contradicting stored ones is an error, unless to `change` them."""
+    if stored is not None and not change:
+        _refuse_conflicts(chosen, stored)
+        return stored
+    base = stored or Settings()
+    if chosen.get("fingerprint_field") and not base.fingerprint_field:
+        chosen = {"max_distance": BARE_DISTANCE, "min_similarity": None} | chosen
+    return replace(base, **chosen)
+
+
+def _refuse_conflicts(chosen: Json, stored: Settings) -> None:
+    differing = [name for name, value in chosen.items() if getattr(stored, name) != value]
+    if any(name in _THRESHOLDS for name in differing):
+        differing = list(dict.fromkeys([*differing, *_THRESHOLDS]))
+    if differing:
+        held, asked = (
+            ", ".join(
+                f"{name} {json.dumps(values[name], ensure_ascii=False)}" for name in differing
+            )
+            for values in (asdict(stored), chosen)
+        )
+        raise UsageError(
+            f"the index is set up with {held}, but you gave {asked}; leave that out to use the "
+            "stored settings, or judge the index anew with `backfill --change-settings`"
+        )

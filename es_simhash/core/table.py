@@ -1,0 +1,152 @@
+"""An in-memory table of signatures that finds every match of many others at once."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from es_simhash.core.arrays import Array, bounds_of, distinct, ranges
+from es_simhash.core.blocks import searched_blocks
+from es_simhash.core.rule import Rule
+from es_simhash.core.signatures import blank_signatures
+from es_simhash.core.sketch import may_reach
+
+_ROW = 0xFFFFFFFF
+_PAIRS_AT_ONCE = 1 << 16
+_CROWDED = 16
+"""A term that more rows share than this suggests a template."""
+_SWEEP_ADVANTAGE = 12
+"""How many pairs a sweep checks in the time it takes to pick out and check one."""
+
+Pairs = tuple[Array, Array]
+
+
+class _Postings(NamedTuple):
+    """Where the rows that share a term with each probing signature lie in one run."""
+
+    run: Array
+    probers: Array
+    starts: Array
+    lengths: Array
+
+    def only(self, which: Array | slice) -> "_Postings":
+        return _Postings(self.run, self.probers[which], self.starts[which], self.lengths[which])
+
+    def rows(self) -> Array:
+        return (self.run[ranges(self.starts, self.lengths)] & _ROW).astype(np.intp)
+
+
+class SignatureTable:
+    """Rows are numbered in the order added, and never removed."""
+
+    def __init__(self, rule: Rule) -> None:
+        self._rule = rule
+        self._signatures = blank_signatures(0)
+        self._size = 0
+        # Sorted runs of `term << 32 | row`, each much shorter than the one before.
+        self._runs: list[Array] = []
+
+    def __len__(self) -> int:
+        return self._size
+
+    def signatures(self, rows: Array) -> Array:
+        return self._signatures.take(rows)
+
+    def add(self, signatures: Array) -> None:
+        start, self._size = self._size, self._size + len(signatures)
+        if self._size > len(self._signatures):
+            # In place, since a copy would double the peak memory. No view of it is ever kept.
+            self._signatures.resize(self._size + start // 4, refcheck=False)
+        self._signatures[start : self._size] = signatures
+
+        terms = searched_blocks(signatures["fingerprint"], self._rule.reach)
+        if self._rule.uses_keys:
+            terms = np.hstack([terms, signatures["keys"]])
+        run = self._entries(terms, signatures, start)
+        while self._runs and len(self._runs[-1]) <= 4 * len(run):
+            run = np.concatenate([self._runs.pop(), run])
+        run.sort()
+        if len(run):
+            self._runs.append(run)
+
+    def matches(self, signatures: Array) -> Pairs:
+        """Every (position in `signatures`, row) that matches under the rule, in that order."""
+        found = [np.empty(0, np.intp)]
+        for probers, rows in self._candidates(signatures):
+            hold = self._rule.holds(signatures.take(probers), self._signatures.take(rows))
+            found.append(probers[hold] << 32 | rows[hold])
+        pairs = distinct(np.concatenate(found))
+        return pairs >> 32, pairs & _ROW
+
+    def _entries(self, terms: Array, signatures: Array, first_row: int) -> Array:
+        # Salting keeps apart at no cost what could never match. A chance collision of the low
+        # 32 bits only adds a candidate.
+        if self._rule.same_scope:
+            terms = terms ^ signatures["scope"][:, None]
+        if self._rule.same_figures:
+            terms = terms ^ signatures["figures"][:, None]
+        rows = np.arange(first_row, first_row + len(terms), dtype=np.uint64)
+        entries: Array = (terms << 32 | rows[:, None])[signatures["has_fingerprint"]].ravel()
+        return entries
+
+    def _candidates(self, signatures: Array) -> Iterator[Pairs]:
+        """A superset of the matching pairs, a bounded number at a time."""
+        probes = np.sort(self._entries(np.hstack(self._rule.probes(signatures)), signatures, 0))
+        for run in self._runs:
+            postings = _look_up(run, probes)
+            crowded = postings.only(postings.lengths > _CROWDED)
+            probers = distinct(crowded.probers)
+            _, firsts = np.unique(crowded.starts, return_index=True)
+            rows = distinct(crowded.only(firsts).rows())
+            if len(probers) * len(rows) < _SWEEP_ADVANTAGE * crowded.lengths.sum():
+                yield from self._sweep(signatures, probers, rows)
+                postings = postings.only(postings.lengths <= _CROWDED)
+            yield from self._pick(signatures, postings)
+
+    def _pick(self, signatures: Array, postings: _Postings) -> Iterator[Pairs]:
+        """The pairs that share a term."""
+        total = bounds_of(postings.lengths)
+        cuts = np.searchsorted(total, np.arange(0, total[-1], _PAIRS_AT_ONCE)).tolist()
+        for start, end in pairwise([*cuts, len(total)]):
+            part = postings.only(slice(start, end))
+            probers, rows = np.repeat(part.probers, part.lengths), part.rows()
+            if not self._rule.uses_keys:
+                changed = signatures["fingerprint"][probers] ^ self._signatures["fingerprint"][rows]
+                near = np.bitwise_count(changed) <= self._rule.reach
+                probers, rows = probers[near], rows[near]
+            pairs = distinct(probers << 32 | rows)
+            yield pairs >> 32, pairs & _ROW
+
+    def _sweep(self, signatures: Array, probers: Array, rows: Array) -> Iterator[Pairs]:
+        """Of all pairs of these probers and rows, those that pass a quick test."""
+        width = min(len(rows), 4096)
+        height = _PAIRS_AT_ONCE // width
+        for left_edge in range(0, len(rows), width):
+            some_rows = rows[left_edge : left_edge + width]
+            right = self._signatures.take(some_rows)
+            for top in range(0, len(probers), height):
+                some_probers = probers[top : top + height]
+                left = signatures.take(some_probers)
+                if self._rule.uses_keys and self._rule.min_similarity:
+                    i, j = may_reach(left["sketch"], right["sketch"], self._rule.min_similarity)
+                else:
+                    changed = left["fingerprint"][:, None] ^ right["fingerprint"]
+                    i, j = np.nonzero(np.bitwise_count(changed) <= self._rule.reach)
+                if len(i):
+                    yield some_probers[i], some_rows[j]
+
+
+def _look_up(run: Array, probes: Array) -> _Postings:
+    starts = np.searchsorted(run, probes >> 32 << 32)
+    present = np.flatnonzero(run.take(starts, mode="clip") >> 32 == probes >> 32)
+    probes, starts = probes[present], starts[present]
+    ends = np.searchsorted(run, probes | _ROW, side="right")
+    return _Postings(run, (probes & _ROW).astype(np.intp), starts, ends - starts)
+
+
+def matching_pairs(left: Array, right: Array, rule: Rule) -> Pairs:
+    """Every (position in `left`, position in `right`) that matches."""
+    table = SignatureTable(rule)
+    table.add(right)
+    return table.matches(left)

@@ -1,0 +1,104 @@
+"""Folds away what a reader would not call a difference: case, width, script, invisible characters.
+
+The folding is a frozen table (see scripts/make_character_table.py), so that no upgrade of Python or
+of a library can change a stored fingerprint. It gives each code point one 32-bit entry: the folded
+code point and the flags below.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from es_simhash.core.arrays import Array, bounds_of, ranges, select
+
+CODE_POINT = (1 << 21) - 1
+LETTER = 1 << 21
+"""A letter, digit or combining mark of any script."""
+WIDE = 1 << 22
+"""Han or kana, in which one character says about as much as two letters."""
+NUMERAL = 1 << 23
+_COMBINING_ORDER = 0x3F << 24
+_MARK = 1 << 30
+_EXPANDS = 1 << 31
+"""Folds to none or several characters; the low bits say which run of `pieces`."""
+
+
+class Folded(NamedTuple):
+    """The table entries of several texts, each followed by a space."""
+
+    entries: Array
+    bounds: Array
+
+
+class _Table(NamedTuple):
+    entries: Array
+    pieces: Array
+    piece_bounds: Array
+
+
+@cache
+def _table() -> _Table:
+    with np.load(Path(__file__).with_name("characters-1.npz")) as file:
+        entries = np.repeat(file["run_offsets"], file["run_lengths"])
+        entries += np.arange(len(entries), dtype=np.uint32)
+        return _Table(entries, file["pieces"], bounds_of(file["piece_counts"]))
+
+
+def fold(texts: Sequence[str]) -> Folded:
+    """Fold many texts at once."""
+    joined = " ".join([*texts, ""])
+    if joined.isascii():
+        codes: Array = np.frombuffer(joined.encode("ascii"), np.uint8)
+    else:
+        codes = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), "<u4")
+    folded = Folded(
+        _table().entries.take(codes, mode="wrap"), bounds_of(len(text) + 1 for text in texts)
+    )
+    if folded.entries.max(initial=0) >= _EXPANDS:
+        folded = _expand(folded)
+    if folded.entries.max(initial=0) >= _MARK:
+        _settle_marks(folded.entries)
+    return folded
+
+
+def letters(folded: Folded) -> tuple[Array, Array]:
+    """The entries without spaces, punctuation and symbols, and their bounds."""
+    return select(folded.entries, folded.bounds, (folded.entries & LETTER) != 0)
+
+
+def spaced_letters(folded: Folded) -> list[str]:
+    """Each folded text as a string, with a space for everything that is not a letter."""
+    codes = np.where(folded.entries & LETTER, folded.entries & CODE_POINT, ord(" "))
+    joined = codes.astype("<u4").tobytes().decode("utf-32-le")
+    bounds = folded.bounds.tolist()
+    return [joined[start:end] for start, end in pairwise(bounds)]
+
+
+def _expand(folded: Folded) -> Folded:
+    table = _table()
+    at = np.flatnonzero(folded.entries >= _EXPANDS)
+    runs = folded.entries[at] & CODE_POINT
+    starts = table.piece_bounds[runs]
+    lengths = table.piece_bounds[runs + 1] - starts
+    places = np.repeat(at - np.arange(len(at)), lengths)
+    entries = np.insert(
+        np.delete(folded.entries, at), places, table.pieces[ranges(starts, lengths)]
+    )
+    growth = bounds_of(lengths - 1)
+    return Folded(entries, folded.bounds + growth[np.searchsorted(at, folded.bounds)])
+
+
+def _settle_marks(entries: Array) -> None:
+    """Put stacked marks in Unicode's canonical order, and blank those that sit on no letter."""
+    at = np.flatnonzero(entries >= _MARK)
+    marks = entries[at]
+    starts_stack = np.diff(at, prepend=-2) > 1
+    order = marks & _COMBINING_ORDER
+    # A mark of combining class 0 stays where it is, and no other mark moves past it.
+    marks = marks[np.lexsort((order, np.cumsum(starts_stack | (order == 0))))]
+    bases = entries[at[starts_stack] - 1][np.cumsum(starts_stack) - 1]
+    entries[at] = np.where(bases & LETTER, marks, ord(" "))

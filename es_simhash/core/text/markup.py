@@ -1,0 +1,48 @@
+"""The text that a reader sees in HTML. Plain text that merely holds `<` is left alone.
+
+This scans for tags and builds no tree, for two reasons. An HTML5 parser takes quadratic time on
+unclosed tags, and its output shifts between releases, which would change stored fingerprints.
+"""
+
+import html
+import re
+
+_INLINE = "a|abbr|b|big|cite|code|del|em|font|i|ins|mark|s|small|span|strong|sub|sup|tt|u|wbr"
+_BLOCK = (
+    "article|aside|blockquote|body|button|caption|center|dd|div|dl|dt|figcaption|figure|footer|form"
+    "|h[1-6]|head|header|html|iframe|label|li|main|nav|noscript|ol|option|p|pre|script|section"
+    "|select|style|svg|table|tbody|td|textarea|th|thead|title|tr|ul|video"
+)
+_EMPTY = "br|embed|hr|img|input|link|meta|source"
+_FLAGS = re.ASCII | re.IGNORECASE
+
+# Tickers (<XON>), addresses (<a@b.org>) and comparisons (a<b and c>d) have none of these shapes.
+_SIGN_OF_HTML = re.compile(
+    rf"<(?:/(?:{_INLINE}|{_BLOCK})\s*>"
+    rf"|(?:{_INLINE}|{_BLOCK}|{_EMPTY})\s+(?:[\w-]+\s+){{0,3}}[\w:-]+\s*=[^<>]*>"
+    r"|(?-i:br|hr|p|li|div)\s*>|(?:br|hr)\s*/>|html>|body>|!doctype\s+html)",
+    _FLAGS,
+)
+# What is left open runs to the end, as in a browser; nothing is scanned twice.
+_MARKUP = re.compile(
+    r"<(?:!--.*?(?:-->|\Z)"
+    r"|(?P<code>script|style)(?=[\s>])[^<>]*(?<!/)>.*?(?:</(?P=code)\s*>|\Z)"
+    r"|(?:!doctype|\?xml)[^<>]*>"
+    rf"|/?(?:(?P<inline>{_INLINE})|[a-z][\w:-]*)(?=[\s/>])"
+    r"""(?:(?:[^<>"']*(?:"[^"<]*"|'[^'<]*')){1,64}[^<>"']*|[^<>]*)>)""",
+    _FLAGS | re.DOTALL,
+)
+_OVERLONG_REFERENCE = re.compile(r"&#[0-9]{200,};?")
+
+
+def visible_text(text: str) -> str:
+    """The text without tags, comments, scripts and styles, its character references decoded."""
+    if "<" in text and _SIGN_OF_HTML.search(text):
+        text = _MARKUP.sub(lambda tag: "" if tag["inline"] else " ", text)
+    if "&" in text:
+        # Crawled pages hold this one by the hundred, and `unescape` is slow without its semicolon.
+        text = text.replace("&nbsp;", " ").replace("&nbsp", " ")
+        if "&#" in text:  # `int` refuses thousands of digits
+            text = _OVERLONG_REFERENCE.sub(" ", text)
+        text = html.unescape(text)
+    return text

@@ -1,0 +1,56 @@
+"""What happened to each record, and to all of them together."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+Status = Literal["unique", "duplicate", "no_text", "failed"]
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """What happened to one record. What does not apply is None."""
+
+    id: str
+    status: Status
+    duplicate_of: str | None = None
+    """The id of its keeper."""
+    distance: int | None = None
+    similarity: float | None = None
+    figures_differ: bool | None = None
+    """Whether its numbers differ from its keeper's, as in a correction or next quarter's report."""
+    error: str | None = None
+    """Why it failed, and where in the input."""
+    skipped: bool = False
+    """Whether `on_duplicate="skip"` left it out of the index."""
+
+    @classmethod
+    def from_marks(cls, id: str, marks: Mapping[str, Any], skipped: bool = False) -> "Verdict":
+        if not marks.get("duplicate"):
+            return cls(id, "unique" if marks.get("fingerprint") else "no_text")
+        evidence = map(marks.get, ("duplicate_of", "distance", "similarity", "figures_differ"))
+        return cls(id, "duplicate", *evidence, skipped=skipped)  # type: ignore[misc,arg-type]
+
+    @classmethod
+    def failed(cls, id: str, error: str, origin: str | None = None) -> "Verdict":
+        return cls(id, "failed", error=f"{origin}: {error}" if origin else error)
+
+
+@dataclass
+class Summary:
+    """How many verdicts there were of each kind."""
+
+    unique: int = 0
+    duplicate: int = 0
+    no_text: int = 0
+    failed: int = 0
+    figures_differ: int = 0
+    """How many of the duplicates have other figures than their keeper."""
+
+    def add(self, verdict: Verdict) -> None:
+        setattr(self, verdict.status, getattr(self, verdict.status) + 1)
+        self.figures_differ += bool(verdict.figures_differ)
+
+    @property
+    def total(self) -> int:
+        return self.unique + self.duplicate + self.no_text + self.failed
