@@ -1,0 +1,1 @@
+"""Where documents live. Every store meets the protocol in `protocol`."""

@@ -1,0 +1,247 @@
+"""A SQLite file as a `Store`."""
+
+import sqlite3
+import threading
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from es_simhash.core.arrays import Array, distinct
+from es_simhash.core.jsontext import Json, dumps, loads
+from es_simhash.core.marks import DEFAULT_TARGET, block_terms, key_terms
+from es_simhash.core.query import Plan
+from es_simhash.core.rule import Rule
+from es_simhash.core.settings import Settings
+from es_simhash.errors import InputError, UnsuitableIndexError
+from es_simhash.stores.embedded.database import explained, open_database, transaction
+from es_simhash.stores.embedded.sql import Sql, field_values
+from es_simhash.stores.protocol import Address, Change, Order, Outcome, Stored
+
+_COLUMNS = "documents.row, id, routing, revision, marks"
+_WITH_SOURCE = f"SELECT {_COLUMNS}, json FROM documents JOIN sources USING (row)"
+_WITHOUT_SOURCE = f"SELECT {_COLUMNS}, '{{}}' FROM documents"
+_TERM_IN = "SELECT row FROM terms WHERE duplicate IN ({flags}) AND term IN {terms}"
+
+
+class EmbeddedStore:
+    is_realtime = True
+    target = DEFAULT_TARGET
+
+    def __init__(self, path: Path) -> None:
+        self.name = str(path)
+        self._path = path
+        self._database: sqlite3.Connection | None = None
+        self._lock = threading.RLock()
+
+    def settings(self) -> Settings | None:
+        rows = self._query("SELECT json FROM settings") if self._open(create=False) else []
+        return Settings.from_stored(loads(rows[0][0])) if rows else None
+
+    def require_installed(self) -> None:
+        if self.settings() is None:
+            self._require_database()
+            raise UnsuitableIndexError(
+                f"{self.name} has no fingerprints; run `backfill` on it first"
+            )
+
+    def install(self, settings: Settings, *, thorough: bool = False) -> None:
+        self._open(create=True)
+        with self.transaction():
+            self.remove_settings()
+            self._query("INSERT INTO settings VALUES (?)", dumps(settings.to_stored()).decode())
+
+    def remove_settings(self) -> None:
+        self._query("DELETE FROM settings")
+
+    def require_updatable(self, where: Json) -> None:
+        self._require_database()
+
+    def candidates(
+        self,
+        signatures: Array,
+        rule: Rule,
+        where: Json,
+        *,
+        keepers_only: bool = False,
+        plan: Plan = "blocks",
+    ) -> Iterator[Stored]:
+        flags = "0" if keepers_only else "0, 1"
+        # Beyond a few bits the blocks bring many strangers, which small steps shed sooner.
+        step = max(1, 8192 // rule.probes(signatures[:1])[0].size)
+        for start in range(0, len(signatures), step):
+            some = signatures[start : start + step]
+            blocks, keys = rule.probes(some)
+            sql = Sql()
+            rows = sql.listed(self._rows_within(some, block_terms(distinct(blocks)), rule, flags))
+            by_key = _TERM_IN.format(flags=flags, terms=sql.listed(key_terms(distinct(keys))))
+            chosen = f"row IN (SELECT * FROM {rows} UNION {by_key}) AND ({sql.condition(where)})"
+            yield from map(
+                self._stored, self._query(f"{_WITHOUT_SOURCE} WHERE {chosen}", *sql.parameters)
+            )
+
+    def scan(
+        self,
+        where: Json,
+        fields: Sequence[str] | None = None,
+        order: Sequence[Order] = (),
+        page_size: int = 500,
+    ) -> Generator[Stored, None, None]:
+        # Listing the rows first leaves no cursor open while the caller writes.
+        yield from self._load(self._rows(where, order, None), where, fields, page_size)
+
+    def fetch(
+        self,
+        where: Json,
+        fields: Sequence[str] | None = None,
+        order: Sequence[Order] = (),
+        limit: int | None = None,
+    ) -> list[Stored]:
+        return list(self._load(self._rows(where, order, limit), {"match_all": {}}, fields, 500))
+
+    def get(self, addresses: Sequence[Address]) -> list[Stored | None]:
+        statement = f"{_WITH_SOURCE} WHERE id = ? AND routing = ?"
+        found = (self._query(statement, id, routing or "") for id, _, routing in addresses)
+        return [self._stored(rows[0]) if rows else None for rows in found]
+
+    def count(self, where: Json) -> int:
+        sql = Sql()
+        statement = f"SELECT count(*) FROM documents WHERE {sql.condition(where)}"
+        return int(self._query(statement, *sql.parameters)[0][0])
+
+    def tally(self, where: Json, mark: str, limit: int) -> dict[Any, int]:
+        sql = Sql()
+        statement = (
+            f"SELECT json_extract(marks, ?) AS mark, count(*) AS n FROM documents WHERE "
+            f"({sql.condition(where)}) AND mark IS NOT NULL "
+            "GROUP BY mark ORDER BY n DESC, mark LIMIT ?"
+        )
+        return dict(self._query(statement, f"$.{mark}", *sql.parameters, limit))
+
+    def write(self, changes: Sequence[Change]) -> list[Outcome]:
+        with self.transaction():
+            database = self._require_database()
+            return [self._apply(database, change) for change in changes]
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        with self._lock, explained(self._path), transaction(self._require_database()):
+            yield
+
+    def refresh(self, *, patient: bool = True) -> None:
+        self._require_database()
+
+    def close(self) -> None:
+        with self._lock:
+            if self._database:
+                self._database.close()
+                self._database = None
+
+    def _open(self, *, create: bool) -> sqlite3.Connection | None:
+        with self._lock:
+            if self._database is None and (database := open_database(self._path, create=create)):
+                database.create_function("field_values", 2, field_values, deterministic=True)
+                self._database = database
+            return self._database
+
+    def _require_database(self) -> sqlite3.Connection:
+        if database := self._open(create=False):
+            return database
+        raise UnsuitableIndexError(
+            f"there is no index {self.name}; check --index, or `ingest` into it"
+        )
+
+    def _query(self, statement: str, *parameters: Any) -> list[Any]:
+        with self._lock, explained(self._path):
+            return self._require_database().execute(statement, parameters).fetchall()
+
+    def _rows_within(
+        self, signatures: Array, blocks: list[str], rule: Rule, flags: str
+    ) -> list[int]:
+        """The rows that have one of the blocks and really are within reach of a signature."""
+        sql = Sql()
+        sharing = _TERM_IN.format(flags=flags, terms=sql.listed(blocks))
+        found = self._query(
+            f"SELECT row, bits FROM documents WHERE row IN ({sharing})", *sql.parameters
+        )
+        rows, bits = np.array(found, np.int64).reshape(-1, 2).T
+        is_near = np.zeros(len(rows), bool)
+        for fingerprint in signatures["fingerprint"] if found else ():
+            is_near |= np.bitwise_count(bits.view(np.uint64) ^ fingerprint) <= rule.reach
+        near: list[int] = rows[is_near].tolist()
+        return near
+
+    def _rows(self, where: Json, order: Sequence[Order], limit: int | None) -> Array:
+        sql = Sql()
+        statement = (
+            f"SELECT row FROM documents WHERE {sql.condition(where)} "
+            f"ORDER BY {sql.ordering(order)} LIMIT {-1 if limit is None else int(limit)}"
+        )
+        with self._lock, explained(self._path):
+            cursor = self._require_database().execute(statement, sql.parameters)
+            return np.fromiter((row for (row,) in cursor), np.int64)
+
+    def _load(
+        self, rows: Array, where: Json, fields: Sequence[str] | None, page_size: int
+    ) -> Iterator[Stored]:
+        select = _WITH_SOURCE if fields is None or fields else _WITHOUT_SOURCE
+        for start in range(0, len(rows), page_size):
+            page, sql = rows[start : start + page_size].tolist(), Sql()
+            statement = (
+                f"{select} WHERE documents.row IN {sql.listed(page)} AND ({sql.condition(where)})"
+            )
+            found = {columns[0]: columns for columns in self._query(statement, *sql.parameters)}
+            yield from (self._stored(found[row]) for row in page if row in found)
+
+    def _stored(self, columns: Sequence[Any]) -> Stored:
+        row, id, routing, revision, marks, source = columns
+        address = Address(id, self.name, routing or None)
+        return Stored(address, loads(source), loads(marks), (row, revision))
+
+    def _apply(self, database: sqlite3.Connection, change: Change) -> Outcome:
+        address = change.address._replace(index=self.name)
+        key = (address.id, address.routing or "")
+        lookup = "SELECT row, revision, marks FROM documents WHERE id = ? AND routing = ?"
+        found: Any = database.execute(lookup, key).fetchone() or (None, 0, "{}")
+        row, revision, old_json = found
+        if change.action == "create":
+            is_conflict = row is not None
+        else:
+            is_stale = row is None or change.version not in (None, (row, revision))
+            is_conflict = change.action != "put" and is_stale
+        if is_conflict:
+            return Outcome(address, error="another writer changed it", is_conflict=True)
+        try:
+            source = dumps(change.source).decode() if change.action in ("put", "create") else None
+        except InputError as error:
+            return Outcome(address, error=str(error))
+
+        old = loads(old_json)
+        merged = (old if change.action == "mark" else {}) | (change.marks or {})
+        marks = {name: value for name, value in merged.items() if value is not None}
+        if change.action == "delete":
+            database.execute("DELETE FROM documents WHERE row = ?", (row,))
+            database.execute("DELETE FROM sources WHERE row = ?", (row,))
+        else:
+            values = (row, *key, revision + 1, marks.get("bits"), dumps(marks).decode())
+            cursor = database.execute("REPLACE INTO documents VALUES (?, ?, ?, ?, ?, ?)", values)
+            row = cursor.lastrowid or row
+        if source is not None:
+            database.execute("REPLACE INTO sources VALUES (?, ?)", (row, source))
+        before, after = _terms(old, row), _terms(marks, row)
+        if before != after:
+            database.executemany(
+                "DELETE FROM terms WHERE (duplicate, term, row) = (?, ?, ?)", before
+            )
+            database.executemany("INSERT OR IGNORE INTO terms VALUES (?, ?, ?)", after)
+        return Outcome(address, (row, revision + 1))
+
+
+def _terms(marks: Json, row: int) -> list[tuple[bool, str, int]]:
+    """Blocks and keys share a table: their lengths differ, so they cannot be confused."""
+    is_duplicate = bool(marks.get("duplicate"))
+    return [
+        (is_duplicate, term, row) for term in (*marks.get("blocks", ()), *marks.get("keys", ()))
+    ]

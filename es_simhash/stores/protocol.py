@@ -1,0 +1,137 @@
+"""What a job may ask of a store. `where` is always a filter as built by `core.filters`."""
+
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, Protocol
+
+from es_simhash.core.arrays import Array
+from es_simhash.core.jsontext import Json
+from es_simhash.core.query import Plan
+from es_simhash.core.rule import Rule
+from es_simhash.core.settings import Settings
+
+Version = tuple[int, int]
+"""Changes with every write to a document."""
+
+
+class Address(NamedTuple):
+    """A document's identity."""
+
+    id: str
+    index: str = ""  # type: ignore[assignment]
+    """The concrete index. Empty for a new document, which goes wherever the store writes."""
+    routing: str | None = None
+
+
+@dataclass(slots=True)
+class Stored:
+    address: Address
+    source: Json
+    """The user's fields: all, or at least those asked for."""
+    marks: Json
+    """Our object, without nulls. Empty if the document has none."""
+    version: Version | None = None
+
+
+@dataclass(slots=True)
+class Change:
+    """With a `version`, it applies only if the document is still at that version."""
+
+    action: Literal["put", "create", "mark", "unmark", "delete"]
+    """`put` writes source and marks whole. `create` does too, but never over a document. `mark`
+    merges marks into the stored ones, None clearing one. `unmark` removes them all."""
+    address: Address
+    source: Json | None = None
+    marks: Json | None = None
+    version: Version | None = None
+
+
+@dataclass(slots=True)
+class Outcome:
+    address: Address
+    version: Version | None = None
+    error: str | None = None
+    is_conflict: bool = False
+    """The error is that someone else changed, deleted or created the document."""
+
+
+class Order(NamedTuple):
+    field: str
+    descending: bool = False
+
+
+class Store(Protocol):
+    name: str
+    target: str
+    """The field under which documents hold our marks."""
+    is_realtime: bool
+    """Whether searches see a write at once, rather than after `refresh`."""
+
+    def settings(self) -> Settings | None:
+        """The stored settings, read afresh. None if there are none, or no index yet."""
+
+    def require_installed(self) -> None:
+        """Raise `UnsuitableIndexError` unless the index exists and can hold marks."""
+
+    def install(self, settings: Settings, *, thorough: bool = False) -> None:
+        """Create the index or add what it lacks. If `thorough`, check what is rarely amiss too."""
+
+    def remove_settings(self) -> None: ...
+
+    def require_updatable(self, where: Json) -> None:
+        """Raise `UnsuitableIndexError` if rewriting these documents would fail or lose data."""
+
+    def candidates(
+        self,
+        signatures: Array,
+        rule: Rule,
+        where: Json,
+        *,
+        keepers_only: bool = False,
+        plan: Plan = "blocks",
+    ) -> Iterator[Stored]:
+        """Every document that matches a signature, with its signature marks and its group.
+
+        Others may come too, and some twice. The search is complete, or it raises.
+        """
+
+    def scan(
+        self,
+        where: Json,
+        fields: Sequence[str] | None = None,
+        order: Sequence[Order] = (),
+        page_size: int = 500,
+    ) -> Generator[Stored, None, None]:
+        """Every document, with its marks, version and these fields (None for all).
+
+        Raises `IncompleteSearchError` if it loses its place.
+        """
+
+    def fetch(
+        self,
+        where: Json,
+        fields: Sequence[str] | None = None,
+        order: Sequence[Order] = (),
+        limit: int | None = None,
+    ) -> list[Stored]:
+        """Like `scan`, but quicker for an answer that fits in memory."""
+
+    def get(self, addresses: Sequence[Address]) -> list[Stored | None]:
+        """Whole documents as they are this instant, refreshed or not."""
+
+    def count(self, where: Json) -> int: ...
+
+    def tally(self, where: Json, mark: str, limit: int) -> dict[Any, int]:
+        """The commonest values of a mark with their counts, commonest first."""
+
+    def write(self, changes: Sequence[Change]) -> list[Outcome]:
+        """One outcome a change, in order. No two changes have the same address."""
+
+    def transaction(self) -> AbstractContextManager[None]:
+        """Keep other writers out, where the store can."""
+
+    def refresh(self, *, patient: bool = True) -> None:
+        """Let searches see all that was written. Unless `patient`, try only once."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,201 @@
+"""One way to send a request, whether through the user's own client or straight to a URL."""
+
+import os
+import ssl
+from base64 import b64encode
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import unquote, urlencode, urlsplit
+
+from es_simhash.core.jsontext import loads
+from es_simhash.errors import StoreError, UsageError
+
+
+class Request(NamedTuple):
+    method: str
+    path: str
+    params: Mapping[str, str]
+    body: bytes | None
+    content_type: str
+
+
+class NoReplyError(Exception):
+    """The request may or may not have been carried out."""
+
+
+@dataclass(frozen=True)
+class Client:
+    send: Callable[[Request], tuple[int, Any]]
+    """Returns the status and parsed body, or raises `NoReplyError`."""
+    label: str
+    """What to call the server in messages. Never holds a secret."""
+    close: Callable[[], None] = lambda: None
+
+
+def adopt(client: Any) -> Client:
+    """Wrap the user's client, which keeps its own hosts, credentials and time-outs."""
+    packages = {kind.__module__.partition(".")[0] for kind in type(client).__mro__}
+    if any(kind.__name__.startswith("Async") for kind in type(client).__mro__):
+        raise UsageError("es-simhash needs a synchronous client; pass one, or the server's URL")
+    if "elasticsearch" in packages:
+        return Client(_ElasticsearchSender(client), "the Elasticsearch server")
+    if "opensearchpy" in packages:
+        return Client(lambda request: _send_opensearch(client, request), "the OpenSearch server")
+    raise UsageError(
+        f"cannot talk to a server through a {type(client).__name__}; pass a URL, "
+        "an elasticsearch.Elasticsearch or an opensearchpy.OpenSearch"
+    )
+
+
+class _ElasticsearchSender:
+    def __init__(self, client: Any) -> None:
+        self._client = client
+        self._media_type = "application/{}"
+
+    def __call__(self, request: Request) -> tuple[int, Any]:
+        import elasticsearch
+
+        headers = {"accept": self._media_type.format("json")}
+        if request.body is not None:
+            headers["content-type"] = self._media_type.format(request.content_type)
+        try:
+            reply = self._client.perform_request(
+                request.method,
+                request.path,
+                params=request.params,
+                headers=headers,
+                body=request.body,
+            )
+        except elasticsearch.UnsupportedProductError:
+            raise UsageError(
+                "the elasticsearch client works only with Elasticsearch, and this server is not "
+                "one; pass its URL or an opensearchpy.OpenSearch"
+            ) from None
+        except elasticsearch.ApiError as error:
+            if "media_type_header" in str(error.body) and "vnd" not in self._media_type:
+                # Client 9 asks for version 9 replies, which a version 8 server cannot give.
+                self._media_type = "application/vnd.elasticsearch+{}; compatible-with=8"
+                return self(request)
+            return error.meta.status, error.body
+        except elasticsearch.TransportError as error:
+            raise _unanswered(error, isinstance(error, elasticsearch.SSLError)) from None
+        return reply.meta.status, reply.body
+
+
+def _send_opensearch(client: Any, request: Request) -> tuple[int, Any]:
+    import opensearchpy
+
+    try:
+        return 200, client.transport.perform_request(
+            request.method,
+            request.path,
+            params=dict(request.params),
+            body=None if request.body is None else request.body.decode(),
+            headers={"content-type": f"application/{request.content_type}"},
+        )
+    except opensearchpy.ConnectionError as error:
+        raise _unanswered(error, isinstance(error, opensearchpy.SSLError)) from None
+    except opensearchpy.TransportError as error:
+        return int(error.status_code), error.info or error.error
+
+
+def _unanswered(error: Exception, is_tls: bool) -> Exception:
+    cause: BaseException = error
+    while inner := next(iter(getattr(cause, "errors", ())), cause.__cause__):
+        cause = inner
+    if is_tls and "EOF" not in str(cause):
+        return StoreError(
+            f"the TLS connection failed ({cause}); give the cluster's CA certificate with "
+            "--ca-certs, or use http:// if the server has no TLS"
+        )
+    return NoReplyError(getattr(cause, "strerror", None) or str(cause) or type(cause).__name__)
+
+
+def authorization(api_key: str | None, basic_auth: tuple[str, str] | None) -> str | None:
+    """The value of the Authorization header, if there are credentials."""
+    if api_key and basic_auth:
+        raise UsageError("both an API key and a user were given; keep one of them")
+    if basic_auth:
+        return "Basic " + b64encode(":".join(basic_auth).encode()).decode()
+    if not api_key:
+        return None
+    key = b64encode(api_key.strip().encode()).decode() if ":" in api_key else api_key.strip()
+    if not (key.isascii() and key.isprintable()):
+        raise UsageError("the API key holds characters that no key has; copy it again")
+    return f"ApiKey {key}"
+
+
+def open_url(
+    url: str | None,
+    *,
+    cloud_id: str | None,
+    api_key: str | None,
+    basic_auth: tuple[str, str] | None,
+    ca_certs: str | os.PathLike[str] | None,
+    verify_certs: bool,
+    timeout: float,
+) -> Client:
+    """Use Elastic's bare transport, which unlike its client suits every server and version."""
+    import elastic_transport as transport
+
+    node = _node(url, cloud_id).replace(request_timeout=timeout)
+    if node.scheme == "https":
+        if ca_certs and not Path(ca_certs).exists():
+            raise UsageError(f"there is no CA certificate at {ca_certs}; check --ca-certs")
+        ca_path = os.fspath(ca_certs) if ca_certs and verify_certs else None
+        node = node.replace(ca_certs=ca_path, verify_certs=verify_certs, ssl_show_warn=False)
+    credentials = authorization(api_key, basic_auth or (None if api_key else url_credentials(url)))
+    headers = {"accept": "application/json"} | (
+        {"authorization": credentials} if credentials else {}
+    )
+    connection = transport.Urllib3HttpNode(node)
+
+    def send(request: Request) -> tuple[int, Any]:
+        target = f"{request.path}?{urlencode(request.params)}" if request.params else request.path
+        content_type = {"content-type": f"application/{request.content_type}"}
+        try:
+            meta, body = connection.perform_request(
+                request.method, target, request.body, transport.HttpHeaders(headers | content_type)
+            )
+        except (transport.TransportError, ssl.SSLError) as error:
+            raise _unanswered(error, isinstance(error, transport.TlsError | ssl.SSLError)) from None
+        try:
+            return meta.status, loads(body)
+        except ValueError:
+            return meta.status, body[:200].decode(errors="replace")
+
+    return Client(send, connection.base_url, connection.close)
+
+
+def url_credentials(url: str | None) -> tuple[str, str] | None:
+    parts = urlsplit(url or "")
+    return (unquote(parts.username), unquote(parts.password or "")) if parts.username else None
+
+
+def _node(url: str | None, cloud_id: str | None) -> Any:
+    from elastic_transport import NodeConfig, client_utils
+
+    # These messages do not repeat the input, which could hold a password.
+    if cloud_id:
+        try:
+            host, port = client_utils.parse_cloud_id(cloud_id).es_address or ("", 0)
+            return NodeConfig("https", host, port)
+        except ValueError:
+            raise UsageError(
+                "the cloud id is not valid; copy it again from Elastic Cloud"
+            ) from None
+    try:
+        parts = urlsplit(url or "")
+        port = parts.port or {"http": 80, "https": 443}[parts.scheme]
+        if parts.scheme not in ("http", "https") or not parts.hostname:
+            raise ValueError
+        if "@" in parts.path + parts.query + parts.fragment:
+            raise ValueError
+        return NodeConfig(parts.scheme, parts.hostname, port, parts.path.rstrip("/"))
+    except (ValueError, KeyError):
+        raise UsageError(
+            "the server's URL is not valid; write it as http://localhost:9200, and percent-encode "
+            "any password in it"
+        ) from None

@@ -1,0 +1,194 @@
+"""A connection to a server: it retries what is worth retrying, and explains what is not."""
+
+import os
+import random
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+from urllib.parse import quote
+
+from es_simhash.core.jsontext import Json, dumps
+from es_simhash.core.records import values_at
+from es_simhash.errors import StoreError, UnsuitableIndexError, UsageError
+from es_simhash.stores.server.clients import Client, NoReplyError, Request, adopt, open_url
+
+_TRANSIENT = (429, 502, 503, 504)
+_RESTARTING = ("node_closed", "node_not_connected", "node_disconnected", "no_shard_available")
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 5.0
+
+
+@dataclass(frozen=True)
+class Connection:
+    """A server to give to `Index`. Make one with `connect`."""
+
+    _client: Client
+    retry_for: float
+    _answered: set[bool] = field(default_factory=set)
+    """Whether the server has ever replied. A set, so that copies share it."""
+
+    def __repr__(self) -> str:
+        return f"<Connection to {self._client.label}>"
+
+    def close(self) -> None:
+        self._client.close()
+
+    def impatient(self) -> "Connection":
+        """The same connection for when someone is waiting on the answer."""
+        return replace(self, retry_for=min(self.retry_for, 5))
+
+    def attempts(self) -> Iterator[None]:
+        """Yields at once, then after ever longer pauses with jitter, until patience runs out."""
+        yield
+        deadline, pause = time.monotonic() + self.retry_for, _FIRST_PAUSE
+        while (left := deadline - time.monotonic()) > 0:
+            time.sleep(min(left, pause * random.uniform(0.5, 1)))
+            pause = min(2 * pause, _LONGEST_PAUSE)
+            yield
+
+    def request(
+        self, method: str, path: str, body: Json | bytes | None = None, **params: str
+    ) -> Json:
+        """The reply. A body of bytes is newline-delimited JSON. It may be sent more than once."""
+        if isinstance(body, bytes):
+            request = Request(method, path, params, body, "x-ndjson")
+        else:
+            request = Request(method, path, params, None if body is None else dumps(body), "json")
+        for _ in self.attempts():
+            try:
+                status, reply = self._client.send(request)
+            except NoReplyError as silence:
+                error: Exception = StoreError(
+                    f"no reply from {self._client.label} ({silence}); check the URL and that the "
+                    "server is running, then run this again"
+                )
+                if self._answered:
+                    continue
+                break  # more likely a wrong address than a restart
+            self._answered.add(True)
+            if status < 300 and isinstance(reply, dict):
+                return reply
+            error = refusal(status, reply, f"{method} {path}")
+            if not is_transient(status, reply):
+                break
+        raise error
+
+
+def connect(
+    server: Any = None,
+    *,
+    cloud_id: str | None = None,
+    api_key: str | None = None,
+    basic_auth: tuple[str, str] | None = None,
+    ca_certs: str | os.PathLike[str] | None = None,
+    verify_certs: bool = True,
+    timeout: float = 120,
+    retry_for: float = 90,
+) -> Connection:
+    """Describe how to reach a server: a URL, a cloud id, or your own client.
+
+    What is not given comes from ES_SIMHASH_URL, _CLOUD_ID, _API_KEY, _USER, _PASSWORD and
+    _CA_CERTS. `timeout` is in seconds a request; `retry_for` is how many seconds to keep trying
+    while the server is overloaded or restarting. Your own client takes only `retry_for`.
+    """
+    if server is not None and not isinstance(server, str):
+        if cloud_id or api_key or basic_auth or ca_certs or not verify_certs:
+            raise UsageError(
+                "a client has its own address and credentials; set these on the client"
+            )
+        return Connection(adopt(server), retry_for)
+    if not server and not cloud_id:
+        server, cloud_id = _environment("URL"), _environment("CLOUD_ID")
+    if bool(server) == bool(cloud_id):
+        raise UsageError(
+            "name one server, with either --url (ES_SIMHASH_URL) or --cloud-id "
+            "(ES_SIMHASH_CLOUD_ID); an index whose name ends in .db is a file and needs none"
+        )
+    if not (api_key or basic_auth or "@" in (server or "")):
+        api_key, user = _environment("API_KEY"), _environment("USER")
+        basic_auth = (user, _environment("PASSWORD") or "") if user else None
+    client = open_url(
+        server,
+        cloud_id=cloud_id,
+        api_key=api_key,
+        basic_auth=basic_auth,
+        ca_certs=ca_certs or _environment("CA_CERTS"),
+        verify_certs=verify_certs,
+        timeout=timeout,
+    )
+    return Connection(client, retry_for)
+
+
+def _environment(name: str) -> str | None:
+    return os.environ.get(f"ES_SIMHASH_{name}") or None
+
+
+def path(*segments: str) -> str:
+    return "".join("/" + quote(segment, safe=",*") for segment in segments)
+
+
+def is_blocked(reply: Any) -> bool:
+    """A write block. A full disk reports one as 429, but waiting does not help."""
+    reason = reason_of(reply)
+    return "cluster_block" in reason and "SERVICE_UNAVAILABLE" not in reason
+
+
+def is_transient(status: int, reply: Any) -> bool:
+    if status in _TRANSIENT:
+        return not is_blocked(reply)
+    return status >= 500 and any(sign in str(reply) for sign in _RESTARTING)
+
+
+def reason_of(reply: Any) -> str:
+    """The server's own words for an error, outermost first."""
+    error = reply.get("error", reply) if isinstance(reply, Mapping) else reply
+    if not isinstance(error, Mapping):
+        return " ".join(str(error).split())[:200]
+    causes = [error, *values_at(error, "root_cause"), *values_at(error, "caused_by")]
+    reasons = dict.fromkeys(f"{cause.get('type')}: {cause.get('reason')}" for cause in causes)
+    return " ".join("; ".join(reasons).split())[:600]
+
+
+def refusal(status: int, reply: Any, what: str) -> Exception:
+    """The error to raise for a reply that is not a success."""
+    reason = reason_of(reply)
+    if status == 404 and "index_not_found" in reason:
+        index = next(values_at(reply, "error.index"), "")
+        return UnsuitableIndexError(
+            f"there is no index {index!r}; check --index, or ingest into it"
+        )
+    if is_blocked(reply):
+        return UnsuitableIndexError(
+            f"the index is read-only ({reason}); free disk space or lift the block, and retry"
+        )
+    if status == 401:
+        message = (
+            "the server refused the credentials (401); check --api-key, or --user and --password"
+        )
+    elif status == 403:
+        message = f"{what} is forbidden (403: {reason}); grant the {_privilege(what)} privilege"
+    elif is_transient(status, reply):
+        message = (
+            f"the server stayed busy or unavailable ({status}: {reason}); run this again later"
+        )
+    elif status < 400:
+        message = (
+            f"{what} got a reply that is not Elasticsearch's ({status}: {reason}); check the URL"
+        )
+    else:
+        message = f"the server refused {what} ({status}: {reason})"
+    return StoreError(message, status)
+
+
+def _privilege(what: str) -> str:
+    """The Elasticsearch privilege that a request needs, for servers that do not say."""
+    method, _, target = what.partition(" ")
+    if "_template" in target:
+        return "cluster `manage_index_templates`"
+    needs = {"_bulk": "write", "_refresh": "maintenance", "_search": "read", "_mget": "read"}
+    for endpoint, privilege in needs.items():
+        if f"/{endpoint}" in target:
+            return f"`{privilege}`"
+    if method == "GET":
+        return "`view_index_metadata`"
+    return "`manage`" if "/_mapping" in target else "`create_index`"

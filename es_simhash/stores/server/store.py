@@ -1,0 +1,254 @@
+"""An index, alias or data stream as a `Store`."""
+
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, nullcontext
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from typing import Any
+
+from es_simhash.core.arrays import Array
+from es_simhash.core.filters import all_of, term
+from es_simhash.core.jsontext import Json
+from es_simhash.core.marks import SIGNATURE_FIELDS
+from es_simhash.core.query import Plan, candidate_query
+from es_simhash.core.rule import Rule
+from es_simhash.core.settings import Settings
+from es_simhash.errors import StoreError, UnsuitableIndexError
+from es_simhash.stores.protocol import Address, Change, Order, Outcome, Stored
+from es_simhash.stores.server import installation
+from es_simhash.stores.server.connection import Connection, path
+from es_simhash.stores.server.layout import Layout
+from es_simhash.stores.server.reading import Reader
+from es_simhash.stores.server.writing import Writer
+
+_BLOCKS_A_REQUEST = 4096
+"""The script checks each candidate against every fingerprint of its request, so more is slower."""
+_GET_AT_ONCE = 500
+
+
+class ServerStore:
+    is_realtime = False
+
+    def __init__(self, connection: Connection, name: str, target: str, *, owned: bool) -> None:
+        self.name = name
+        self.target = target
+        self._connection = connection
+        self._owns_connection = owned
+        self._known_layout: Layout | None = None
+        self._installed: Settings | None = None
+        self._runs_scripts = True
+
+    def settings(self) -> Settings | None:
+        stored = self._read_layout().stored_settings(self.target)
+        return Settings.from_stored(stored) if stored else None
+
+    def require_installed(self) -> None:
+        self._layout.require_exists()
+        if not [index for index in self._layout if index.has_marks(self.target)]:
+            raise UnsuitableIndexError(
+                f"index {self.name!r} has no {self.target!r} fields yet; run `backfill` on it first"
+            )
+
+    def install(self, settings: Settings, *, thorough: bool = False) -> None:
+        stored = settings.to_stored()
+        installation.install(self._connection, self._read_layout(), self.target, stored, thorough)
+        self._installed, self._known_layout = settings, None
+
+    def remove_settings(self) -> None:
+        installation.remove_settings(self._connection, self._read_layout(), self.target)
+        self._installed = self._known_layout = None
+
+    def require_updatable(self, where: Json) -> None:
+        layout = self._read_layout()
+        layout.require_exists()
+        for index in layout:
+            index.has_marks(self.target)
+            for hazard in index.update_hazards():
+                if layout.is_one_index or self.count(all_of(where, term("_index", index.name))):
+                    raise UnsuitableIndexError(f"index {index.name!r} {hazard}")
+
+    def candidates(
+        self,
+        signatures: Array,
+        rule: Rule,
+        where: Json,
+        *,
+        keepers_only: bool = False,
+        plan: Plan = "blocks",
+    ) -> Iterator[Stored]:
+        reader = self._reader
+        if keepers_only:
+            where = all_of(where, term(f"{self.target}.duplicate", False))
+        else:
+            reader = replace(reader, connection=self._connection.impatient())
+        blocks, keys = rule.probes(signatures[:1])
+        most_terms = self._layout.limit("max_terms_count", 65_536)
+        step = min(_BLOCKS_A_REQUEST // blocks.size, most_terms // max(blocks.size, keys.size))
+        step = 1 if plan == "bands" else max(1, step)
+        for start in range(0, len(signatures), step):
+            some = signatures[start : start + step]
+            try:
+                hits = reader.hits(
+                    self._candidate_search(some, rule, where, plan, self._runs_scripts)
+                )
+            except StoreError as error:
+                # Servers refuse scripts in too many ways to list, so see whether that was it.
+                if not self._runs_scripts or error.status not in (400, 403, 500):
+                    raise
+                hits = reader.hits(self._candidate_search(some, rule, where, plan, script=False))
+                self._runs_scripts = False
+            yield from map(self._stored, hits)
+
+    def explain(self, signatures: Array, rule: Rule, where: Json, plan: Plan) -> Json:
+        """The request that `candidates` begins with."""
+        list(
+            self.candidates(signatures, rule, {"match_none": {}}, plan=plan)
+        )  # learn about scripts
+        body = self._candidate_search(signatures, rule, where, plan, self._runs_scripts)
+        return self._reader.first_page(body)
+
+    def scan(
+        self,
+        where: Json,
+        fields: Sequence[str] | None = None,
+        order: Sequence[Order] = (),
+        page_size: int = 500,
+    ) -> Generator[Stored, None, None]:
+        with closing(self._reader.scroll(self._search(where, fields, order), page_size)) as hits:
+            yield from map(self._stored, hits)
+
+    def fetch(
+        self,
+        where: Json,
+        fields: Sequence[str] | None = None,
+        order: Sequence[Order] = (),
+        limit: int | None = None,
+    ) -> list[Stored]:
+        return list(map(self._stored, self._reader.hits(self._search(where, fields, order), limit)))
+
+    def get(self, addresses: Sequence[Address]) -> list[Stored | None]:
+        params = {"_source_exclude_vectors": "false"} if addresses and self._hides_vectors else {}
+        return [
+            None if document is None else self._stored(document)
+            for start in range(0, len(addresses), _GET_AT_ONCE)
+            for document in self._reader.get(addresses[start : start + _GET_AT_ONCE], params)
+        ]
+
+    def count(self, where: Json) -> int:
+        reply = self._reader.search({"query": where, "size": 0, "track_total_hits": True})
+        return int(reply["hits"]["total"]["value"])
+
+    def tally(self, where: Json, mark: str, limit: int) -> dict[Any, int]:
+        # Asking each shard for far more than the limit keeps the counts right across shards.
+        values = {"field": f"{self.target}.{mark}", "size": limit, "shard_size": 10_000 + limit}
+        body = {"query": where, "size": 0, "aggregations": {"values": {"terms": values}}}
+        buckets = self._reader.search(body)["aggregations"]["values"]["buckets"]
+        return {bucket["key"]: bucket["doc_count"] for bucket in buckets}
+
+    def write(self, changes: Sequence[Change]) -> list[Outcome]:
+        if not changes:
+            return []
+        if not self._layout.is_one_index:
+            self._follow_rollover()
+        # A write to an index that has been deleted would create it again.
+        placed = [self._placed(change) for change in changes]
+        writer = Writer(self._connection, self._layout, self.target, self.get)
+        outcomes = iter(writer.write([change for change in placed if change]))
+        return [
+            next(outcomes) if sent else Outcome(change.address, None, "its index is gone", True)
+            for change, sent in zip(changes, placed, strict=True)
+        ]
+
+    def transaction(self) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    def refresh(self, *, patient: bool = True) -> None:
+        connection = self._connection if patient else replace(self._connection, retry_for=0)
+        for _ in connection.attempts():
+            shards = connection.request("POST", path(self.name, "_refresh"))["_shards"]
+            if not shards.get("failed"):
+                return
+        raise StoreError(
+            f"{shards['failed']} shards failed to refresh; check the cluster and retry"
+        )
+
+    def close(self) -> None:
+        if self._owns_connection:
+            self._connection.close()
+
+    @property
+    def is_data_stream(self) -> bool:
+        return self._layout.is_data_stream
+
+    def covers(self, index: str) -> bool:
+        """Whether a document written to that index is one of this store's."""
+        patterns = [*self.name.split(","), *self._layout.indices]
+        return any(fnmatchcase(index, pattern) for pattern in patterns)
+
+    @property
+    def _layout(self) -> Layout:
+        return self._known_layout or self._read_layout()
+
+    def _read_layout(self) -> Layout:
+        self._known_layout = Layout.read(self._connection, self.name)
+        return self._known_layout
+
+    @property
+    def _reader(self) -> Reader:
+        return Reader(self._connection, self.name, self._layout.limit("max_result_window", 10_000))
+
+    @property
+    def _hides_vectors(self) -> bool:
+        return any(index.hides_vectors for index in self._layout)
+
+    def _follow_rollover(self) -> None:
+        """Map any new index before we write there: a wrong dynamic mapping can never be undone."""
+        probe = path(self.name, "_mapping", "field", f"{self.target}.bits")
+        if self._connection.request("GET", probe).keys() != self._layout.indices.keys():
+            settings = self.settings() or self._installed
+            self._layout.require_exists()
+            if self._installed and settings:
+                self.install(settings)
+
+    def _placed(self, change: Change) -> Change | None:
+        if not change.address.index or change.address.index in self._layout.indices:
+            return change
+        if change.action in ("put", "create"):
+            return replace(change, address=change.address._replace(index=""), version=None)
+        return None
+
+    def _candidate_search(
+        self, signatures: Array, rule: Rule, where: Json, plan: Plan, script: bool
+    ) -> Json:
+        marks = [f"{self.target}.{mark}" for mark in (*SIGNATURE_FIELDS, "group")]
+        query = all_of(candidate_query(signatures, rule, self.target, plan, script), where)
+        return {"query": query, "_source": marks, "sort": ["_doc"]}
+
+    def _search(self, where: Json, fields: Sequence[str] | None, order: Sequence[Order]) -> Json:
+        sort: list[Any] = []
+        for field, descending in order:
+            name, kind = self._layout.sort_field(field)
+            direction = "desc" if descending else "asc"
+            sort.append({name: {"order": direction, "missing": "_last", "unmapped_type": kind}})
+        source = True if fields is None else [*fields, self.target]
+        query = all_of(where)
+        return {
+            "query": query,
+            "_source": source,
+            "sort": [*sort, "_doc"],
+            "seq_no_primary_term": True,
+        }
+
+    def _stored(self, hit: Json) -> Stored:
+        source = hit.get("_source", {})
+        found = source.pop(self.target, None)
+        if isinstance(found, dict):
+            marks = {name: value for name, value in found.items() if value is not None}
+        else:
+            marks = {}
+            if found is not None:
+                source[self.target] = found
+        version = (hit["_seq_no"], hit["_primary_term"]) if "_seq_no" in hit else None
+        return Stored(
+            Address(hit["_id"], hit["_index"], hit.get("_routing")), source, marks, version
+        )
