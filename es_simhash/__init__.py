@@ -1,0 +1,87 @@
+"""Near-duplicate detection for Elasticsearch and OpenSearch, with nothing to install on the server.
+
+The names here are the public API. Everything in the submodules may change.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from es_simhash.errors import (
+    IncompleteSearchError,
+    InputError,
+    SimhashError,
+    SimhashWarning,
+    StoreError,
+    UnsuitableIndexError,
+    UsageError,
+)
+
+if TYPE_CHECKING:
+    from es_simhash.core.comparison import Comparison, compare, distance, simhash_similarity
+    from es_simhash.core.fingerprint import Fingerprint
+    from es_simhash.core.mapping import mapping
+    from es_simhash.core.marks import index_fields
+    from es_simhash.core.matches import Match, rerank
+    from es_simhash.core.query import band_query
+    from es_simhash.core.recipes import fingerprint, fingerprints
+    from es_simhash.core.verdicts import Verdict
+    from es_simhash.index import Index
+    from es_simhash.jobs.dedup import dedup
+    from es_simhash.stores.server.connection import connect
+
+# Loaded on first use, so that `es-simhash --help` does not wait for NumPy.
+_HOMES = {
+    "Comparison": "core.comparison",
+    "Fingerprint": "core.fingerprint",
+    "Index": "index",
+    "Match": "core.matches",
+    "Verdict": "core.verdicts",
+    "band_query": "core.query",
+    "compare": "core.comparison",
+    "connect": "stores.server.connection",
+    "dedup": "jobs.dedup",
+    "distance": "core.comparison",
+    "fingerprint": "core.recipes",
+    "fingerprints": "core.recipes",
+    "index_fields": "core.marks",
+    "mapping": "core.mapping",
+    "rerank": "core.matches",
+    "simhash_similarity": "core.comparison",
+}
+
+__all__ = [
+    "Comparison",
+    "Fingerprint",
+    "IncompleteSearchError",
+    "Index",
+    "InputError",
+    "Match",
+    "SimhashError",
+    "SimhashWarning",
+    "StoreError",
+    "UnsuitableIndexError",
+    "UsageError",
+    "Verdict",
+    "band_query",
+    "compare",
+    "connect",
+    "dedup",
+    "distance",
+    "fingerprint",
+    "fingerprints",
+    "index_fields",
+    "mapping",
+    "rerank",
+    "simhash_similarity",
+]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        globals()[name] = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

@@ -1,0 +1,368 @@
+"""`Index`: near-duplicate detection in one index, on a server or in a file."""
+
+import os
+import threading
+import warnings
+import weakref
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from dataclasses import asdict
+from datetime import timedelta
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from es_simhash.core.filters import exists, none_of
+from es_simhash.core.jsontext import Json
+from es_simhash.core.marks import DEFAULT_TARGET, checked_target
+from es_simhash.core.matches import Match
+from es_simhash.core.query import Plan
+from es_simhash.core.rule import BARE_DISTANCE
+from es_simhash.core.settings import Settings, chosen_settings, resolve
+from es_simhash.core.verdicts import Summary, Verdict
+from es_simhash.errors import SimhashWarning, UnsuitableIndexError, UsageError
+from es_simhash.jobs import annotate, ingest, prune, uninstall
+from es_simhash.jobs.backfill import Backfill
+from es_simhash.jobs.batches import DEFAULT_BATCH_SIZE, Batching
+from es_simhash.jobs.find import Criteria, Finder, Query, Search
+from es_simhash.jobs.ingest import Policy
+from es_simhash.jobs.intake import DEFAULT_ID_FIELD, Documents, take_in
+from es_simhash.jobs.prune import PruneSummary, RestoreSummary
+from es_simhash.jobs.repair import Repair, RepairSummary
+from es_simhash.jobs.scanning import OnProgress
+from es_simhash.stores.embedded.store import EmbeddedStore
+from es_simhash.stores.protocol import Order, Store
+from es_simhash.stores.server.connection import Connection, connect
+from es_simhash.stores.server.store import ServerStore
+
+FilePath = str | os.PathLike[str]
+
+
+class Index:
+    """An index, alias or data stream in which near-duplicates are found.
+
+    `server` is a URL, your own Elasticsearch or OpenSearch client, or the result of `connect`.
+    `target` is the field under which each document holds our marks.
+
+    The other arguments are the settings, which the index stores. Leave one out to use the stored
+    value or the default; contradicting a stored one is an error. See docs/settings.md.
+    """
+
+    def __init__(
+        self,
+        server: Any,
+        name: str,
+        *,
+        fields: str | Sequence[str] | None = None,
+        recipe: str | None = None,
+        max_distance: int | None = None,
+        min_similarity: float | None = None,
+        same_figures: bool | None = None,
+        scope: str | None = None,
+        time_field: str | None = None,
+        within: str | timedelta | None = None,
+        fingerprint_field: str | None = None,
+        target: str = DEFAULT_TARGET,
+    ) -> None:
+        self._chosen = chosen_settings(
+            fields=fields,
+            recipe=recipe,
+            max_distance=max_distance,
+            min_similarity=min_similarity,
+            same_figures=same_figures,
+            scope=scope,
+            time_field=time_field,
+            within=within,
+            fingerprint_field=fingerprint_field,
+        )
+        self._store = _open_store(server, name, checked_target(target))
+        self._finder = Finder(self._store, self._chosen)
+
+    @classmethod
+    def embedded(cls, path: FilePath, **settings: Any) -> "Index":
+        """An index in a SQLite file, which needs no server."""
+        return cls(EmbeddedStore(Path(path)), os.fspath(path), **settings)
+
+    @property
+    def name(self) -> str:
+        return self._store.name
+
+    @property
+    def settings(self) -> Settings:
+        """The stored settings, or those that `setup` would store."""
+        return resolve(self._chosen, self._store.settings())
+
+    def setup(self) -> None:
+        """Create the index, or add our mapping and settings to it. No document is touched."""
+        self._install(self.settings, thorough=True)
+
+    def ingest(
+        self,
+        documents: Documents,
+        on_duplicate: Policy = "tag",
+        *,
+        id_field: str = DEFAULT_ID_FIELD,
+        batch_size: int = DEFAULT_BATCH_SIZE,
+        workers: int = 1,
+    ) -> Generator[Verdict, None, None]:
+        """Index documents, and yield one verdict each, in order. The work is done as you iterate.
+
+        A duplicate is indexed and marked under `tag`, and left out under `skip`.
+        """
+        ingest.require_policy(on_duplicate)
+        settings, batching = self.settings, Batching(batch_size, workers)
+        items = take_in(documents, settings, id_field)
+        install = partial(self._install, settings)
+        return _to_be_iterated(
+            ingest.ingest(self._store, settings, items, install, on_duplicate, batching)
+        )
+
+    def annotate(
+        self, actions: Iterable[Any], *, batch_size: int = DEFAULT_BATCH_SIZE, workers: int = 1
+    ) -> Iterator[Any]:
+        """Tag the actions of a bulk helper: `helpers.bulk(client, index.annotate(actions))`.
+
+        It cannot see whether the writes succeed, so it never drops one; `repair` mends the groups.
+        """
+        store, settings = self._server("annotate"), self.settings
+        install = partial(self._install, settings)
+        return annotate.annotate(store, settings, actions, install, Batching(batch_size, workers))
+
+    def find(
+        self,
+        query: Query = None,
+        max_distance: int | None = None,
+        *,
+        id: str | None = None,
+        min_similarity: float | None = None,
+        same_figures: bool | None = None,
+        filter: Json | None = None,
+        limit: int | None = None,
+        with_source: bool = False,
+        plan: Plan | None = None,
+        allow_partial: bool = False,
+    ) -> list[Match]:
+        """Every match of a text, a `Fingerprint` or the document with this `id`, closest first.
+
+        `filter` is a query of your own that matches must meet. `plan` forces "bands" or "blocks",
+        which give the same answer. `allow_partial` searches although some documents have another
+        recipe. A search that could have missed a match raises `IncompleteSearchError`.
+        """
+        if limit is not None and limit < 0:
+            raise UsageError(f"limit is 0 or more, not {limit}")
+        criteria = Criteria(max_distance, min_similarity, same_figures, filter, plan, allow_partial)
+        matches = self._finder.run(self._search(query, id, criteria))[0][:limit]
+        return self._finder.with_sources(matches) if with_source else matches
+
+    def find_many(
+        self, queries: Iterable[Query], max_distance: int | None = None, **criteria: Any
+    ) -> list[list[Match]]:
+        """`find` for each of many texts or of many fingerprints, in few requests.
+
+        Takes `min_similarity`, `same_figures`, `filter`, `plan` and `allow_partial` too.
+        """
+        if isinstance(queries, str):
+            raise UsageError("find_many takes a list of texts; use find for one")
+        return self._finder.run(
+            self._finder.search_for(list(queries), Criteria(max_distance, **criteria))
+        )
+
+    def nearest(
+        self, query: Query, max_distance: int = BARE_DISTANCE, *, filter: Json | None = None
+    ) -> Match | None:
+        """The closest document within `max_distance` bits, or None."""
+        return next(iter(self.find(query, max_distance, same_figures=False, filter=filter)), None)
+
+    def explain(
+        self,
+        query: Query = None,
+        max_distance: int | None = None,
+        *,
+        id: str | None = None,
+        **criteria: Any,
+    ) -> Json:
+        """The body of the search request that `find` begins with. Takes what `find_many` takes."""
+        store = self._server("explain")
+        search = self._search(query, id, Criteria(max_distance, **criteria))
+        if not search.signatures["has_fingerprint"][0]:
+            raise UsageError(
+                "a text with no letter or digit has no matches, so nothing is searched"
+            )
+        return store.explain(search.signatures, search.rule, search.where, search.plan)
+
+    def backfill(
+        self,
+        *,
+        order_by: str | Sequence[str] = (),
+        query: Json | None = None,
+        dry_run: bool = False,
+        rate: float | None = None,
+        follow: float | None = None,
+        stop: threading.Event | None = None,
+        change_settings: bool = False,
+        batch_size: int = DEFAULT_BATCH_SIZE,
+        workers: int = 1,
+        on_verdict: Callable[[Verdict], None] | None = None,
+        on_progress: OnProgress | None = None,
+    ) -> Summary:
+        """Judge, in place, every document that has no verdict yet. It is always safe to run again.
+
+        The first copy by `order_by` ("published", or "views:desc") is the keeper. `rate` limits
+        documents a second. With `follow`, it looks for more every so many seconds until `stop` is
+        set. `change_settings` replaces the stored settings with this object's, and judges all anew.
+        """
+        if follow is not None and dry_run:
+            raise UsageError("a dry run records nothing, so it cannot follow; drop one of the two")
+        stored = self._store.settings()
+        settings = resolve(self._chosen, stored, change=change_settings)
+        batching = Batching(batch_size, workers)
+        job = Backfill(
+            self._store,
+            settings,
+            query,
+            _order(order_by),
+            batching,
+            rate,
+            dry_run,
+            on_verdict,
+            on_progress,
+        )
+        job.check(is_set_up=settings == stored)
+        if not dry_run:
+            self._store.install(settings)
+        try:
+            return job.run() if follow is None else job.follow(follow, stop or threading.Event())
+        finally:
+            self._finder.forget()
+
+    def repair(
+        self,
+        *,
+        order_by: str | Sequence[str] = (),
+        query: Json | None = None,
+        on_verdict: Callable[[Verdict], None] | None = None,
+        on_progress: OnProgress | None = None,
+    ) -> RepairSummary:
+        """Make groups true again after writers raced, keepers were deleted or texts were edited."""
+        settings = self._stored_settings()
+        job = Backfill(
+            self._store,
+            settings,
+            query,
+            _order(order_by),
+            on_verdict=on_verdict,
+            on_progress=on_progress,
+        )
+        self._install(settings)
+        return Repair(job).run()
+
+    def prune(
+        self,
+        *,
+        confirm: bool = False,
+        backup: FilePath | None = None,
+        query: Json | None = None,
+        include_different_figures: bool = False,
+        on_progress: OnProgress | None = None,
+    ) -> PruneSummary:
+        """Delete duplicates. Only counts them unless `confirm`, which needs a new `backup` file."""
+        if confirm and backup is None:
+            raise UsageError("deleting needs a backup; name a new file for it with --backup")
+        path = Path(backup) if confirm and backup is not None else None
+        settings = self._stored_settings()
+        return prune.prune(
+            self._store, settings, query, path, include_different_figures, on_progress
+        )
+
+    def restore(self, backup: FilePath) -> RestoreSummary:
+        """Put back what `prune` deleted. A document that exists is never overwritten."""
+        return prune.restore(self._store, Path(backup))
+
+    def uninstall(self, *, on_progress: OnProgress | None = None) -> int:
+        """Strip our fields and settings. Returns the number of documents that had them."""
+        self._finder.forget()
+        return uninstall.uninstall(self._store, on_progress)
+
+    def collapse(self, copies: int = 10, *, allow_ungrouped: bool = False) -> Json:
+        """What to add to a search for one hit a story: `client.search(..., **index.collapse())`.
+
+        Each hit lists up to `copies` of its group's members under the inner hits named "copies".
+        """
+        store = self._server("collapse")
+        store.settings()
+        store.require_installed()
+        group = f"{store.target}.group"
+        if not allow_ungrouped and (ungrouped := store.count(none_of(exists(group)))):
+            raise UnsuitableIndexError(
+                f"{ungrouped:,} documents have no group, and would all fold into one hit; "
+                "run `backfill`, or accept that with allow_ungrouped=True"
+            )
+        inner_hits = {"inner_hits": {"name": "copies", "size": copies}} if copies else {}
+        return {"collapse": {"field": group, **inner_hits}}
+
+    def close(self) -> None:
+        """Release the file or connection. A client or `connect` result of yours stays open."""
+        self._store.close()
+
+    def __enter__(self) -> "Index":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<Index {self.name!r}>"
+
+    def _install(self, settings: Settings, thorough: bool = False) -> None:
+        # Another process may have set the index up since the settings were read.
+        resolve(chosen=asdict(settings), stored=self._store.settings())
+        self._store.install(settings, thorough=thorough)
+        self._finder.forget()
+
+    def _stored_settings(self) -> Settings:
+        settings = self.settings
+        self._store.require_installed()
+        return settings
+
+    def _search(self, query: Query, id: str | None, criteria: Criteria) -> Search:
+        if id is None:
+            return self._finder.search_for([query], criteria)
+        if query is not None:
+            raise UsageError("both a query and an id were given; keep one of them")
+        return self._finder.search_by_id(str(id), criteria)
+
+    def _server(self, job: str) -> ServerStore:
+        if not isinstance(self._store, ServerStore):
+            raise UsageError(f"{job} is for an index on a server, and {self.name} is a file")
+        return self._store
+
+
+def _open_store(server: Any, name: str, target: str) -> Store:
+    if isinstance(server, EmbeddedStore):
+        if target != server.target:
+            raise UsageError("an embedded index has no other target; use a second file")
+        return server
+    if not isinstance(name, str) or not name or name.startswith("_") or name in (".", ".."):
+        raise UsageError(f"{name!r} cannot name an index; give an index, alias or data stream")
+    if isinstance(server, Connection):
+        return ServerStore(server, name, target, owned=False)
+    return ServerStore(connect(server), name, target, owned=True)
+
+
+def _order(order_by: str | Sequence[str]) -> list[Order]:
+    keys = [order_by] if isinstance(order_by, str) else order_by
+    return [
+        Order(key.removesuffix(":desc").removesuffix(":asc"), key.endswith(":desc")) for key in keys
+    ]
+
+
+def _to_be_iterated(verdicts: Generator[Verdict, None, None]) -> Generator[Verdict, None, None]:
+    """Warn if the caller drops the generator unstarted, believing the documents are indexed."""
+
+    def started() -> Generator[Verdict, None, None]:
+        reminder.detach()
+        yield from verdicts
+
+    generator = started()
+    message = "nothing was ingested: ingest() does its work as you iterate over its verdicts"
+    reminder = weakref.finalize(generator, warnings.warn, message, SimhashWarning)
+    return generator

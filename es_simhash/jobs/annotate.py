@@ -1,0 +1,93 @@
+"""Tags the actions of someone else's bulk pipeline."""
+
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing
+from typing import Any
+
+from es_simhash.core.jsontext import Json, loads
+from es_simhash.core.records import Record
+from es_simhash.core.settings import Settings
+from es_simhash.errors import SimhashWarning
+from es_simhash.jobs.batches import Batching
+from es_simhash.jobs.ingest import judged
+from es_simhash.jobs.intake import Item, take_in
+from es_simhash.jobs.judge import Case, pretend
+from es_simhash.stores.protocol import Change
+from es_simhash.stores.server.store import ServerStore
+
+Action = Mapping[str, Any] | str | bytes
+
+# What the bulk helpers take out of an action that has no `_source`.
+_WRITE_OPTIONS = ("routing", "if_seq_no", "if_primary_term", "version", "version_type")
+_ACTION_KEYS = {"_op_type", "_id", "_index", "pipeline", *_WRITE_OPTIONS}
+_ACTION_KEYS |= {f"_{option}" for option in _WRITE_OPTIONS}
+_NOT_OURS = "not a whole document for this index"
+
+
+def annotate(
+    store: ServerStore,
+    settings: Settings,
+    actions: Iterable[Action],
+    install: Callable[[], None],
+    batching: Batching,
+) -> Iterator[Any]:
+    """Every action, in order. Those that index a whole document here come with their marks."""
+    waiting: deque[Action] = deque()
+
+    def records() -> Iterator[Record]:
+        for action in actions:
+            waiting.append(action)
+            yield _record(action, store)
+
+    def change_for(case: Case, marks: Json) -> Change:
+        return Change("put", case.address)
+
+    items = take_in(records(), settings, id_field="_id")
+    with closing(judged(store, settings, items, install, batching, change_for, pretend)) as results:
+        for item, case in results:
+            action = waiting.popleft()
+            yield _tagged(action, case, store) if case else _untagged(action, item)
+
+
+def _parts(action: Action) -> tuple[Json, Json]:
+    """The action's metadata and its document."""
+    if not isinstance(action, Mapping):
+        return {}, loads(action)
+    if "_source" in action:
+        source = action["_source"]
+        metadata = {key: value for key, value in action.items() if key != "_source"}
+        return metadata, dict(source) if isinstance(source, Mapping) else loads(source)
+    metadata = {key: value for key, value in action.items() if key in _ACTION_KEYS}
+    return metadata, {key: value for key, value in action.items() if key not in _ACTION_KEYS}
+
+
+def _record(action: Action, store: ServerStore) -> Record:
+    try:
+        metadata, source = _parts(action)
+        routing = metadata.get("routing", metadata.get("_routing"))
+        fields = source | {"_id": metadata.get("_id"), "_routing": routing}
+    except (TypeError, ValueError):
+        return Record({}, error=_NOT_OURS)
+    is_whole = metadata.get("_op_type", "index") in ("index", "create")
+    if is_whole and store.covers(metadata.get("_index") or store.name):
+        return Record(fields)
+    return Record({}, error=_NOT_OURS)
+
+
+def _tagged(action: Action, case: Case, store: ServerStore) -> Json:
+    metadata, source = _parts(action)
+    tagged = {"_index": store.name, **metadata, "_id": case.address.id}
+    if case.address.index and not store.is_data_stream:
+        tagged["_index"] = case.address.index
+    if case.address.routing and "_routing" not in tagged:
+        tagged["routing"] = case.address.routing
+    return tagged | {"_source": source | {store.target: case.marks}}
+
+
+def _untagged(action: Action, item: Item) -> Action:
+    if item.error != _NOT_OURS:
+        message = f"document {item.id!r} is passed on without a verdict: {item.error}"
+        warnings.warn(message, SimhashWarning, stacklevel=3)
+    return action

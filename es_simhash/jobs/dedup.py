@@ -1,0 +1,147 @@
+"""Finds the near-duplicates among records, with no index at all."""
+
+import pickle
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from typing import Any, Literal
+
+import numpy as np
+
+from es_simhash.core.arrays import Array
+from es_simhash.core.keepers import Keeper, Keepers, KeeperTable
+from es_simhash.core.settings import Settings, chosen_settings, resolve
+from es_simhash.core.signatures import blank_signatures
+from es_simhash.core.trial import Ruling, Trial
+from es_simhash.core.verdicts import Verdict
+from es_simhash.errors import InputError, UsageError
+from es_simhash.jobs.batches import DEFAULT_BATCH_SIZE, Batching, batched, signed, weight
+from es_simhash.jobs.intake import DEFAULT_ID_FIELD, Documents, Item, take_in
+
+Keep = Literal["first", "longest"]
+
+
+def dedup(
+    documents: Documents,
+    *,
+    id_field: str = DEFAULT_ID_FIELD,
+    keep: Keep = "first",
+    against: Documents = (),
+    batch_size: int = DEFAULT_BATCH_SIZE,
+    workers: int = 1,
+    **settings: Any,
+) -> Iterator[Verdict]:
+    """One verdict a document, in order. `settings` are those that `Index` takes.
+
+    `keep` says which copy of a story is the keeper. A copy of anything in `against` is a duplicate.
+    """
+    job = Dedup(resolve(chosen_settings(**settings)), id_field, Batching(batch_size, workers))
+    return (verdict for _, verdict in job.run(documents, keep, against))
+
+
+class Dedup:
+    """Every record is a document of its own here, even if its id repeats: none replaces another."""
+
+    def __init__(self, settings: Settings, id_field: str, batching: Batching) -> None:
+        self._settings = settings
+        self._id_field = id_field
+        self._batching = batching
+        self._keepers = KeeperTable(settings.rule)
+        self._seen = 0
+
+    def run(
+        self, documents: Documents, keep: Keep = "first", against: Documents = ()
+    ) -> Iterator[tuple[Item, Verdict]]:
+        if keep not in ("first", "longest"):
+            raise UsageError(f"keep is 'first' or 'longest', not {keep!r}")
+        references, items = (
+            take_in(d, self._settings, self._id_field) for d in (against, documents)
+        )
+        self._hold(references)
+        return self._in_order(items) if keep == "first" else self._longest_first(items)
+
+    def _signed(self, items: Iterable[Item]) -> Iterator[tuple[list[Item], Array]]:
+        batches = batched(items, self._batching.batch_size, lambda item: weight(item.record.fields))
+        with closing(signed(batches, self._settings, self._batching)) as signed_batches:
+            yield from signed_batches
+
+    def _hold(self, references: Iterable[Item]) -> None:
+        """Make keepers of them all, since a copy of any one is to go."""
+        held: set[int] = set()
+        for batch, signatures in self._signed(references):
+            if broken := next((item for item in batch if item.error), None):
+                raise InputError(f"{broken.failure().error}; its copies would go unnoticed")
+            firsts = []
+            for position, item in enumerate(batch):
+                content = item.content
+                key = hash((content.digest, content.scope, content.time))
+                if key not in held:
+                    held.add(key)
+                    firsts.append(position)
+            self._keepers.add(
+                self._as_keepers([item.id for item in batch], signatures).only(firsts)
+            )
+
+    def _in_order(self, items: Iterable[Item]) -> Iterator[tuple[Item, Verdict]]:
+        for batch, signatures in self._signed(items):
+            rulings = self._judge([item.id for item in batch], signatures)
+            yield from _verdicts(batch, signatures, rulings)
+
+    def _longest_first(self, items: Iterable[Item]) -> Iterator[tuple[Item, Verdict]]:
+        """The records wait in a temporary file, to come out in their own order."""
+        ids: list[str] = []
+        lengths: list[int] = []
+        signatures = blank_signatures(0)
+        with tempfile.TemporaryFile() as spool:
+            for batch, some in self._signed(items):
+                pickle.dump(batch, spool)
+                signatures.resize(len(ids) + len(batch), refcheck=False)
+                signatures[len(ids) :] = some
+                ids += [item.id for item in batch]
+                lengths += [len(item.content.text) for item in batch]
+
+            rulings: list[Ruling | None] = [None] * len(ids)
+            order = np.argsort(np.negative(lengths), kind="stable")
+            for start in range(0, len(order), self._batching.batch_size):
+                positions = order[start : start + self._batching.batch_size].tolist()
+                judged = self._judge([ids[at] for at in positions], signatures[positions])
+                for position, ruling in zip(positions, judged, strict=True):
+                    rulings[position] = ruling
+
+            spool.seek(0)
+            done = 0
+            while done < len(ids):
+                batch = pickle.load(spool)
+                span = slice(done, done := done + len(batch))
+                yield from _verdicts(batch, signatures[span], rulings[span])
+
+    def _judge(self, ids: Sequence[str], signatures: Array) -> list[Ruling | None]:
+        records = self._as_keepers(ids, signatures)
+        trial = Trial(
+            self._settings.rule, records.members, signatures, self._keepers.matching(signatures)
+        )
+        rulings: list[Ruling | None] = [None] * len(ids)
+        while certain := trial.next_round():
+            for position, ruling in certain:
+                rulings[position] = ruling
+                trial.settle(position, stored=True)
+        self._keepers.add(records.only([at for at, ruling in enumerate(rulings) if ruling is None]))
+        return rulings
+
+    def _as_keepers(self, ids: Sequence[str], signatures: Array) -> Keepers:
+        members = [Keeper(id, number) for number, id in enumerate(ids, self._seen)]
+        self._seen += len(ids)
+        return Keepers(members, signatures)
+
+
+def _verdicts(
+    batch: list[Item], signatures: Array, rulings: list[Ruling | None]
+) -> Iterator[tuple[Item, Verdict]]:
+    has_text = signatures["has_fingerprint"].tolist()
+    for item, ruling, is_text in zip(batch, rulings, has_text, strict=True):
+        if item.error:
+            yield item, item.failure()
+        elif ruling:
+            yield item, Verdict(item.id, "duplicate", ruling.keeper.id, *ruling[1:])
+        else:
+            yield item, Verdict(item.id, "unique" if is_text else "no_text")

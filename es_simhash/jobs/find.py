@@ -1,0 +1,196 @@
+"""Looks up the matches of texts, fingerprints and stored documents."""
+
+import time
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from es_simhash.core.arrays import Array
+from es_simhash.core.content import read_content, sign
+from es_simhash.core.filters import Select, all_of, exists, none_of, with_ids
+from es_simhash.core.fingerprint import Fingerprint, require_fingerprint
+from es_simhash.core.jsontext import Json
+from es_simhash.core.marks import read_signatures
+from es_simhash.core.matches import Match, ranked
+from es_simhash.core.query import MAX_BAND_DISTANCE, Plan
+from es_simhash.core.rule import BARE_DISTANCE, Rule, evidence
+from es_simhash.core.settings import Settings, resolve
+from es_simhash.core.signatures import sign_fingerprints, sign_texts
+from es_simhash.core.table import matching_pairs
+from es_simhash.errors import IncompleteSearchError, SimhashWarning, UsageError
+from es_simhash.stores.protocol import Address, Store, Stored
+
+Query = str | Fingerprint | None
+BAND_CROSSOVER = 20_000
+"""Up to this many documents the band query is as quick as the blocks: see docs/performance.md."""
+_SURVEY_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Criteria:
+    """What a caller asked for. None leaves it to the index's settings."""
+
+    max_distance: int | None = None
+    min_similarity: float | None = None
+    same_figures: bool | None = None
+    filter: Json | None = None
+    plan: Plan | None = None
+    allow_partial: bool = False
+
+
+@dataclass(frozen=True)
+class Search:
+    signatures: Array
+    rule: Rule
+    where: Json
+    plan: Plan
+    itself: Address | None = None
+
+
+@dataclass(frozen=True)
+class _Survey:
+    settings: Settings
+    documents: int
+    recipes: dict[str, int]
+    taken: float
+
+
+class Finder:
+    """Keeps what it learnt of the index for a short while, so that a look-up is one request."""
+
+    def __init__(self, store: Store, chosen: Json) -> None:
+        self._store = store
+        self._chosen = chosen
+        self._survey: _Survey | None = None
+
+    def forget(self) -> None:
+        self._survey = None
+
+    def search_for(self, queries: Sequence[Query], criteria: Criteria) -> Search:
+        """The queries are all texts or all fingerprints. None has no matches."""
+        survey = self._surveyed(criteria.allow_partial)
+        if all(query is None or isinstance(query, str) for query in queries):
+            texts = [str(query or "") for query in queries]
+            return self._search(sign_texts(texts, survey.settings.recipe), survey, criteria, True)
+        if any(isinstance(query, str) for query in queries):
+            raise UsageError("the queries mix texts and fingerprints; look each kind up separately")
+        fingerprints = [None if query is None else require_fingerprint(query) for query in queries]
+        return self._search(sign_fingerprints(fingerprints), survey, criteria, False)
+
+    def search_by_id(self, id: str, criteria: Criteria) -> Search:
+        """A stored document has a scope and a time, so those of the index's settings apply too."""
+        survey = self._surveyed(criteria.allow_partial)
+        settings = survey.settings
+        found = self._store.fetch(with_ids([id]), settings.source_fields)
+        if len(found) > 1 and criteria.filter:
+            found = self._store.fetch(
+                all_of(with_ids([id]), criteria.filter), settings.source_fields
+            )
+        if len(found) != 1:
+            raise UsageError(
+                f"{len(found)} documents in {self._store.name!r} have the id {id!r}; "
+                + ("name the concrete index, or add a filter" if found else "check the id")
+            )
+        (stored,) = found
+        signatures = sign([read_content(stored.source, settings)], settings)
+        if not signatures["has_fingerprint"][0] and stored.marks.get("recipe") == settings.recipe:
+            signatures = read_signatures([stored.marks])  # `index_fields` had a text that we lack
+        has_text = bool(signatures["has_sketch"][0] or not signatures["has_fingerprint"][0])
+        search = self._search(signatures, survey, criteria, has_text)
+        limits = {"same_scope": settings.rule.same_scope, "within_ms": settings.rule.within_ms}
+        return replace(search, rule=replace(search.rule, **limits), itself=stored.address)  # type: ignore[arg-type]
+
+    def run(self, search: Search) -> list[list[Match]]:
+        """For each signature, every match, closest first."""
+        signatures = search.signatures
+        searchable = signatures[signatures["has_fingerprint"]]
+        matches: list[list[Match]] = [[] for _ in signatures]
+        if not len(searchable):
+            return matches
+        fetched = self._store.candidates(searchable, search.rule, search.where, plan=search.plan)
+        found = list({stored.address: stored for stored in fetched}.values())
+        theirs = read_signatures([stored.marks for stored in found])
+        if len(signatures) == 1:
+            rows = np.flatnonzero(search.rule.holds(signatures, theirs))
+            queries = np.zeros_like(rows)
+        else:
+            queries, rows = matching_pairs(signatures, theirs, search.rule)
+        pairs = evidence(signatures[queries], theirs[rows])
+        for query, row, pair in zip(queries.tolist(), rows.tolist(), pairs, strict=True):
+            id, index, routing = address = found[row].address
+            if address != search.itself:
+                matches[query].append(Match(id, index, *pair, routing))
+        return [ranked(some) for some in matches]
+
+    def with_sources(self, matches: list[Match]) -> list[Match]:
+        documents = self._store.get([Address(m.id, m.index, m.routing) for m in matches])
+        return [
+            _with_source(match, stored) for match, stored in zip(matches, documents, strict=True)
+        ]
+
+    def _search(
+        self, signatures: Array, survey: _Survey, criteria: Criteria, has_text: bool
+    ) -> Search:
+        rule = _rule(survey.settings, criteria, has_text)
+        plan = criteria.plan
+        if plan not in (None, "bands", "blocks"):
+            raise UsageError(f"plan is 'bands' or 'blocks', not {plan!r}")
+        if plan == "bands" and rule.reach > MAX_BAND_DISTANCE:
+            raise UsageError(
+                f"bands are exact only to {MAX_BAND_DISTANCE} bits; use the blocks plan"
+            )
+        is_small = survey.documents <= BAND_CROSSOVER and len(signatures) == 1
+        plan = plan or ("bands" if is_small and rule.reach <= MAX_BAND_DISTANCE else "blocks")
+        where = all_of(Select(self._store.target, survey.settings).this_recipe, criteria.filter)
+        return Search(signatures, rule, where, plan)
+
+    def _surveyed(self, allow_partial: bool) -> _Survey:
+        survey = self._survey
+        if survey is None or time.monotonic() - survey.taken > _SURVEY_SECONDS:
+            survey = self._take_survey()
+        recipe = survey.settings.recipe
+        others = {name: count for name, count in survey.recipes.items() if name != recipe}
+        self._survey = survey
+        if others and not allow_partial:
+            self.forget()
+            raise IncompleteSearchError(
+                f"{sum(others.values()):,} documents have recipe {', '.join(others)}, which a "
+                f"search with {recipe} cannot see; run `backfill`, name their recipe, "
+                "or use --allow-partial"
+            )
+        return survey
+
+    def _take_survey(self) -> _Survey:
+        store = self._store
+        settings = resolve(self._chosen, store.settings())
+        store.require_installed()
+        recipes = store.tally(all_of(), "recipe", 20)
+        documents = store.count(all_of())
+        if unseen := store.count(none_of(exists(f"{store.target}.recipe"))):
+            message = f"{unseen:,} documents have no fingerprint yet, so none of them can be found"
+            warnings.warn(f"{message}; run `backfill`", SimhashWarning, stacklevel=5)
+        return _Survey(settings, documents, recipes, time.monotonic())
+
+
+def _rule(settings: Settings, criteria: Criteria, has_text: bool) -> Rule:
+    distance, similarity = criteria.max_distance, criteria.min_similarity
+    if not has_text or settings.fingerprint_field:
+        if similarity is not None or criteria.same_figures:
+            raise UsageError(
+                "a bare fingerprint has no sketch and no figures, so min_similarity and "
+                "same_figures cannot apply; use max_distance, or search by text or id"
+            )
+        choices = (distance, settings.max_distance, BARE_DISTANCE)
+        return Rule(next(choice for choice in choices if choice is not None))
+    figures = settings.same_figures if criteria.same_figures is None else criteria.same_figures
+    if distance is None and similarity is None:
+        return Rule(settings.max_distance, settings.min_similarity, figures)
+    rule = Rule(distance, similarity, figures)
+    rule.warn_if_lossy()
+    return rule
+
+
+def _with_source(match: Match, stored: Stored | None) -> Match:
+    return replace(match, source=stored.source) if stored else match

@@ -1,0 +1,143 @@
+"""Indexes documents, judging each as it comes."""
+
+from collections import defaultdict
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing, suppress
+from functools import partial
+from typing import Literal
+
+from es_simhash.core.arrays import Array
+from es_simhash.core.filters import Select, with_ids
+from es_simhash.core.jsontext import Json, dumps, loads
+from es_simhash.core.marks import are_marks
+from es_simhash.core.settings import Settings
+from es_simhash.core.verdicts import Verdict
+from es_simhash.errors import InputError, SimhashError, UsageError
+from es_simhash.jobs.batches import Batching, batched, signed, weight
+from es_simhash.jobs.intake import Item
+from es_simhash.jobs.judge import Case, ChangeFor, Judge, Write
+from es_simhash.jobs.unrefreshed import Unrefreshed
+from es_simhash.stores.protocol import Address, Change, Store, Stored
+
+Policy = Literal["tag", "skip"]
+_METADATA = ("_id", "_routing", "_index")
+
+
+def ingest(
+    store: Store,
+    settings: Settings,
+    items: Iterable[Item],
+    install: Callable[[], None],
+    on_duplicate: Policy,
+    batching: Batching,
+) -> Generator[Verdict, None, None]:
+    """One verdict an item, each given only once the document is safely stored."""
+    change_for = partial(_change_for, skips=on_duplicate == "skip")
+    with closing(
+        judged(store, settings, items, install, batching, change_for, store.write)
+    ) as results:
+        for item, case in results:
+            if case is None or case.marks is None:
+                yield item.failure()
+            elif case.outcome and case.outcome.error:
+                yield item.failure(case.outcome.error)
+            else:
+                is_skipped = case.outcome is None and case.stored is None
+                yield Verdict.from_marks(item.id, case.marks, is_skipped)
+
+
+def require_policy(on_duplicate: str) -> None:
+    if on_duplicate not in ("tag", "skip"):
+        raise UsageError(f"on_duplicate is 'tag' or 'skip', not {on_duplicate!r}")
+
+
+def judged(
+    store: Store,
+    settings: Settings,
+    items: Iterable[Item],
+    install: Callable[[], None],
+    batching: Batching,
+    change_for: ChangeFor,
+    write: Write,
+) -> Generator[tuple[Item, Case | None], None, None]:
+    """Each item with its judged case, or None if it has an error."""
+    judge = Judge(
+        store, settings, Select(store.target, settings).judged_or_indexed, change_for, write
+    )
+    batches = batched(items, batching.batch_size, lambda item: weight(item.record.fields))
+    has_begun = False
+    try:
+        with closing(signed(batches, settings, batching)) as signed_batches:
+            for batch, signatures in signed_batches:
+                if not has_begun:
+                    # Not before now, so that input that cannot be read leaves no index behind.
+                    install()
+                    store.refresh()  # an earlier run may have been killed before it could
+                    has_begun = True
+                yield from _judge_batch(store, judge, batch, signatures)
+    except BaseException:
+        if has_begun:
+            with suppress(SimhashError):
+                store.refresh(patient=False)
+        raise
+    if has_begun:
+        store.refresh()
+    else:
+        install()
+
+
+def _judge_batch(
+    store: Store, judge: Judge, batch: list[Item], signatures: Array
+) -> Iterator[tuple[Item, Case | None]]:
+    cases = {at: case for at, item in enumerate(batch) if (case := _case(item, store.target))}
+    with store.transaction():
+        _locate(store, judge.unrefreshed, list(cases.values()))
+        judge.judge(list(cases.values()), signatures[list(cases)])
+    return ((item, cases.get(at)) for at, item in enumerate(batch))
+
+
+def _case(item: Item, target: str) -> Case | None:
+    source = dict(item.record.fields)
+    _, routing, _ = (source.pop(name, None) for name in _METADATA)
+    theirs = source.pop(target, None)
+    if theirs is not None and not are_marks(theirs):
+        item.error = f"its own field {target!r} would be overwritten; rename it, or use --target"
+    if item.error:
+        return None
+    routing = None if routing in (None, "") else str(routing)
+    return Case(Address(item.id, routing=routing), source, item.content)
+
+
+def _locate(store: Store, unrefreshed: Unrefreshed, cases: list[Case]) -> None:
+    """Point each case at the document that it replaces, whichever index behind the name has it."""
+    ids = {case.address.id for case in cases}
+    holders: defaultdict[str, list[Stored]] = defaultdict(list)
+    for stored in unrefreshed.still_current(store.fetch(with_ids(ids)) if ids else ()):
+        holders[stored.address.id].append(stored)
+    for case in cases:
+        id, _, routing = case.address
+        known = [*holders.get(id, ()), *unrefreshed.versions(id).values()]
+        same = [stored for stored in known if stored.address.routing == routing]
+        if not same and routing is None and len(known) == 1:
+            same = known  # the record does not say, so the document keeps the routing it has
+        if same:
+            case.stored = max(same, key=lambda stored: stored.address.index)
+            case.address = case.stored.address
+
+
+def _change_for(case: Case, marks: Json, skips: bool) -> Change | None:
+    stored = case.stored
+    if stored is None:
+        is_left_out = skips and marks["duplicate"]
+        return None if is_left_out else Change("put", case.address, case.source, marks)
+    if marks is stored.marks and _same_json(stored.source, case.source):
+        return None
+    return Change("put", stored.address, case.source, marks, stored.version)
+
+
+def _same_json(stored: Json, given: Json) -> bool:
+    """Stricter than `==`, to which 1, 1.0 and True are all one."""
+    try:
+        return dumps(loads(dumps(stored))) == dumps(loads(dumps(given)))
+    except InputError:
+        return False

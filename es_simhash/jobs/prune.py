@@ -1,0 +1,179 @@
+"""Deletes duplicates, after backing them up, and puts them back from the backup."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from es_simhash.core.filters import Select, all_of
+from es_simhash.core.jsontext import Json, dumps, loads
+from es_simhash.core.marks import are_marks
+from es_simhash.core.settings import Settings
+from es_simhash.errors import InputError, StoreError, UsageError
+from es_simhash.jobs.batches import DEFAULT_BATCH_SIZE, batched, weight
+from es_simhash.jobs.keeping import keepers_of
+from es_simhash.jobs.scanning import OnProgress, is_as_judged, pages, until_settled, write_all
+from es_simhash.stores.protocol import Address, Change, Store, Stored
+
+
+@dataclass
+class PruneSummary:
+    """What became of the duplicates. All but the `deleted` are still there."""
+
+    dry_run: bool
+    deleted: int = 0
+    """In a dry run, how many would be."""
+    figures_differ: int = 0
+    changed: int = 0
+    """Edited since their verdict. `repair` judges them anew."""
+    orphaned: int = 0
+    """Their keeper is gone or has changed. `repair` judges them anew."""
+
+
+@dataclass
+class RestoreSummary:
+    restored: int = 0
+    present: int = 0
+    """Left alone, because a document with that id is in the index."""
+
+
+def prune(
+    store: Store,
+    settings: Settings,
+    query: Json | None,
+    backup: Path | None,
+    include_different_figures: bool,
+    on_progress: OnProgress | None,
+) -> PruneSummary:
+    """Without a backup file, a dry run."""
+    where = all_of(Select(store.target, settings).duplicates, query)
+    store.require_updatable(where)
+    summary = PruneSummary(dry_run=backup is None)
+
+    def one_pass() -> bool:
+        nonlocal summary
+        summary = PruneSummary(summary.dry_run, deleted=0 if summary.dry_run else summary.deleted)
+        for page in pages(store, where, [], on_progress=on_progress):
+            with store.transaction():
+                doomed = _deletable(store, settings, page, include_different_figures, summary)
+                deleted = len(doomed) if file is None else _delete(store, doomed, file)
+            summary.deleted += deleted
+            summary.changed += len(doomed) - deleted
+        return True
+
+    with ExitStack() as stack:
+        file = stack.enter_context(_new_backup(backup)) if backup else None
+        until_settled(one_pass)
+    store.refresh()
+    return summary
+
+
+def _deletable(
+    store: Store, settings: Settings, page: list[Stored], any_figures: bool, summary: PruneSummary
+) -> list[Stored]:
+    """Reads each duplicate and keeper afresh, as the scan may be minutes old."""
+    keepers = keepers_of(store, settings, page)
+    addresses = list({keeper.address for keeper in keepers if keeper})
+    intact = {
+        (keeper.address, keeper.marks["group"])
+        for keeper in store.get(addresses)
+        if keeper and is_as_judged(keeper, settings) and not keeper.marks["duplicate"]
+    }
+    doomed = []
+    current = store.get([scanned.address for scanned in page])
+    for scanned, keeper, stored in zip(page, keepers, current, strict=True):
+        if stored is None:
+            continue
+        if stored.marks != scanned.marks or not is_as_judged(stored, settings):
+            summary.changed += 1
+        elif keeper is None or (keeper.address, stored.marks["group"]) not in intact:
+            summary.orphaned += 1
+        elif stored.marks.get("figures_differ") and not any_figures:
+            summary.figures_differ += 1
+        else:
+            doomed.append(stored)
+    return doomed
+
+
+def _delete(store: Store, documents: list[Stored], backup: BinaryIO) -> int:
+    try:
+        for stored in documents:
+            id, index, routing = stored.address
+            line = {"_index": index, "_id": id} | ({} if routing is None else {"_routing": routing})
+            backup.write(
+                dumps(line | {"_source": stored.source | {store.target: stored.marks}}) + b"\n"
+            )
+        backup.flush()
+        os.fsync(backup.fileno())
+    except OSError as error:
+        raise _unwritable(backup.name, error) from None
+    return write_all(store, [Change("delete", d.address, version=d.version) for d in documents])
+
+
+@contextmanager
+def _new_backup(path: Path) -> Iterator[BinaryIO]:
+    try:
+        with path.open("xb") as file:
+            if os.name == "posix":  # the file's name must outlast a crash too
+                folder = os.open(path.parent, os.O_RDONLY)
+                os.fsync(folder)
+                os.close(folder)
+            yield file
+    except FileExistsError:
+        raise UsageError(
+            f"{path} exists, and may be an earlier backup; choose a new name"
+        ) from None
+    except OSError as error:
+        raise _unwritable(path, error) from None
+
+
+def _unwritable(path: object, error: OSError) -> StoreError:
+    return StoreError(
+        f"cannot write the backup {path} ({error.strerror}); nothing was deleted that it does not "
+        "hold, so keep it and run this again with another place"
+    )
+
+
+def restore(store: Store, backup: Path) -> RestoreSummary:
+    """Never overwrites: a document that is there now is newer than its backup."""
+    store.require_installed()
+    for _ in _read_backup(backup, store.target):  # find any damage before the first write
+        pass
+    summary = RestoreSummary()
+    changes = _read_backup(backup, store.target)
+    for batch in batched(changes, DEFAULT_BATCH_SIZE, lambda change: weight(change.source)):
+        # A pass that was repeated can have backed a document up twice. The later line is newer.
+        latest = list({change.address: change for change in batch}.values())
+        absent = [
+            c
+            for c, there in zip(latest, store.get([c.address for c in latest]), strict=True)
+            if not there
+        ]
+        restored = write_all(store, absent)
+        summary.restored += restored
+        summary.present += len(latest) - restored
+    store.refresh()
+    return summary
+
+
+def _read_backup(path: Path, target: str) -> Iterator[Change]:
+    try:
+        with path.open("rb") as lines:
+            for number, line in enumerate(lines, 1):
+                try:
+                    entry = loads(line)
+                    address = Address(entry["_id"], entry["_index"], entry.get("_routing"))
+                    marks = entry["_source"].pop(target)
+                except (ValueError, LookupError, TypeError, AttributeError):
+                    if line.startswith(b'{"_index"') and not line.endswith(b"\n"):
+                        return  # cut off by a crash, so its document was never deleted
+                    if not line.strip():
+                        continue
+                    marks = None
+                if not are_marks(marks):
+                    raise InputError(f"{path}:{number} is not a line of a backup by `prune`")
+                yield Change("create", address, entry["_source"], marks)
+    except OSError as error:
+        raise InputError(f"cannot read {path} ({error.strerror}); check the name") from None

@@ -1,0 +1,67 @@
+"""What the jobs that go over a whole index have in common."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+
+from es_simhash.core.content import read_content
+from es_simhash.core.jsontext import Json
+from es_simhash.core.marks import basis, same_basis
+from es_simhash.core.settings import Settings
+from es_simhash.errors import IncompleteSearchError, InputError, StoreError
+from es_simhash.jobs.batches import DEFAULT_BATCH_SIZE, batched, weight
+from es_simhash.stores.protocol import Change, Order, Store, Stored
+
+OnProgress = Callable[[int, int], None]
+"""Called with how many documents are done, and how many there are."""
+PASSES = 5
+"""How often a job goes over an index again after a conflict or a lost scan."""
+
+
+def pages(
+    store: Store,
+    where: Json,
+    fields: Sequence[str] | None,
+    order: Sequence[Order] = (),
+    on_progress: OnProgress | None = None,
+) -> Iterator[list[Stored]]:
+    """The documents as of now, a batch at a time."""
+    store.refresh()
+    done, total = 0, store.count(where) if on_progress else 0
+    with closing(store.scan(where, fields, order)) as documents:
+        for page in batched(documents, DEFAULT_BATCH_SIZE, lambda stored: weight(stored.source)):
+            yield page
+            done += len(page)
+            if on_progress:
+                on_progress(done, max(done, total))
+
+
+def until_settled(one_pass: Callable[[], bool]) -> None:
+    """Repeat a pass that is safe to repeat, until it neither loses its place nor returns False."""
+    for passes_left in reversed(range(PASSES)):
+        try:
+            if one_pass():
+                return
+        except IncompleteSearchError:
+            if not passes_left:
+                raise
+    raise StoreError("other writers kept changing the documents; run this again when it is quieter")
+
+
+def write_all(store: Store, changes: Sequence[Change]) -> int:
+    """Returns how many were applied. The rest lost to another writer; any other failure raises."""
+    outcomes = store.write(changes)
+    for outcome in outcomes:
+        if outcome.error and not outcome.is_conflict:
+            raise StoreError(
+                f"document {outcome.address.id!r} cannot be updated: {outcome.error}; "
+                "mend or delete it, then run this again"
+            )
+    return sum(not outcome.error for outcome in outcomes)
+
+
+def is_as_judged(stored: Stored, settings: Settings) -> bool:
+    """Whether the document still says what it said when it got its verdict."""
+    try:
+        return same_basis(stored.marks, basis(read_content(stored.source, settings), settings))
+    except InputError:
+        return False
