@@ -4,6 +4,7 @@ import os
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -11,6 +12,7 @@ from hypothesis import HealthCheck, settings
 from tests.servers import Proxy, Server, ServerPool, Unavailable, server_names
 from tests.servers.pool import SECURED, spared_from_faults
 from tests.servers.schemas import published_schemas
+from tests.stores import FilePlace, ServerPlace
 
 settings.register_profile(
     "quick",
@@ -109,3 +111,21 @@ def proxy_for(request: pytest.FixtureRequest) -> Iterator[Callable[[Server], Pro
 @pytest.fixture
 def proxy(server: Server, proxy_for: Callable[[Server], Proxy]) -> Proxy:
     return proxy_for(server)
+
+
+@pytest.fixture
+def server_place(server: Server, index_name: str) -> ServerPlace:
+    """A name on a server that nothing has yet."""
+    return ServerPlace(server, index_name)
+
+
+@pytest.fixture(params=["embedded", *server_names()])
+def place(request: pytest.FixtureRequest, tmp_path: Path) -> FilePlace | ServerPlace:
+    """An empty index without our settings, on each store in turn."""
+    if request.param == "embedded":
+        empty: FilePlace | ServerPlace = FilePlace(tmp_path / "index.db")
+    else:
+        server = request.getfixturevalue("server_named")(request.param)
+        empty = ServerPlace(server, request.getfixturevalue("index_name"))
+    empty.create()
+    return empty

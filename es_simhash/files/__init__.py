@@ -2,7 +2,15 @@
 
 from es_simhash.files.atomic import atomic_output
 from es_simhash.files.formats import FORMATS
-from es_simhash.files.reading import input_size, read_records
+from es_simhash.files.reading import input_size, read_records, read_text
 from es_simhash.files.writing import Writer, open_writer
 
-__all__ = ["FORMATS", "Writer", "atomic_output", "input_size", "open_writer", "read_records"]
+__all__ = [
+    "FORMATS",
+    "Writer",
+    "atomic_output",
+    "input_size",
+    "open_writer",
+    "read_records",
+    "read_text",
+]

@@ -24,7 +24,7 @@ def json_record(text: bytes, origin: str) -> Record:
         return Record({}, origin, BAD_BYTES)
     except RecursionError:
         return Record({}, origin, TOO_DEEP)
-    except (ValueError, ArithmeticError) as error:
+    except ValueError as error:
         cause = getattr(error, "msg", "a number is out of range").removesuffix(" at")
         return Record({}, origin, f"not valid JSON ({cause}); mend it, or check --format")
     if type(fields) is not dict:

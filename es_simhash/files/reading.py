@@ -58,6 +58,18 @@ def read_records(
     return (record for name in names for record in _read_path(name, options))
 
 
+def read_text(path: str | Path, encoding: str | None = None) -> str:
+    """A whole text or HTML file."""
+    if encoding:
+        check_encoding(encoding)
+    page = read_document(
+        Path(path), "", ReadOptions(["text"], (), None, encoding, None, None, None)
+    )
+    if page.error:
+        raise InputError(f"{path}: {page.error}")
+    return str(page.fields["text"])
+
+
 def input_size(paths: Sequence[str | Path]) -> int | None:
     """The total that `on_progress` will reach, or None if it cannot be known, as for a pipe."""
     total = 0

@@ -1,0 +1,82 @@
+"""The `es-simhash` command. Each subcommand parses options, calls the library and prints.
+
+Commands import the library inside their bodies, so that `--help` need not load it.
+"""
+
+import os
+import signal
+import sys
+import warnings
+from typing import Any
+
+import click
+
+from es_simhash.cli import backfill, compare, dedup, find, ingest, mapping, removal, terminal
+from es_simhash.errors import SimhashError, SimhashWarning, UsageError
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """Whatever goes wrong ends as one line and an exit status."""
+        try:
+            try:
+                return super().invoke(ctx)
+            finally:
+                sys.stdout.flush()
+        except SimhashError as error:
+            problem, status = str(error), 2 if isinstance(error, UsageError) else 1
+        except KeyboardInterrupt:
+            problem, status = "interrupted; it is safe to run the command again", 1
+        except MemoryError:
+            problem, status = "out of memory; try a smaller --batch-size, or an index", 1
+        except OSError as error:
+            problem, status = _explain(error), 1
+        terminal.note(f"error: {problem}")
+        raise SystemExit(status)
+
+
+def _explain(error: OSError) -> str:
+    try:
+        sys.stdout.flush()
+    except OSError:  # or Python would complain about it again on the way out
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    if isinstance(error, BrokenPipeError):
+        return "stopped early, because the program reading the output closed it"
+    return f"{error.filename or 'writing failed'}: {error.strerror or error}; mend that and retry"
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="es-simhash", message="%(package)s %(version)s")
+def cli() -> None:
+    """Find near-duplicate Chinese and English texts, in files or in Elasticsearch.
+
+    Exit status: 0 done, 1 failed or partly failed, 2 wrong usage.
+    """
+
+
+for command in (
+    dedup.dedup,
+    ingest.ingest,
+    find.find,
+    compare.compare,
+    backfill.backfill,
+    backfill.repair,
+    removal.prune,
+    removal.restore,
+    removal.uninstall,
+    mapping.mapping,
+):
+    cli.add_command(command)
+
+
+def main() -> None:
+    # We do no linear algebra, and starting its thread pool is most of NumPy's import time.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    terminal.tolerate_any_text()
+    warnings.simplefilter("default", SimhashWarning)
+    warnings.showwarning = lambda message, *_, **__: terminal.note(f"warning: {message}")
+    cli(prog_name="es-simhash")

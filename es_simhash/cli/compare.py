@@ -1,0 +1,71 @@
+"""`es-simhash compare`"""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from es_simhash.cli import options, terminal
+from es_simhash.cli.options import Options
+
+if TYPE_CHECKING:
+    from es_simhash.core.comparison import Passage
+
+_CONTEXT_CHARACTERS = 24
+
+
+@click.command()
+@click.argument("a")
+@click.argument("b")
+@click.option("--files", is_flag=True, help="A and B name text or HTML files.")
+@click.option("--encoding", metavar="NAME", help="Of the files. Detected unless given.")
+@options.recipe_option
+@options.rule_options
+@options.json_option
+def compare(
+    a: str,
+    b: str,
+    files: bool,
+    encoding: str | None,
+    settings: Options,
+    rule: Options,
+    as_json: bool,
+) -> None:
+    """Show how close two texts are, and where they differ."""
+    from es_simhash import compare
+
+    if files:
+        from es_simhash.files import read_text
+
+        a, b = read_text(a, encoding), read_text(b, encoding)
+    result = compare(a, b, **settings, **rule)
+    if as_json:
+        terminal.json_line(
+            {
+                "distance": result.distance,
+                "similarity": result.similarity,
+                "figures_differ": result.figures_differ,
+                "duplicate": result.duplicate,
+                "fingerprints": [result.fingerprint_a.hex, result.fingerprint_b.hex],
+                "differences": [
+                    {"a": passage.a, "b": passage.b, "figures_differ": passage.figures_differ}
+                    for passage in result.differences
+                ],
+            }
+        )
+        return
+    how = terminal.closeness(result.distance, result.similarity, result.figures_differ)
+    click.echo(f"{'duplicates' if result.duplicate else 'not duplicates'}: {how}")
+    click.echo(f"fingerprints {result.fingerprint_a} and {result.fingerprint_b}")
+    if result.differences:
+        click.echo("\n" + "".join(map(_shown, result.passages)))
+
+
+def _shown(passage: "Passage") -> str:
+    """In the notation of `git diff --word-diff`, with long equal stretches cut short."""
+    a, b = (terminal.safe(" ".join(f"|{side}|".split())[1:-1]) for side in (passage.a, passage.b))
+    if passage.same:
+        is_long = len(a) > 3 * _CONTEXT_CHARACTERS
+        return f"{a[:_CONTEXT_CHARACTERS]} … {a[-_CONTEXT_CHARACTERS:]}" if is_long else a
+    removed = a and click.style(f"[-{a.rstrip()}-]", fg="red", bold=passage.figures_differ)
+    added = b and click.style(f"{{+{b.rstrip()}+}}", fg="green", bold=passage.figures_differ)
+    return removed + added + " " * (b or a).endswith(" ")

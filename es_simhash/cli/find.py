@@ -1,0 +1,96 @@
+"""`es-simhash find`"""
+
+import sys
+from typing import Any
+
+import click
+
+from es_simhash.cli import options, terminal
+from es_simhash.cli.options import Options
+from es_simhash.core.jsontext import Json
+from es_simhash.errors import InputError, UsageError
+
+_JSON_KEYS = ("id", "index", "distance", "similarity", "figures_differ", "routing")
+
+
+@click.command()
+@click.argument("text", required=False)
+@click.option("--id", metavar="ID", help="Find the matches of this stored document.")
+@click.option("--fingerprint", metavar="HEX", help="Find by fingerprint, by default within 7 bits.")
+@click.option(
+    "--filter",
+    type=options.parse_query,
+    metavar="QUERY",
+    help="Only matches that meet this (JSON or Lucene syntax).",
+)
+@click.option("--limit", type=click.IntRange(0), metavar="N", help="Only the closest N.")
+@click.option("--plan", type=click.Choice(["bands", "blocks"]), help="Force one kind of query.")
+@click.option("--allow-partial", is_flag=True, help="Search although some have another recipe.")
+@click.option("--explain", is_flag=True, help="Print the request, ready for Kibana's console.")
+@options.place_options
+@options.text_options
+@options.rule_options
+@options.json_option
+def find(
+    text: str | None,
+    id: str | None,
+    fingerprint: str | None,
+    filter: Json | None,
+    limit: int | None,
+    plan: str | None,
+    allow_partial: bool,
+    explain: bool,
+    place: Options,
+    settings: Options,
+    rule: Options,
+    as_json: bool,
+) -> None:
+    """List the matches of a text, id or fingerprint, closest first.
+
+    With - as TEXT, the text comes from standard input.
+    """
+    from es_simhash import Fingerprint
+    from es_simhash.core.content import text_of
+
+    if [text, id, fingerprint].count(None) != 2:
+        raise UsageError("give exactly one of TEXT, --id and --fingerprint")
+    query: Any = _standard_input() if text == "-" else text
+    if fingerprint is not None:
+        try:
+            query = Fingerprint.from_hex(fingerprint)
+        except InputError as error:
+            raise UsageError(str(error)) from None
+    index = options.open_index(place, settings)
+    criteria: Options = rule | {
+        "id": id,
+        "filter": filter,
+        "plan": plan,
+        "allow_partial": allow_partial,
+    }
+
+    if explain:
+        body = index.explain(query, **criteria)
+        if as_json:
+            terminal.json_line({"method": "POST", "path": f"/{index.name}/_search", "body": body})
+        else:
+            click.echo(f"POST /{terminal.safe(index.name)}/_search")
+            terminal.json_block(body)
+        return
+    matches = index.find(query, limit=limit, with_source=not as_json, **criteria)
+    fields = () if as_json else index.settings.fields
+    for match in matches:
+        if as_json:
+            terminal.json_line({key: getattr(match, key) for key in _JSON_KEYS})
+            continue
+        how = terminal.closeness(match.distance, match.similarity, match.figures_differ)
+        click.echo(f"{click.style(terminal.safe(match.id), bold=True)}  {how}")
+        if start := terminal.snippet(text_of(match.source or {}, fields), 76):
+            click.echo(f"  {start}")
+    terminal.note(f"{len(matches):,} {'match' if len(matches) == 1 else 'matches'}")
+
+
+def _standard_input() -> str:
+    try:
+        return sys.stdin.buffer.read().decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError("standard input is not UTF-8; convert it with iconv first") from None

@@ -1,0 +1,58 @@
+"""`es-simhash ingest`"""
+
+import sys
+from contextlib import closing
+from typing import Literal
+
+import click
+
+from es_simhash.cli import options
+from es_simhash.cli.options import Options
+from es_simhash.cli.records import Account, note_left_out, reading_files
+from es_simhash.core.verdicts import Summary
+
+
+@click.command()
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path())
+@click.option(
+    "--on-duplicate",
+    type=click.Choice(["tag", "skip"]),
+    default="tag",
+    show_default=True,
+    help="Index a duplicate and mark it, or leave it out.",
+)
+@options.place_options
+@options.id_field_option
+@options.settings_options
+@options.reading_options
+@options.batching_options
+@options.json_option
+def ingest(
+    files: tuple[str, ...],
+    on_duplicate: Literal["tag", "skip"],
+    place: Options,
+    id_field: str,
+    settings: Options,
+    reading: Options,
+    batching: Options,
+    as_json: bool,
+) -> None:
+    """Index documents, judging each as it comes.
+
+    Creates the index if need be. It is safe to run again: a replay changes nothing.
+    """
+    index = options.open_index(place, settings)
+    account, skipped = Account(as_json), Summary()
+    with (
+        reading_files("Ingesting", files, index.settings, id_field, reading) as records,
+        closing(index.ingest(records, on_duplicate, id_field=id_field, **batching)) as verdicts,
+    ):
+        for verdict in verdicts:
+            account.add(verdict)
+            sys.stdout.flush()
+            if verdict.skipped:
+                skipped.add(verdict)
+    account.close()
+    if on_duplicate == "skip":
+        note_left_out(skipped.duplicate, skipped.figures_differ)
+    account.exit()

@@ -1,0 +1,181 @@
+"""Options that several commands share. Each group reaches a command as one dictionary."""
+
+import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from es_simhash.core.jsontext import Json, loads
+from es_simhash.errors import UsageError
+from es_simhash.files import FORMATS
+
+if TYPE_CHECKING:
+    from es_simhash.index import Index
+
+F = TypeVar("F", bound=Callable[..., Any])
+Options = dict[str, Any]
+_Spec = tuple[tuple[str, ...], Options]
+
+
+def _option(*names: str, **attributes: Any) -> _Spec:
+    return names, attributes
+
+
+def _group(parameter: str, *specs: _Spec) -> Callable[[F], F]:
+    """The command's `parameter` gets those of the options that were given."""
+
+    def collect(context: click.Context, option: click.Parameter, value: Any) -> None:
+        group = context.params.setdefault(parameter, {})
+        if value not in (None, ()):
+            group[option.name] = value
+
+    def decorate(command: F) -> F:
+        for names, attributes in reversed(specs):
+            option = click.option(*names, expose_value=False, callback=collect, **attributes)
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def _place(index_is_required: bool) -> Callable[[F], F]:
+    return _group(
+        "place",
+        _option(
+            "--index",
+            metavar="NAME",
+            required=index_is_required,
+            help="Index, alias or data stream; or a SQLite file, whose name ends in .db.",
+        ),
+        _option("--url", "server", metavar="URL", help="The server.  [env: ES_SIMHASH_URL]"),
+        _option("--cloud-id", metavar="ID", help="In place of --url.  [env: ES_SIMHASH_CLOUD_ID]"),
+        _option("--api-key", metavar="KEY", help="[env: ES_SIMHASH_API_KEY]"),
+        _option("--user", metavar="NAME", help="[env: ES_SIMHASH_USER]"),
+        _option("--password", metavar="SECRET", help="[env: ES_SIMHASH_PASSWORD]"),
+        _option("--ca-certs", metavar="FILE", help="CA certificate.  [env: ES_SIMHASH_CA_CERTS]"),
+        _option("--insecure", is_flag=True, help="Do not verify the server's certificate."),
+        _option(
+            "--timeout",
+            type=click.FloatRange(0, min_open=True),
+            metavar="SECONDS",
+            help="How long to wait for a reply.  [default: 120]",
+        ),
+        _option(
+            "--retry-for",
+            type=click.FloatRange(0),
+            metavar="SECONDS",
+            help="How long to retry a busy or restarting server.  [default: 90]",
+        ),
+        _option("--target", metavar="FIELD", help="Field for our marks.  [default: simhash]"),
+    )
+
+
+_RECIPE = _option(
+    "--recipe", metavar="NAME", help="shingles, words or classic.  [default: shingles]"
+)
+_FIELDS = _option(
+    "--field",
+    "fields",
+    metavar="FIELD",
+    multiple=True,
+    help="Field with the text; repeat for several. Takes dotted paths.  [default: text]",
+)
+_RULE = (
+    _option(
+        "--max-distance",
+        type=int,
+        metavar="BITS",
+        help="Match within this many bits (0 to 11). On its own, pure SimHash.",
+    ),
+    _option(
+        "--min-similarity",
+        type=float,
+        metavar="SHARE",
+        help="Match from this similarity (0 to 1).  [default: 0.7, unless --max-distance]",
+    ),
+    _option(
+        "--same-figures/--any-figures",
+        default=None,
+        help="Keep apart texts whose numbers differ.  [default: any figures]",
+    ),
+)
+_LIMITS = (
+    _option("--scope", metavar="FIELD", help="Compare only documents that agree in this field."),
+    _option("--within", metavar="DURATION", help="Compare only documents this close, as in 72h."),
+    _option("--time-field", metavar="FIELD", help="Field with the time, for --within."),
+    _option(
+        "--fingerprint-field",
+        metavar="FIELD",
+        help="Field with a ready fingerprint (hex or integer), in place of a text.",
+    ),
+)
+
+place_options = _place(index_is_required=True)
+optional_place_options = _place(index_is_required=False)
+settings_options = _group("settings", _FIELDS, _RECIPE, *_RULE, *_LIMITS)
+text_options = _group("settings", _FIELDS, _RECIPE)
+recipe_option = _group("settings", _RECIPE)
+rule_options = _group("rule", *_RULE)
+reading_options = _group(
+    "reading",
+    _option("--format", type=click.Choice(FORMATS), help="Detected unless given."),
+    _option("--encoding", metavar="NAME", help="Such as gb18030 or big5. Detected unless given."),
+    _option("--delimiter", metavar="CHAR", help="Between a table's cells. Detected unless given."),
+    _option("--sheet", metavar="NAME", help="Which sheet of a workbook."),
+)
+batching_options = _group(
+    "batching",
+    _option("--batch-size", type=int, metavar="N", help="Documents a batch.  [default: 1000]"),
+    _option(
+        "--workers",
+        type=int,
+        metavar="N",
+        help="Processes that fingerprint; 0 for one a core.  [default: 1]",
+    ),
+)
+id_field_option = click.option(
+    "--id-field", metavar="FIELD", default="id", show_default=True, help="Field with the id."
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON Lines.")
+
+
+def parse_query(text: str) -> Json:
+    """A query in JSON, or in Lucene's syntax as Kibana's search bar takes it."""
+    if not text.lstrip().startswith("{"):
+        return {"query_string": {"query": text}}
+    query: Json = loads(text)
+    return query["query"] if list(query) == ["query"] else query
+
+
+query_option = click.option(
+    "--query",
+    type=parse_query,
+    metavar="QUERY",
+    help="Only documents that match this (JSON or Lucene syntax).",
+)
+
+
+def open_index(place: Options, settings: Options) -> "Index":
+    """The index that the options name. It is closed when the command ends."""
+    from es_simhash import Index, connect
+
+    access = dict(place)
+    name, insecure = access.pop("index"), access.pop("insecure", False)
+    if "target" in access:
+        settings = settings | {"target": access.pop("target")}
+    context = click.get_current_context()
+    if name.endswith(".db"):
+        return context.with_resource(Index.embedded(name, **settings))
+
+    if "user" in access or "password" in access:
+        user, password = (
+            access.pop(part, None) or os.environ.get(f"ES_SIMHASH_{part.upper()}")
+            for part in ("user", "password")
+        )
+        if not user or password is None:
+            raise UsageError("--user and --password go together; give both, or use --api-key")
+        access["basic_auth"] = (user, password)
+    connection = connect(**access, verify_certs=not insecure)
+    context.call_on_close(connection.close)
+    return Index(connection, name, **settings)

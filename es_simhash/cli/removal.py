@@ -1,0 +1,91 @@
+"""`es-simhash prune`, `restore` and `uninstall`"""
+
+import time
+
+import click
+
+from es_simhash.cli import options, terminal
+from es_simhash.cli.options import Options
+from es_simhash.core.jsontext import Json
+
+
+@click.command()
+@click.option("--confirm", "--yes", is_flag=True, help="Really delete. Otherwise only count.")
+@click.option(
+    "--backup",
+    type=click.Path(),
+    help="New file for the deleted documents.  [default: pruned-<time>.jsonl]",
+)
+@click.option(
+    "--include-different-figures",
+    is_flag=True,
+    help="Also delete duplicates whose numbers differ from their keeper's.",
+)
+@options.query_option
+@options.place_options
+@options.settings_options
+@options.json_option
+def prune(
+    confirm: bool,
+    backup: str | None,
+    include_different_figures: bool,
+    query: Json | None,
+    place: Options,
+    settings: Options,
+    as_json: bool,
+) -> None:
+    """Delete duplicates, after backing them up.
+
+    Spares any that changed since their verdict, or whose keeper is gone or changed.
+    """
+    backup = backup or time.strftime("pruned-%Y%m%d-%H%M%S.jsonl")
+    with terminal.progress("Pruning") as show:
+        summary = options.open_index(place, settings).prune(
+            confirm=confirm,
+            backup=backup,
+            query=query,
+            include_different_figures=include_different_figures,
+            on_progress=show,
+        )
+    if as_json:
+        terminal.json_line(vars(summary) | {"backup": backup if confirm else None})
+    deleted = terminal.counted(summary.deleted, "duplicate")
+    if confirm:
+        terminal.note(f"deleted {deleted}; `es-simhash restore {backup}` brings them back")
+    else:
+        terminal.note(f"dry run: would delete {deleted}; add --confirm to do it")
+    for count, why in (
+        (summary.figures_differ, "whose figures differ (see --include-different-figures)"),
+        (summary.changed, "that changed since their verdict (run `repair`)"),
+        (summary.orphaned, "whose keeper is gone or changed (run `repair`)"),
+    ):
+        if count:
+            terminal.note(f"spared {count:,} {why}")
+
+
+@click.command()
+@click.argument("backup", type=click.Path(exists=True, dir_okay=False))
+@options.place_options
+@options.json_option
+def restore(backup: str, place: Options, as_json: bool) -> None:
+    """Put back what `prune` deleted.
+
+    A document that is in the index is never overwritten.
+    """
+    summary = options.open_index(place, {}).restore(backup)
+    if as_json:
+        terminal.json_line(summary)
+    restored = terminal.counted(summary.restored, "document")
+    terminal.note(f"restored {restored}; {summary.present:,} were there already")
+
+
+@click.command()
+@options.place_options
+@options.json_option
+def uninstall(place: Options, as_json: bool) -> None:
+    """Strip our fields and settings from an index."""
+    with terminal.progress("Stripping") as show:
+        stripped = options.open_index(place, {}).uninstall(on_progress=show)
+    if as_json:
+        terminal.json_line({"stripped": stripped})
+    terminal.note(f"stripped {terminal.counted(stripped, 'document')}, and removed the settings")

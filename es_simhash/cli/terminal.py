@@ -1,0 +1,87 @@
+"""Output. Results go to standard output and all else to standard error; users' text stays text."""
+
+import io
+import re
+import sys
+import unicodedata
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from es_simhash.core.jsontext import dumps
+
+# Control characters, and the ones that reverse the direction of the text after them.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_UNSAFE_IN_JSON = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8-\xae]|\xe2\x81[\xa6-\xa9]")
+
+
+def tolerate_any_text() -> None:
+    """A terminal that lacks a character shows its escape, rather than ending the job."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
+def safe(text: str) -> str:
+    """The text with whatever could drive a terminal spelt out as an escape."""
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def snippet(text: str, columns: int = 60) -> str:
+    """The start of a text on one line of at most this width. Chinese takes two columns."""
+    line = safe(" ".join(text[: 10 * columns].split()))
+    width = 0
+    for position, character in enumerate(line):
+        width += 2 if unicodedata.east_asian_width(character) in "WF" else 1
+        if width >= columns:
+            return line[:position] + "…"
+    return line
+
+
+def note(message: str) -> None:
+    print(safe(message), file=sys.stderr, flush=True)
+
+
+def json_line(value: Any) -> None:
+    sys.stdout.buffer.write(safe_json(dumps(value)) + b"\n")
+
+
+def safe_json(encoded: bytes) -> bytes:
+    return _UNSAFE_IN_JSON.sub(lambda found: b"\\u%04x" % ord(found[0].decode()), encoded)
+
+
+def json_block(value: Any) -> None:
+    """Indented, for people to read and paste."""
+    import msgspec
+
+    click.echo(safe_json(msgspec.json.format(dumps(value))))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def closeness(distance: int | None, similarity: float | None, figures_differ: bool | None) -> str:
+    parts = [f"distance {distance}"]
+    if similarity is not None:
+        parts.append(f"similarity {similarity:.2f}")
+    return ", ".join([*parts, "figures differ"] if figures_differ else parts)
+
+
+@contextmanager
+def progress(label: str, *, counts: bool = True) -> Iterator[Callable[[int, int | None], None]]:
+    """Gives a function to call with the amount done and the total. Shown only on a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich import console
+    from rich import progress as bars
+
+    amount = bars.MofNCompleteColumn() if counts else bars.TaskProgressColumn()
+    columns = (label, bars.BarColumn(), amount, bars.TimeRemainingColumn(), "left")
+    screen = console.Console(stderr=True, highlight=False, emoji=False)
+    with bars.Progress(*columns, console=screen, transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(label, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -1,0 +1,34 @@
+"""Runs `es-simhash` as a user would: in a process of its own."""
+
+import json
+import subprocess
+import sys
+from dataclasses import dataclass
+
+COMMAND = [sys.executable, "-m", "es_simhash"]
+
+
+@dataclass
+class Result:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def lines(self):
+        return [json.loads(line) for line in self.out.split("\n") if line]
+
+
+def run(*arguments, expect=0, input=b"", **options):
+    done = subprocess.run(
+        [*COMMAND, *map(str, arguments)], capture_output=True, input=input, **options
+    )
+    result = Result(done.returncode, done.stdout.decode(), done.stderr.decode())
+    assert "Traceback" not in result.err, result.err
+    assert result.status == expect, result.err
+    return result
+
+
+def write_lines(path, records):
+    path.write_text("".join(json.dumps(record) + "\n" for record in records), encoding="utf-8")
+    return path
