@@ -21,7 +21,7 @@ from es_simhash.core.text.words import cut_chinese
 from es_simhash.errors import InputError, UsageError
 
 DEFAULT_RECIPE = "shingles"
-_CHUNK_CHARACTERS = 50_000
+_CHUNK_CHARACTERS = 400_000
 """Enough to spread NumPy's cost a call, and few enough for the arrays to stay in cache."""
 
 

@@ -8,6 +8,8 @@ from es_simhash.files.decoding import BAD_BYTES
 from es_simhash.files.limits import MAX_RECORD_SIZE, TOO_DEEP, TOO_LARGE, is_too_deep
 from es_simhash.files.lines import filled_lines
 
+_CONTAINERS = frozenset((dict, list))
+
 
 def read_json_lines(name: str, chunks: Iterable[bytes]) -> Iterator[Record]:
     for number, line in filled_lines(chunks):
@@ -29,7 +31,7 @@ def json_record(text: bytes, origin: str) -> Record:
         return Record({}, origin, f"not valid JSON ({cause}); mend it, or check --format")
     if type(fields) is not dict:
         return Record({}, origin, 'not a JSON object; write each record as {"text": "..."}')
-    if is_too_deep(fields):
+    if not _CONTAINERS.isdisjoint(map(type, fields.values())) and is_too_deep(fields):
         return Record({}, origin, TOO_DEEP)
     if type(source := fields.get("_source")) is dict:
         fields = source | {key: fields[key] for key in ("_id", "_routing") if key in fields}

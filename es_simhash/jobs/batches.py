@@ -44,12 +44,12 @@ class Batching:
 
 def weight(value: Any, depth: int = 20) -> int:
     """Roughly how many characters a document takes as JSON."""
-    if isinstance(value, str):
-        return len(value)
-    if depth and isinstance(value, dict | list):
-        parts = value.values() if isinstance(value, dict) else value
-        return sum([len(part) if type(part) is str else weight(part, depth - 1) for part in parts])
-    return 8
+    if not depth or not isinstance(value, (dict, list)):
+        return len(value) if isinstance(value, str) else 8
+    total = 0
+    for part in value.values() if isinstance(value, dict) else value:
+        total += len(part) if type(part) is str else weight(part, depth - 1)
+    return total
 
 
 def batched(items: Iterable[T], size: int, weigh: Callable[[T], int]) -> Iterator[list[T]]:

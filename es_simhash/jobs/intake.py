@@ -5,8 +5,6 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
-from decimal import Decimal
-from numbers import Integral
 from typing import Any
 
 from es_simhash.core.content import Content, digest_of, read_content
@@ -87,18 +85,20 @@ def _given_id(fields: Mapping[str, Any], id_field: str) -> str | None:
     value = fields.get("_id") if id_field == DEFAULT_ID_FIELD else None
     if value is None:
         value = fields.get(id_field)
+    if type(value) is str and value.isascii() and 0 < len(value) <= _MAX_ID_BYTES:
+        return value
     if value is None:
         value = next(values_at(fields, id_field), fields.get("_id"))
     if value is None or value == "" or value != value:
         return None
     if isinstance(value, Mapping | list | tuple | bytes | bool):
         raise InputError(f"the id is {value!r:.40}, not a text or number; name another --id-field")
-    if isinstance(value, float | Decimal | Integral) and value % 1 == 0:
+    if isinstance(value, float) and value.is_integer():  # spreadsheets hold 7 as 7.0
         value = int(value)
     id = str(value)
     if len(id.encode(errors="replace")) > _MAX_ID_BYTES:
         raise InputError(f"the id is over {_MAX_ID_BYTES} bytes long; name another --id-field")
-    if not id.isascii() and id.encode(errors="replace").decode() != id:
+    if id.encode(errors="replace").decode() != id:
         raise InputError("the id holds half a surrogate pair; mend it, or name another --id-field")
     return id
 
