@@ -18,6 +18,13 @@ class Result:
     def lines(self):
         return [json.loads(line) for line in self.out.split("\n") if line]
 
+    @property
+    def error(self):
+        """The one line that a failure must come to."""
+        (line,) = self.err.splitlines()
+        assert line.startswith("error: ")
+        return line
+
 
 def run(*arguments, expect=0, input=b"", **options):
     done = subprocess.run(

@@ -6,6 +6,7 @@ import click
 
 from es_simhash.cli import options, terminal
 from es_simhash.cli.options import Options
+from es_simhash.files import read_text
 
 if TYPE_CHECKING:
     from es_simhash.core.comparison import Passage
@@ -34,9 +35,9 @@ def compare(
     from es_simhash import compare
 
     if files:
-        from es_simhash.files import read_text
-
         a, b = read_text(a, encoding), read_text(b, encoding)
+    else:
+        a, b = options.typed_text(a), options.typed_text(b)
     result = compare(a, b, **settings, **rule)
     if as_json:
         terminal.json_line(
@@ -64,6 +65,7 @@ def _shown(passage: "Passage") -> str:
     """In the notation of `git diff --word-diff`, with long equal stretches cut short."""
     a, b = (terminal.safe(" ".join(f"|{side}|".split())[1:-1]) for side in (passage.a, passage.b))
     if passage.same:
+        a += " " * (b.endswith(" ") and not a.endswith(" "))  # words may follow in B alone
         is_long = len(a) > 3 * _CONTEXT_CHARACTERS
         return f"{a[:_CONTEXT_CHARACTERS]} … {a[-_CONTEXT_CHARACTERS:]}" if is_long else a
     removed = a and click.style(f"[-{a.rstrip()}-]", fg="red", bold=passage.figures_differ)

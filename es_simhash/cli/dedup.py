@@ -13,8 +13,6 @@ from es_simhash.core.verdicts import Verdict
 from es_simhash.errors import UsageError
 from es_simhash.files import open_writer, read_records
 
-_SNIPPET_CHARACTERS = 80
-
 
 @click.command()
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path())
@@ -68,7 +66,7 @@ def dedup(
         against, fields=resolved.source_fields, optional_fields=[id_field], **reading
     )
     account = Account(as_json)
-    groups = None if as_json or output else _Groups()
+    groups = None if as_json or output else _Groups(has_references=bool(against))
     with ExitStack() as stack:
         records = stack.enter_context(reading_files("Reading", files, resolved, id_field, reading))
         writer = None
@@ -94,21 +92,30 @@ def dedup(
 
 
 class _Groups:
-    def __init__(self) -> None:
+    """Each keeper with its duplicates, for people to read."""
+
+    def __init__(self, has_references: bool) -> None:
+        self._has_references = has_references
         self._starts: dict[str | None, str] = {}
         self._copies: defaultdict[str | None, list[tuple[Verdict, str]]] = defaultdict(list)
 
     def add(self, verdict: Verdict, text: str) -> None:
-        start = text.lstrip()[:_SNIPPET_CHARACTERS]
         if verdict.status == "duplicate":
-            self._copies[verdict.duplicate_of].append((verdict, start))
+            self._copies[verdict.duplicate_of].append((verdict, terminal.opening(text)))
         elif verdict.status == "unique":
-            self._starts.setdefault(verdict.id, start)
+            self._starts[verdict.id] = (
+                "(several keepers have this id)"
+                if verdict.id in self._starts
+                else terminal.opening(text)
+            )
 
     def show(self) -> None:
         for keeper, copies in self._copies.items():
+            heading = self._starts.get(keeper, "(from --against)")
+            if keeper in self._starts and self._has_references:
+                heading = ""  # a record of --against may have the same id, and be the keeper
             name = click.style(terminal.safe(str(keeper)), bold=True)
-            click.echo(f"{name}  {terminal.snippet(self._starts.get(keeper, '(from --against)'))}")
+            click.echo(f"{name}  {terminal.snippet(heading)}".rstrip())
             for verdict, start in copies:
                 how = terminal.closeness(
                     verdict.distance, verdict.similarity, verdict.figures_differ

@@ -1,7 +1,7 @@
 """`es-simhash find`"""
 
-import sys
 from typing import Any
+from urllib.parse import quote
 
 import click
 
@@ -9,6 +9,7 @@ from es_simhash.cli import options, terminal
 from es_simhash.cli.options import Options
 from es_simhash.core.jsontext import Json
 from es_simhash.errors import InputError, UsageError
+from es_simhash.files import read_text
 
 _JSON_KEYS = ("id", "index", "distance", "similarity", "figures_differ", "routing")
 
@@ -54,7 +55,7 @@ def find(
 
     if [text, id, fingerprint].count(None) != 2:
         raise UsageError("give exactly one of TEXT, --id and --fingerprint")
-    query: Any = _standard_input() if text == "-" else text
+    query: Any = text and (read_text(text) if text == "-" else options.typed_text(text))
     if fingerprint is not None:
         try:
             query = Fingerprint.from_hex(fingerprint)
@@ -69,11 +70,11 @@ def find(
     }
 
     if explain:
-        body = index.explain(query, **criteria)
+        path, body = f"/{quote(index.name, safe=',*')}/_search", index.explain(query, **criteria)
         if as_json:
-            terminal.json_line({"method": "POST", "path": f"/{index.name}/_search", "body": body})
+            terminal.json_line({"method": "POST", "path": path, "body": body})
         else:
-            click.echo(f"POST /{terminal.safe(index.name)}/_search")
+            click.echo(f"POST {path}")
             terminal.json_block(body)
         return
     matches = index.find(query, limit=limit, with_source=not as_json, **criteria)
@@ -84,13 +85,6 @@ def find(
             continue
         how = terminal.closeness(match.distance, match.similarity, match.figures_differ)
         click.echo(f"{click.style(terminal.safe(match.id), bold=True)}  {how}")
-        if start := terminal.snippet(text_of(match.source or {}, fields), 76):
-            click.echo(f"  {start}")
+        if start := terminal.opening(text_of(match.source or {}, fields)):
+            click.echo(f"  {terminal.snippet(start, 76)}")
     terminal.note(f"{len(matches):,} {'match' if len(matches) == 1 else 'matches'}")
-
-
-def _standard_input() -> str:
-    try:
-        return sys.stdin.buffer.read().decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError("standard input is not UTF-8; convert it with iconv first") from None

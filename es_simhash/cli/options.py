@@ -1,6 +1,7 @@
 """Options that several commands share. Each group reaches a command as one dictionary."""
 
 import os
+import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -144,8 +145,22 @@ def parse_query(text: str) -> Json:
     """A query in JSON, or in Lucene's syntax as Kibana's search bar takes it."""
     if not text.lstrip().startswith("{"):
         return {"query_string": {"query": text}}
-    query: Json = loads(text)
+    try:
+        query: Json = loads(text)
+    except (ValueError, RecursionError) as error:
+        raise click.BadParameter(
+            f"not valid JSON ({error}); put it in single quotes, with double quotes inside"
+        ) from None
     return query["query"] if list(query) == ["query"] else query
+
+
+def typed_text(text: str) -> str:
+    """Python hands over bytes that it could not decode as halves of surrogate pairs."""
+    if re.search("[\ud800-\udfff]", text):
+        raise UsageError(
+            "the text is not in the terminal's encoding; set LANG to match, or read it from a file"
+        )
+    return text
 
 
 query_option = click.option(

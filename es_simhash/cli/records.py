@@ -52,7 +52,8 @@ class Account:
         if self._as_json:
             terminal.json_line(verdict)
         if verdict.error and self.summary.failed <= _FAILURES_SHOWN:
-            terminal.note(f"failed: {verdict.id}: {verdict.error}")
+            # A record whose id could not be read goes by its place, which the error begins with.
+            terminal.note(f"failed: {verdict.id}: {verdict.error.removeprefix(f'{verdict.id}: ')}")
 
     def close(self, noun: str = "record") -> None:
         sys.stdout.flush()

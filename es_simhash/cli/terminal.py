@@ -11,10 +11,12 @@ from typing import Any
 import click
 
 from es_simhash.core.jsontext import dumps
+from es_simhash.core.text.markup import visible_text
 
 # Control characters, and the ones that reverse the direction of the text after them.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _UNSAFE_IN_JSON = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8-\xae]|\xe2\x81[\xa6-\xa9]")
+_OPENING_CHARACTERS = 80
 
 
 def tolerate_any_text() -> None:
@@ -27,6 +29,12 @@ def tolerate_any_text() -> None:
 def safe(text: str) -> str:
     """The text with whatever could drive a terminal spelt out as an escape."""
     return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def opening(text: str) -> str:
+    """The first words that a reader sees, which in a web page come after much markup."""
+    words = visible_text(text).lstrip()[: 10 * _OPENING_CHARACTERS].split()
+    return " ".join(words)[:_OPENING_CHARACTERS]
 
 
 def snippet(text: str, columns: int = 60) -> str:

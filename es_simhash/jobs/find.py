@@ -2,7 +2,7 @@
 
 import time
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,7 +12,7 @@ from es_simhash.core.content import read_content, sign
 from es_simhash.core.filters import Select, all_of, exists, none_of, with_ids
 from es_simhash.core.fingerprint import Fingerprint, require_fingerprint
 from es_simhash.core.jsontext import Json
-from es_simhash.core.marks import read_signatures
+from es_simhash.core.marks import UNJUDGED, read_signatures
 from es_simhash.core.matches import Match, ranked
 from es_simhash.core.query import MAX_BAND_DISTANCE, Plan
 from es_simhash.core.rule import BARE_DISTANCE, Rule, evidence
@@ -39,6 +39,17 @@ class Criteria:
     plan: Plan | None = None
     allow_partial: bool = False
 
+    def __post_init__(self) -> None:
+        if self.plan not in (None, "bands", "blocks"):
+            raise UsageError(f"plan is 'bands' or 'blocks', not {self.plan!r}")
+        if self.filter is not None and not (
+            isinstance(self.filter, Mapping) and len(self.filter) == 1
+        ):
+            raise UsageError(
+                f'filter is one query clause, such as {{"term": {{"lang": "zh"}}}}, not '
+                f"{self.filter!r:.80}; join several in a `bool`"
+            )
+
 
 @dataclass(frozen=True)
 class Search:
@@ -52,8 +63,8 @@ class Search:
 @dataclass(frozen=True)
 class _Survey:
     settings: Settings
-    documents: int
     recipes: dict[str, int]
+    """How many documents each recipe has."""
     taken: float
 
 
@@ -83,24 +94,13 @@ class Finder:
         """A stored document has a scope and a time, so those of the index's settings apply too."""
         survey = self._surveyed(criteria.allow_partial)
         settings = survey.settings
-        found = self._store.fetch(with_ids([id]), settings.source_fields)
-        if len(found) > 1 and criteria.filter:
-            found = self._store.fetch(
-                all_of(with_ids([id]), criteria.filter), settings.source_fields
-            )
-        if len(found) != 1:
-            raise UsageError(
-                f"{len(found)} documents in {self._store.name!r} have the id {id!r}; "
-                + ("name the concrete index, or add a filter" if found else "check the id")
-            )
-        (stored,) = found
-        signatures = sign([read_content(stored.source, settings)], settings)
-        if not signatures["has_fingerprint"][0] and stored.marks.get("recipe") == settings.recipe:
-            signatures = read_signatures([stored.marks])  # `index_fields` had a text that we lack
+        stored = self._document(id, settings, criteria.filter)
+        signatures = _signature_of(stored, settings)
         has_text = bool(signatures["has_sketch"][0] or not signatures["has_fingerprint"][0])
         search = self._search(signatures, survey, criteria, has_text)
-        limits = {"same_scope": settings.rule.same_scope, "within_ms": settings.rule.within_ms}
-        return replace(search, rule=replace(search.rule, **limits), itself=stored.address)  # type: ignore[arg-type]
+        limits = settings.rule
+        rule = replace(search.rule, same_scope=limits.same_scope, within_ms=limits.within_ms)
+        return replace(search, rule=rule, itself=stored.address)
 
     def run(self, search: Search) -> list[list[Match]]:
         """For each signature, every match, closest first."""
@@ -130,18 +130,32 @@ class Finder:
             _with_source(match, stored) for match, stored in zip(matches, documents, strict=True)
         ]
 
+    def _document(self, id: str, settings: Settings, filter: Json | None) -> Stored:
+        """Behind an alias, or with routing, ids can repeat. The filter may then tell them apart."""
+        store = self._store
+        found = store.fetch(with_ids([id]), settings.source_fields) if id else []
+        if not found:
+            raise UsageError(f"no document in {store.name!r} has the id {id!r}; check the id")
+        namesakes = len(found)
+        if namesakes > 1 and filter:
+            found = store.fetch(all_of(with_ids([id]), filter), settings.source_fields)
+        if len(found) != 1:
+            raise UsageError(
+                f"{namesakes} documents in {store.name!r} have the id {id!r}; "
+                "name the concrete index, or add a filter that only one of them meets"
+            )
+        return found[0]
+
     def _search(
         self, signatures: Array, survey: _Survey, criteria: Criteria, has_text: bool
     ) -> Search:
         rule = _rule(survey.settings, criteria, has_text)
         plan = criteria.plan
-        if plan not in (None, "bands", "blocks"):
-            raise UsageError(f"plan is 'bands' or 'blocks', not {plan!r}")
         if plan == "bands" and rule.reach > MAX_BAND_DISTANCE:
             raise UsageError(
                 f"bands are exact only to {MAX_BAND_DISTANCE} bits; use the blocks plan"
             )
-        is_small = survey.documents <= BAND_CROSSOVER and len(signatures) == 1
+        is_small = sum(survey.recipes.values()) <= BAND_CROSSOVER and len(signatures) == 1
         plan = plan or ("bands" if is_small and rule.reach <= MAX_BAND_DISTANCE else "blocks")
         where = all_of(Select(self._store.target, survey.settings).this_recipe, criteria.filter)
         return Search(signatures, rule, where, plan)
@@ -167,11 +181,22 @@ class Finder:
         settings = resolve(self._chosen, store.settings())
         store.require_installed()
         recipes = store.tally(all_of(), "recipe", 20)
-        documents = store.count(all_of())
         if unseen := store.count(none_of(exists(f"{store.target}.recipe"))):
             message = f"{unseen:,} documents have no fingerprint yet, so none of them can be found"
             warnings.warn(f"{message}; run `backfill`", SimhashWarning, stacklevel=5)
-        return _Survey(settings, documents, recipes, time.monotonic())
+        return _Survey(settings, recipes, time.monotonic())
+
+
+def _signature_of(stored: Stored, settings: Settings) -> Array:
+    """From the text as it is now, unless the marks were made from a text that we cannot see."""
+    signatures = sign([read_content(stored.source, settings)], settings)
+    # Whoever called `index_fields` chose the text, and `_source` can leave fields out.
+    is_unseen = stored.marks.get("settings") == UNJUDGED or not signatures["has_fingerprint"][0]
+    if is_unseen and stored.marks.get("recipe") == settings.recipe:
+        marked = read_signatures([stored.marks])
+        marked["scope"], marked["time"] = signatures["scope"], signatures["time"]
+        return marked
+    return signatures
 
 
 def _rule(settings: Settings, criteria: Criteria, has_text: bool) -> Rule:

@@ -1,16 +1,21 @@
 """One way to send a request, whether through the user's own client or straight to a URL."""
 
 import os
+import re
 import ssl
 from base64 import b64encode
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
-from urllib.parse import unquote, urlencode, urlsplit
+from urllib.parse import quote, unquote, urlencode, urlsplit
 
 from es_simhash.core.jsontext import loads
 from es_simhash.errors import StoreError, UsageError
+
+_LONGEST_TIMEOUT = 86_400
+_HOST = re.compile(r"(?:[\w-]{1,63}(?:\.|\Z))+|[0-9a-f:.]*:[0-9a-f:.]*")
 
 
 class Request(NamedTuple):
@@ -57,9 +62,10 @@ class _ElasticsearchSender:
     def __call__(self, request: Request) -> tuple[int, Any]:
         import elasticsearch
 
-        headers = {"accept": self._media_type.format("json")}
+        media_type = self._media_type  # another thread may change it meanwhile
+        headers = {"accept": media_type.format("json")}
         if request.body is not None:
-            headers["content-type"] = self._media_type.format(request.content_type)
+            headers["content-type"] = media_type.format(request.content_type)
         try:
             reply = self._client.perform_request(
                 request.method,
@@ -74,7 +80,7 @@ class _ElasticsearchSender:
                 "one; pass its URL or an opensearchpy.OpenSearch"
             ) from None
         except elasticsearch.ApiError as error:
-            if "media_type_header" in str(error.body) and "vnd" not in self._media_type:
+            if "media_type_header" in str(error.body) and "vnd" not in media_type:
                 # Client 9 asks for version 9 replies, which a version 8 server cannot give.
                 self._media_type = "application/vnd.elasticsearch+{}; compatible-with=8"
                 return self(request)
@@ -98,7 +104,11 @@ def _send_opensearch(client: Any, request: Request) -> tuple[int, Any]:
     except opensearchpy.ConnectionError as error:
         raise _unanswered(error, isinstance(error, opensearchpy.SSLError)) from None
     except opensearchpy.TransportError as error:
-        return int(error.status_code), error.info or error.error
+        if not isinstance(error.status_code, int):  # "N/A": it found no node to ask
+            raise NoReplyError(error.error) from None
+        return error.status_code, error.info or error.error
+    except opensearchpy.SerializationError:
+        return 200, "it is not JSON"
 
 
 def _unanswered(error: Exception, is_tls: bool) -> Exception:
@@ -118,13 +128,21 @@ def authorization(api_key: str | None, basic_auth: tuple[str, str] | None) -> st
     if api_key and basic_auth:
         raise UsageError("both an API key and a user were given; keep one of them")
     if basic_auth:
-        return "Basic " + b64encode(":".join(basic_auth).encode()).decode()
+        if isinstance(basic_auth, str) or list(map(type, basic_auth)) != [str, str]:
+            raise UsageError("basic_auth is a pair of strings; write it as (user, password)")
+        return f"Basic {_base64(':'.join(basic_auth))}"
     if not api_key:
         return None
-    key = b64encode(api_key.strip().encode()).decode() if ":" in api_key else api_key.strip()
+    if not isinstance(api_key, str):
+        raise UsageError("api_key is a string; give the encoded key, or write it as id:key")
+    key = _base64(api_key.strip()) if ":" in api_key else api_key.strip()
     if not (key.isascii() and key.isprintable()):
         raise UsageError("the API key holds characters that no key has; copy it again")
     return f"ApiKey {key}"
+
+
+def _base64(secret: str) -> str:
+    return b64encode(secret.encode(errors="surrogateescape")).decode()
 
 
 def open_url(
@@ -140,16 +158,20 @@ def open_url(
     """Use Elastic's bare transport, which unlike its client suits every server and version."""
     import elastic_transport as transport
 
-    node = _node(url, cloud_id).replace(request_timeout=timeout)
+    if not 0 < timeout <= _LONGEST_TIMEOUT:
+        raise UsageError(f"timeout is above 0 and at most {_LONGEST_TIMEOUT:,} s, not {timeout}")
+    url = (url or "").strip()
+    address = _cloud_address(cloud_id) if cloud_id else _address(url)
+    node = transport.NodeConfig(*address, request_timeout=timeout)
     if node.scheme == "https":
-        if ca_certs and not Path(ca_certs).exists():
-            raise UsageError(f"there is no CA certificate at {ca_certs}; check --ca-certs")
+        if ca_certs and not Path(ca_certs).is_file():
+            raise UsageError(f"there is no file {ca_certs}; give --ca-certs a PEM file")
         ca_path = os.fspath(ca_certs) if ca_certs and verify_certs else None
         node = node.replace(ca_certs=ca_path, verify_certs=verify_certs, ssl_show_warn=False)
-    credentials = authorization(api_key, basic_auth or (None if api_key else url_credentials(url)))
-    headers = {"accept": "application/json"} | (
-        {"authorization": credentials} if credentials else {}
-    )
+    headers = {"accept": "application/json"}
+    credentials = authorization(api_key, basic_auth) or authorization(None, url_credentials(url))
+    if credentials:
+        headers["authorization"] = credentials
     connection = transport.Urllib3HttpNode(node)
 
     def send(request: Request) -> tuple[int, Any]:
@@ -174,28 +196,25 @@ def url_credentials(url: str | None) -> tuple[str, str] | None:
     return (unquote(parts.username), unquote(parts.password or "")) if parts.username else None
 
 
-def _node(url: str | None, cloud_id: str | None) -> Any:
-    from elastic_transport import NodeConfig, client_utils
+def _address(url: str) -> tuple[str, str, int, str]:
+    """Scheme, host, port and path. The error does not repeat the URL, which may hold a password."""
+    with suppress(ValueError, KeyError):
+        parts = urlsplit(url)
+        usual_port, host = {"http": 80, "https": 443}[parts.scheme], parts.hostname or ""
+        # Any of these means that a password with / ? or # in it was cut in two.
+        if _HOST.fullmatch(host) and not ("@" in parts.path or parts.query or parts.fragment):
+            port = usual_port if parts.port is None else parts.port
+            return parts.scheme, host, port, quote(parts.path.rstrip("/"), safe="/%")
+    raise UsageError(
+        "the server's URL is not valid; write it as http://localhost:9200, and percent-encode "
+        "any password in it"
+    )
 
-    # These messages do not repeat the input, which could hold a password.
-    if cloud_id:
-        try:
-            host, port = client_utils.parse_cloud_id(cloud_id).es_address or ("", 0)
-            return NodeConfig("https", host, port)
-        except ValueError:
-            raise UsageError(
-                "the cloud id is not valid; copy it again from Elastic Cloud"
-            ) from None
-    try:
-        parts = urlsplit(url or "")
-        port = parts.port or {"http": 80, "https": 443}[parts.scheme]
-        if parts.scheme not in ("http", "https") or not parts.hostname:
-            raise ValueError
-        if "@" in parts.path + parts.query + parts.fragment:
-            raise ValueError
-        return NodeConfig(parts.scheme, parts.hostname, port, parts.path.rstrip("/"))
-    except (ValueError, KeyError):
-        raise UsageError(
-            "the server's URL is not valid; write it as http://localhost:9200, and percent-encode "
-            "any password in it"
-        ) from None
+
+def _cloud_address(cloud_id: str) -> tuple[str, str, int, str]:
+    from elastic_transport.client_utils import parse_cloud_id
+
+    with suppress(ValueError):
+        if address := parse_cloud_id(cloud_id).es_address:
+            return _address("https://{}:{}".format(*address))
+    raise UsageError("the cloud id is not valid; copy it again from Elastic Cloud")
