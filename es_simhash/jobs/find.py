@@ -67,6 +67,14 @@ class _Survey:
     """How many documents each recipe has."""
     taken: float
 
+    @property
+    def is_old(self) -> bool:
+        return time.monotonic() - self.taken > _SURVEY_SECONDS
+
+    @property
+    def other_recipes(self) -> dict[str, int]:
+        return {name: n for name, n in self.recipes.items() if name != self.settings.recipe}
+
 
 class Finder:
     """Keeps what it learnt of the index for a short while, so that a look-up is one request."""
@@ -162,17 +170,13 @@ class Finder:
 
     def _surveyed(self, allow_partial: bool) -> _Survey:
         survey = self._survey
-        if survey is None or time.monotonic() - survey.taken > _SURVEY_SECONDS:
-            survey = self._take_survey()
-        recipe = survey.settings.recipe
-        others = {name: count for name, count in survey.recipes.items() if name != recipe}
-        self._survey = survey
-        if others and not allow_partial:
-            self.forget()
+        if survey is None or survey.is_old or (survey.other_recipes and not allow_partial):
+            survey = self._survey = self._take_survey()
+        if (others := survey.other_recipes) and not allow_partial:
             raise IncompleteSearchError(
                 f"{sum(others.values()):,} documents have recipe {', '.join(others)}, which a "
-                f"search with {recipe} cannot see; run `backfill`, name their recipe, "
-                "or use --allow-partial"
+                f"search with {survey.settings.recipe} cannot see; run `backfill`, name their "
+                "recipe, or use --allow-partial"
             )
         return survey
 

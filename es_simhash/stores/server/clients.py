@@ -16,6 +16,10 @@ from es_simhash.errors import StoreError, UsageError
 
 _LONGEST_TIMEOUT = 86_400
 _HOST = re.compile(r"(?:[\w-]{1,63}(?:\.|\Z))+|[0-9a-f:.]*:[0-9a-f:.]*")
+_NOT_ELASTICSEARCH = (
+    "the elasticsearch client works only with Elasticsearch, and this server is not one; "
+    "pass its URL or an opensearchpy.OpenSearch"
+)
 
 
 class Request(NamedTuple):
@@ -75,11 +79,11 @@ class _ElasticsearchSender:
                 body=request.body,
             )
         except elasticsearch.UnsupportedProductError:
-            raise UsageError(
-                "the elasticsearch client works only with Elasticsearch, and this server is not "
-                "one; pass its URL or an opensearchpy.OpenSearch"
-            ) from None
+            raise UsageError(_NOT_ELASTICSEARCH) from None
         except elasticsearch.ApiError as error:
+            # The client checks the product only once a request has succeeded.
+            if error.meta.status == 406 and "vnd.elasticsearch" in str(error.body):
+                raise UsageError(_NOT_ELASTICSEARCH) from None
             if "media_type_header" in str(error.body) and "vnd" not in media_type:
                 # Client 9 asks for version 9 replies, which a version 8 server cannot give.
                 self._media_type = "application/vnd.elasticsearch+{}; compatible-with=8"

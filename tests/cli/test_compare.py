@@ -1,0 +1,45 @@
+"""`es-simhash compare`"""
+
+from pathlib import Path
+
+from es_simhash import distance, fingerprint
+from tests.command import run
+from tests.texts import story
+
+A, B = f"{story(2)} Profit rose 1.5% in March.", f"{story(2)} PROFIT rose 15% in March, it said."
+
+
+def test_json_holds_the_evidence():
+    (result,) = run("compare", A, B, "--json").lines
+    assert result.pop("similarity") > 0.9
+    assert result == {
+        "distance": distance(A, B),
+        "figures_differ": True,
+        "duplicate": True,
+        "fingerprints": [fingerprint(A).hex, fingerprint(B).hex],
+        "differences": [
+            {"a": "1.5% ", "b": "15% ", "figures_differ": True},
+            {"a": "", "b": "it said.", "figures_differ": False},
+        ],
+    }
+
+
+def test_the_differences_read_as_a_sentence():
+    verdict, *_, text = run("compare", A, B, "--same-figures").out.splitlines()
+    assert verdict.startswith("not duplicates: ")
+    assert verdict.endswith("figures differ")
+    assert text.endswith(" Profit rose [-1.5%-]{+15%+} in March. {+it said.+}")
+    assert " … " in text
+
+
+def test_chinese_files_differ_word_by_word():
+    Path("a.txt").write_text("图书馆宣布延长开放时间，欢迎读者前来借阅。", encoding="utf-16")
+    Path("b.html").write_text("<p>圖書館宣布縮短開放時間，歡迎讀者前來借閱。</p>", encoding="utf-8")
+    result = run("compare", "--files", "a.txt", "b.html")
+    assert "图书馆宣布[-延长-]{+縮短+}开放时间，欢迎读者前来借阅。" in result.out
+    assert result.err == ""
+
+
+def test_what_cannot_be_compared():
+    assert "second text has no letter" in run("compare", "words", "!!", expect=1).error
+    assert "missing.txt" in run("compare", "--files", "missing.txt", "b", expect=1).error
