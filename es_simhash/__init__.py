@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from es_simhash.core.recipes import fingerprint, fingerprints
     from es_simhash.core.verdicts import Verdict
     from es_simhash.index import Index
+    from es_simhash.inspection.report import report
+    from es_simhash.inspection.tune import tune
     from es_simhash.jobs.dedup import dedup
     from es_simhash.stores.server.connection import connect
 
@@ -45,8 +47,10 @@ _HOMES = {
     "fingerprints": "core.recipes",
     "index_fields": "core.marks",
     "mapping": "core.mapping",
+    "report": "inspection.report",
     "rerank": "core.matches",
     "simhash_similarity": "core.comparison",
+    "tune": "inspection.tune",
 }
 
 __all__ = [
@@ -71,8 +75,10 @@ __all__ = [
     "fingerprints",
     "index_fields",
     "mapping",
+    "report",
     "rerank",
     "simhash_similarity",
+    "tune",
 ]
 
 if not TYPE_CHECKING:

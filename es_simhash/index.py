@@ -20,6 +20,13 @@ from es_simhash.core.rule import BARE_DISTANCE
 from es_simhash.core.settings import Settings, chosen_settings, resolve
 from es_simhash.core.verdicts import Summary, Verdict
 from es_simhash.errors import SimhashWarning, UnsuitableIndexError, UsageError
+from es_simhash.inspection.evidence import Group
+from es_simhash.inspection.groups import Groups
+from es_simhash.inspection.kibana.fitting import dashboard_for
+from es_simhash.inspection.kibana.objects import Dashboard, Product
+from es_simhash.inspection.report import DEFAULT_GROUPS, DEFAULT_PAIRS, Report, report_on_store
+from es_simhash.inspection.status import Status, status
+from es_simhash.inspection.tune import Tuner, Tuning
 from es_simhash.jobs import annotate, ingest, prune, uninstall
 from es_simhash.jobs.backfill import Backfill
 from es_simhash.jobs.batches import DEFAULT_BATCH_SIZE, Batching
@@ -281,6 +288,38 @@ class Index:
         """Strip our fields and settings. Returns the number of documents that had them."""
         self._finder.forget()
         return uninstall.uninstall(self._store, on_progress)
+
+    def status(self, *, on_progress: OnProgress | None = None) -> Status:
+        """Totals, the largest groups, and each problem with the command that mends it."""
+        return status(self._store, self.settings, on_progress)
+
+    def groups(self, *, limit: int | None = None, members: int | None = None) -> Iterator[Group]:
+        """The groups that have duplicates, largest first, each with up to `members` of them."""
+        return Groups(self._store, self._stored_settings()).listed(limit, members)
+
+    def tune(
+        self, *, query: Json | None = None, on_progress: OnProgress | None = None, **amounts: int
+    ) -> Tuning:
+        """`es_simhash.tune` for this index, whose stored settings this object's may contradict.
+
+        Takes `sample`, `limit`, `examples` and `workers` too.
+        """
+        settings = resolve(self._chosen, self._store.settings(), change=True)
+        return Tuner(settings, **amounts).on_store(self._store, query, on_progress)
+
+    def report(self, *, groups: int = DEFAULT_GROUPS, pairs: int = DEFAULT_PAIRS) -> Report:
+        """The stored verdicts, to `.save("report.html")`."""
+        return report_on_store(self._store, self._stored_settings(), groups, pairs)
+
+    def kibana(
+        self,
+        *,
+        time_field: str | None = None,
+        product: Product = "kibana",
+        space: str | None = None,
+    ) -> Dashboard:
+        """A dashboard for this index, to write with `.ndjson()` or to `.install(url)`."""
+        return dashboard_for(self._server("kibana"), self.settings, time_field, product, space)
 
     def collapse(self, copies: int = 10, *, allow_ungrouped: bool = False) -> Json:
         """What to add to a search for one hit a story: `client.search(..., **index.collapse())`.

@@ -11,7 +11,20 @@ from typing import Any
 
 import click
 
-from es_simhash.cli import backfill, compare, dedup, find, ingest, mapping, removal, terminal
+from es_simhash.cli import (
+    backfill,
+    compare,
+    dedup,
+    find,
+    ingest,
+    kibana,
+    mapping,
+    removal,
+    report,
+    status,
+    terminal,
+    tune,
+)
 from es_simhash.errors import SimhashError, SimhashWarning, UsageError
 
 
@@ -62,7 +75,12 @@ for command in (
     ingest.ingest,
     find.find,
     compare.compare,
+    tune.tune,
     backfill.backfill,
+    status.status,
+    status.groups,
+    report.report,
+    kibana.kibana,
     backfill.repair,
     removal.prune,
     removal.restore,

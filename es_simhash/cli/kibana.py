@@ -1,0 +1,89 @@
+"""`es-simhash kibana`"""
+
+import os
+from contextlib import nullcontext
+from typing import TYPE_CHECKING
+
+import click
+
+from es_simhash.cli import options, terminal
+from es_simhash.cli.options import Options
+from es_simhash.errors import UsageError
+from es_simhash.files import atomic_output
+
+if TYPE_CHECKING:
+    from es_simhash.inspection.kibana.objects import Dashboard, Product
+
+
+@click.command()
+@click.option("-o", "--output", type=click.Path(), help="Write the import file here: .ndjson.")
+@click.option("--kibana-url", metavar="URL", help="Install there, with the server's credentials.")
+@click.option("--space", metavar="ID", help="The Kibana space that it is for.")
+@click.option(
+    "--for",
+    "product",
+    type=click.Choice(["kibana", "opensearch-dashboards"]),
+    default="kibana",
+    show_default=True,
+    help="Their formats differ.",
+)
+@click.option("--time-field", metavar="FIELD", help="A date field, for the rate over time.")
+@options.place_options
+@options.json_option
+def kibana(
+    output: str | None,
+    kibana_url: str | None,
+    space: str | None,
+    product: "Product",
+    time_field: str | None,
+    place: Options,
+    as_json: bool,
+) -> None:
+    """Make a dashboard for Kibana or OpenSearch Dashboards."""
+    if not (output or kibana_url):
+        raise UsageError("say where it goes: -o FILE.ndjson, or --kibana-url http://localhost:5601")
+    with atomic_output(output) if output else nullcontext() as file:
+        dashboard = _dashboard(place, time_field, product, space)
+        if file:
+            file.write(dashboard.ndjson().encode())
+    if output:
+        terminal.note(f"wrote {output}; import it under Saved Objects")
+    url = dashboard.install(kibana_url, **_access(place)) if kibana_url else None
+    if as_json:
+        terminal.json_line({"output": output, "url": url})
+    elif url:
+        click.echo(terminal.safe(url))
+
+
+def _dashboard(
+    place: Options, time_field: str | None, product: "Product", space: str | None
+) -> "Dashboard":
+    from es_simhash.core.settings import Settings
+    from es_simhash.inspection.kibana.objects import Dashboard
+
+    name = place["index"]
+    servers = place.get("server"), _given(place, "url"), _given(place, "cloud_id")
+    if any(servers) or name.endswith(".db"):
+        index = options.open_index(place, {})
+        return index.kibana(time_field=time_field, product=product, space=space)
+    terminal.note("warning: no server is named, so the default settings are assumed; see --url")
+    target = place.get("target", Dashboard.target)
+    return Dashboard(name, Settings(), target, time_field, product=product, space=space)
+
+
+def _access(place: Options) -> Options:
+    """The server's credentials, which Kibana checks against the same users."""
+    access: Options = {
+        "ca_certs": _given(place, "ca_certs"),
+        "verify_certs": not place.get("insecure"),
+        **{name: place[name] for name in ("timeout", "api_key") if name in place},
+    }
+    if not place.keys() & {"api_key", "user", "password"}:
+        access["api_key"] = _given(place, "api_key")
+    if not access.get("api_key") and (user := _given(place, "user")):
+        access["basic_auth"] = (user, _given(place, "password") or "")
+    return access
+
+
+def _given(place: Options, name: str) -> str | None:
+    return place.get(name) or os.environ.get(f"ES_SIMHASH_{name.upper()}")

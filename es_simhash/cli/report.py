@@ -1,0 +1,65 @@
+"""`es-simhash report`"""
+
+import sys
+from pathlib import Path
+
+import click
+
+from es_simhash.cli import options, subject, terminal
+from es_simhash.cli.options import Options
+from es_simhash.files import atomic_output
+
+_TOTALS = ("documents", "duplicates", "groups", "figures_differ", "no_text", "pending", "failed")
+
+
+@click.command()
+@click.option("-o", "--output", required=True, type=click.Path(), help="The HTML file to write.")
+@click.option("--pairs", default=100, show_default=True, metavar="N", help="Pairs to show.")
+@click.option("--groups", default=25, show_default=True, metavar="N", help="Groups to show.")
+@subject.files_or_index
+@options.json_option
+def report(
+    files: tuple[str, ...],
+    output: str,
+    pairs: int,
+    groups: int,
+    place: Options,
+    settings: Options,
+    id_field: str,
+    reading: Options,
+    workers: int,
+    as_json: bool,
+) -> None:
+    """Write a page that shows the duplicates in files or an index."""
+    from es_simhash import report
+
+    subject.require_one(files, place)
+    with atomic_output(output, inputs=files or [place["index"]]) as page:
+        if files:
+            with subject.records(files, settings, id_field, reading) as records:
+                found = report(
+                    records,
+                    title=_title(files),
+                    groups=groups,
+                    pairs=pairs,
+                    workers=workers,
+                    id_field=id_field,
+                    **settings,
+                )
+        else:
+            found = options.open_index(place, settings).report(groups=groups, pairs=pairs)
+        page.write(found.html().encode())
+    if as_json:
+        terminal.json_line({"output": output} | {name: getattr(found, name) for name in _TOTALS})
+    terminal.note(
+        f"wrote {output}: {terminal.counted(found.duplicates, 'duplicate')} "
+        f"among {terminal.counted(found.documents, 'document')}"
+    )
+    if found.failed:
+        sys.exit(1)
+
+
+def _title(files: tuple[str, ...]) -> str:
+    """Without the folders, as the page may be passed on."""
+    first = "standard input" if files[0] == "-" else Path(files[0]).absolute().name
+    return first if len(files) == 1 else f"{first} and {len(files) - 1:,} more"

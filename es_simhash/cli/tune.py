@@ -1,0 +1,123 @@
+"""`es-simhash tune`"""
+
+import sys
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+import click
+
+from es_simhash.cli import options, subject, terminal
+from es_simhash.cli.options import Options
+from es_simhash.core.jsontext import Json
+from es_simhash.errors import UsageError
+
+if TYPE_CHECKING:
+    from es_simhash.inspection.evidence import Pair
+    from es_simhash.inspection.tune import Threshold, Tuning
+
+_DIFFERENCES_SHOWN = 3
+
+
+@click.command()
+@click.option(
+    "--sample", default=10_000, show_default=True, metavar="N", help="Documents to judge."
+)
+@click.option(
+    "--limit", default=1_000_000, show_default=True, metavar="N", help="Most documents to read."
+)
+@click.option("--examples", default=1, show_default=True, metavar="N", help="Pairs for each rule.")
+@options.query_option
+@subject.files_or_index
+@options.json_option
+def tune(
+    files: tuple[str, ...],
+    query: Json | None,
+    place: Options,
+    settings: Options,
+    id_field: str,
+    reading: Options,
+    as_json: bool,
+    **amounts: int,
+) -> None:
+    """Show what other thresholds would find. Changes nothing."""
+    from es_simhash import tune
+
+    subject.require_one(files, place)
+    if files and query:
+        raise UsageError("--query picks documents of an index; leave it out for files")
+    if files:
+        with subject.records(files, settings, id_field, reading) as records:
+            found = tune(records, id_field=id_field, **amounts, **settings)
+    else:
+        index = options.open_index(place, settings)
+        with terminal.progress("Reading") as show:
+            found = index.tune(query=query, on_progress=show, **amounts)
+    if as_json:
+        terminal.json_line(found)
+    else:
+        _show_counts(found)
+        _show_examples(found)
+    sys.stdout.flush()
+    terminal.note(_meaning(found))
+    if found.failed:
+        sys.exit(1)
+
+
+def _rule(threshold: "Threshold") -> str:
+    flags = {"min-similarity": threshold.min_similarity, "max-distance": threshold.max_distance}
+    return " ".join(f"--{flag} {value:g}" for flag, value in flags.items() if value is not None)
+
+
+def _show_counts(found: "Tuning") -> None:
+    width = max(len(_rule(threshold)) for threshold in found.thresholds)
+    click.secho(f"{'rule':<{width}}{'duplicates':>19}{'share':>8}{'other figures':>15}", dim=True)
+    for threshold in found.thresholds:
+        count = f"{threshold.duplicates:,}" + (f" ± {threshold.margin:,}" * bool(threshold.margin))
+        click.secho(
+            f"{_rule(threshold):<{width}}{count:>19}{threshold.duplicates / found.documents:>8.1%}"
+            f"{threshold.figures_differ:>15,}{'  (current)' * threshold.is_current}",
+            bold=threshold.is_current,
+        )
+
+
+def _show_examples(found: "Tuning") -> None:
+    """Neighbouring rules often have the same weakest pairs, which are then shown once."""
+    runs = groupby(found.thresholds, lambda one: (one.max_distance is None, one.examples))
+    for (_, pairs), (first, *others) in runs:
+        if pairs:
+            rules = f"{_rule(first)} to {_rule(others[-1]).split()[-1]}" if others else _rule(first)
+            click.secho(f"\nLeast similar under {rules}", bold=True)
+        for pair in pairs:
+            _show_pair(pair)
+
+
+def _show_pair(pair: "Pair") -> None:
+    keeper, copy = pair.keeper, pair.duplicate
+    how = terminal.closeness(copy.distance, copy.similarity, copy.figures_differ)
+    click.echo(f"  {terminal.safe(keeper.id)}  {terminal.snippet(keeper.brief().text)}")
+    click.echo(f"  = {terminal.safe(copy.id)}  {click.style(how, dim=True)}")
+    differences = [passage for passage in pair.passages() if not passage.same]
+    differences.sort(key=lambda passage: not passage.figures_differ)
+    for passage in differences[:_DIFFERENCES_SHOWN]:
+        removed, added = terminal.snippet(passage.a, 34), terminal.snippet(passage.b, 34)
+        removed = removed and click.style(f"[-{removed}-]", fg="red")
+        added = added and click.style(f"{{+{added}+}}", fg="green")
+        click.echo(f"    {removed}{added}")
+    if (more := len(differences) - _DIFFERENCES_SHOWN) > 0:
+        click.echo(f"    and {terminal.counted(more, 'more difference')}")
+
+
+def _meaning(found: "Tuning") -> str:
+    documents = terminal.counted(found.documents, "document")
+    if found.has_more:
+        documents = f"the first {documents}"
+    if found.sampled == found.documents:
+        meaning = f"exact counts for {documents}"
+    else:
+        meaning = (
+            f"estimates for {documents}, from {found.sampled:,} chosen at random and looked up "
+            "among them all; ± is the 95% sampling error"
+        )
+    if found.has_more:
+        meaning += ". The rest has more to match, so expect a higher share there; see --limit"
+    return meaning

@@ -1,0 +1,127 @@
+"""Documents read once into temporary files, to be judged under any rule."""
+
+import pickle
+import tempfile
+import warnings
+from array import array
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from typing import IO
+
+import numpy as np
+
+from es_simhash.core.arrays import Array
+from es_simhash.core.settings import Settings
+from es_simhash.core.signatures import SIGNATURE
+from es_simhash.errors import SimhashWarning
+from es_simhash.inspection.evidence import Member, Pair, excerpt
+from es_simhash.jobs.batches import DEFAULT_BATCH_SIZE, Batching, batched, signed, weight
+from es_simhash.jobs.dedup import Dedup
+from es_simhash.jobs.intake import DEFAULT_ID_FIELD, Item
+
+MATCH = np.dtype(
+    [
+        ("position", np.intp),
+        ("keeper", np.intp),
+        ("distance", np.int8),
+        ("similarity", np.float64),  # NaN for ready fingerprints, which have no sketch
+        ("figures_differ", np.bool_),
+    ]
+)
+"""A duplicate and its keeper, by their positions in a corpus."""
+
+
+class Corpus:
+    """Memory holds only the ids. Records that could not be read are counted and left out."""
+
+    def __init__(self, texts: IO[bytes], signatures: IO[bytes]) -> None:
+        self.failed = 0
+        self.no_text = 0
+        self._ids: list[str] = []
+        self._offsets = array("q")
+        self._texts = texts
+        self._signatures = signatures
+
+    @classmethod
+    @contextmanager
+    def of(
+        cls, items: Iterable[Item], settings: Settings, batching: Batching
+    ) -> Iterator["Corpus"]:
+        with tempfile.TemporaryFile() as texts, tempfile.TemporaryFile() as signatures:
+            corpus = cls(texts, signatures)
+            corpus._read(items, settings, batching)
+            yield corpus
+
+    def __len__(self) -> int:
+        return len(self._ids)
+
+    def signatures(self, positions: Array | slice) -> Array:
+        # Mapped anew each time, so that the pages read do not pile up in our memory.
+        return np.array(np.memmap(self._signatures, SIGNATURE, "r")[positions])
+
+    def duplicates(self, positions: Array, settings: Settings) -> Array:
+        """A `MATCH` for each duplicate that `dedup` would find among just these documents."""
+        judge, found = _Judge(settings), [np.empty(0, MATCH)]
+        for start in range(0, len(positions), DEFAULT_BATCH_SIZE):
+            some = positions[start : start + DEFAULT_BATCH_SIZE]
+            found.append(judge.matches([self._ids[at] for at in some], self.signatures(some)))
+        matches = np.concatenate(found)
+        for side in ("position", "keeper"):
+            matches[side] = positions[matches[side]]
+        return matches
+
+    def pair(self, match: np.void) -> Pair:
+        position, keeper, distance, similarity, figures_differ = match.item()
+        likeness = (None, None) if np.isnan(similarity) else (similarity, figures_differ)
+        return Pair(
+            Member(self._ids[keeper], self._text(keeper)),
+            Member(self._ids[position], self._text(position), distance, *likeness),
+        )
+
+    def _text(self, position: int) -> str:
+        self._texts.seek(self._offsets[position])
+        return str(pickle.load(self._texts))
+
+    def _read(self, items: Iterable[Item], settings: Settings, batching: Batching) -> None:
+        batches = batched(
+            self._readable(items), batching.batch_size, lambda item: weight(item.record.fields)
+        )
+        with closing(signed(batches, settings, batching)) as signed_batches:
+            for batch, signatures in signed_batches:
+                self._signatures.write(signatures.tobytes())
+                self.no_text += int((~signatures["has_fingerprint"]).sum())
+                for item in batch:
+                    self._ids.append(item.id)
+                    self._offsets.append(self._texts.tell())
+                    pickle.dump(excerpt(item.content.text), self._texts)
+        self._signatures.flush()
+
+    def _readable(self, items: Iterable[Item]) -> Iterator[Item]:
+        first_error = None
+        for item in items:
+            if item.error:
+                self.failed += 1
+                first_error = first_error or item.failure().error
+            else:
+                yield item
+        if self.failed:
+            message = f"left out as unreadable: {self.failed:,}, first {first_error}"
+            warnings.warn(message, SimhashWarning, stacklevel=2)
+
+
+def least_similar(matches: Array, count: int) -> Array:
+    """Lowest similarity first. Where that is equal or unknown, the farthest."""
+    return matches[np.lexsort((-matches["distance"], matches["similarity"]))[:count]]
+
+
+class _Judge(Dedup):
+    """`dedup`'s own judging, for documents that have their signatures already."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings, DEFAULT_ID_FIELD, Batching())
+
+    def matches(self, ids: list[str], signatures: Array) -> Array:
+        """Positions count through all calls."""
+        first = self._seen
+        rulings = enumerate(self._judge(ids, signatures), first)
+        return np.array([(at, r.keeper.identity, *r[1:]) for at, r in rulings if r], MATCH)

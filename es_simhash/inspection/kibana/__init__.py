@@ -1,0 +1,1 @@
+"""A data view, saved searches and a dashboard, for Kibana or OpenSearch Dashboards."""

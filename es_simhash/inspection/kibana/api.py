@@ -1,0 +1,114 @@
+"""The call that imports saved objects. No message repeats the given URL, or its password."""
+
+import os
+import ssl
+import warnings
+from typing import Any
+from urllib.parse import urlsplit
+
+import urllib3
+
+from es_simhash.core.jsontext import loads
+from es_simhash.errors import StoreError, UsageError
+from es_simhash.stores.server.clients import authorization, url_credentials
+
+_CHECK_URL = "check --kibana-url (the address before /app/), --space and --for"
+_REMEDIES = {
+    401: "check --api-key, or --user and --password",
+    403: "grant the Saved Objects Management privilege in that space",
+    503: "wait until it has started, then run this again",
+}
+
+
+def import_objects(
+    ndjson: str,
+    url: str,
+    space: str | None,
+    xsrf_header: str,
+    *,
+    api_key: str | None = None,
+    basic_auth: tuple[str, str] | None = None,
+    ca_certs: str | os.PathLike[str] | None = None,
+    verify_certs: bool = True,
+    timeout: float = 120,
+) -> str:
+    """Returns the URL of the space that they are now in. A user in `url` goes before any other."""
+    home = _without_secrets(url) + ("" if space in (None, "default") else f"/s/{space}")
+    in_url = url_credentials(url)
+    credentials = authorization(None, in_url) if in_url else authorization(api_key, basic_auth)
+    headers = {xsrf_header: "true"} | ({"authorization": credentials} if credentials else {})
+    try:
+        with _pool(ca_certs, verify_certs) as pool, warnings.catch_warnings():
+            warnings.simplefilter("ignore", urllib3.exceptions.InsecureRequestWarning)
+            reply = pool.request(
+                "POST",
+                f"{home}/api/saved_objects/_import?overwrite=true",
+                fields={"file": ("es-simhash.ndjson", ndjson, "application/ndjson")},
+                headers=headers,
+                timeout=timeout,
+                retries=False,  # nor redirects, which could take the credentials elsewhere
+            )
+    except urllib3.exceptions.SSLError as error:
+        raise StoreError(
+            f"the TLS connection to {home} failed ({error}); give its CA certificate with "
+            "--ca-certs, or use http:// if it has no TLS"
+        ) from None
+    except urllib3.exceptions.HTTPError as error:
+        raise StoreError(
+            f"no reply from {home} ({error.__cause__ or error}); check --kibana-url and that "
+            "Kibana is running"
+        ) from None
+    _require_success(home, reply.status, _parsed(reply.data), expected=ndjson.count("\n"))
+    return home
+
+
+def _without_secrets(url: str) -> str:
+    try:
+        parts = urlsplit(url)
+        is_web = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        is_web = False
+    if not is_web or parts.query or parts.fragment or "@" in parts.path:
+        raise UsageError(
+            "Kibana's URL is not valid; write it as http://localhost:5601, and percent-encode any "
+            "password in it"
+        )
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
+
+
+def _pool(ca_certs: str | os.PathLike[str] | None, verify_certs: bool) -> urllib3.PoolManager:
+    if not verify_certs:
+        return urllib3.PoolManager(cert_reqs="CERT_NONE")
+    # Beside the system's authorities, since Kibana often has a public certificate and the cluster
+    # a private one.
+    context = ssl.create_default_context()
+    try:
+        if ca_certs:
+            context.load_verify_locations(ca_certs)
+    except OSError:
+        raise UsageError(f"there is no CA certificate at {ca_certs}; check --ca-certs") from None
+    return urllib3.PoolManager(ssl_context=context)
+
+
+def _parsed(body: bytes) -> dict[str, Any]:
+    try:
+        reply = loads(body)
+    except ValueError:
+        return {}
+    return reply if isinstance(reply, dict) else {}
+
+
+def _require_success(home: str, status: int, reply: dict[str, Any], expected: int) -> None:
+    if status != 200 or "success" not in reply:
+        # The reason for a 401 can quote the credentials.
+        reason = f": {reply['message']!s:.300}" if "message" in reply and status != 401 else ""
+        remedy = _REMEDIES.get(status, _CHECK_URL)
+        raise StoreError(f"{home} did not take the import ({status}{reason}); {remedy}", status)
+    errors, imported = reply.get("errors") or [], reply.get("successCount")
+    if errors or not reply["success"] or imported != expected:
+        causes = [f"{e.get('id')}: {e.get('error', {}).get('type')}" for e in errors[:3]]
+        raise StoreError(
+            f"{home} imported {imported} of {expected} objects"
+            f" ({'; '.join(causes) or 'it gave no reason'}); check that --for names this product "
+            "and that a Kibana is 8.9 or later"
+        )

@@ -1,0 +1,191 @@
+"""How many documents other match rules would call duplicates, and what their weakest pairs are.
+
+Judging a sample by itself would hide most duplicates, as a sampled copy's original is rarely in the
+sample too. So every document is fingerprinted, and the sample is judged together with the earlier
+documents that it matches.
+"""
+
+import math
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from es_simhash.core.arrays import Array
+from es_simhash.core.content import Content, read_content
+from es_simhash.core.filters import all_of
+from es_simhash.core.jsontext import Json
+from es_simhash.core.records import Record
+from es_simhash.core.rule import Rule
+from es_simhash.core.settings import Settings, chosen_settings, resolve
+from es_simhash.core.table import matching_pairs
+from es_simhash.errors import InputError, UsageError
+from es_simhash.inspection.corpus import Corpus, least_similar
+from es_simhash.inspection.evidence import Pair
+from es_simhash.jobs.batches import Batching
+from es_simhash.jobs.intake import DEFAULT_ID_FIELD, Documents, Item, take_in
+from es_simhash.jobs.scanning import OnProgress
+from es_simhash.stores.protocol import Store
+
+_SIMILARITIES = (0.95, 0.9, 0.8, 0.7, 0.6, 0.5)
+_DISTANCES = (0, 3, 5, 7, 9, 11)
+_ENOUGH_MATCHES = 10
+"""A document's keeper is nearly always among the first few documents that it matches."""
+_FIRST_STRETCH, _LONGEST_STRETCH = 1 << 10, 1 << 16
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """What one match rule would do."""
+
+    min_similarity: float | None
+    max_distance: int | None
+    is_current: bool
+    """Whether this is the rule that was asked for, or else the index's or the default."""
+    duplicates: int
+    margin: int
+    """The 95% sampling error of `duplicates`. Zero if every document was judged."""
+    figures_differ: int
+    examples: tuple[Pair, ...]
+    """The least similar pairs that it accepted."""
+
+
+@dataclass(frozen=True)
+class Tuning:
+    documents: int
+    """How many were read. Every count is of these."""
+    has_more: bool
+    """Whether `limit` left some unread."""
+    sampled: int
+    no_text: int
+    failed: int
+    thresholds: tuple[Threshold, ...]
+
+
+@dataclass(frozen=True)
+class Tuner:
+    settings: Settings
+    sample: int = 10_000
+    limit: int = 1_000_000
+    examples: int = 1
+    workers: int = 1
+
+    def __post_init__(self) -> None:
+        if self.sample < 1 or self.limit < 1 or self.examples < 0:
+            raise UsageError(
+                "sample and limit are 1 or more and examples 0 or more, "
+                f"not {self.sample}, {self.limit} and {self.examples}"
+            )
+
+    def on_store(self, store: Store, query: Json | None, on_progress: OnProgress | None) -> Tuning:
+        """Reads texts, not marks, so the index needs none and any recipe can be tried."""
+        total = min(store.count(all_of(query)), self.limit)
+
+        def items() -> Iterator[Item]:
+            for done, stored in enumerate(documents):
+                id = stored.address.id
+                record = Record(stored.source, origin=f"document {id!r}")
+                try:
+                    yield Item(id, record, read_content(stored.source, self.settings))
+                except InputError as error:
+                    yield Item(id, record, Content(), str(error))
+                if on_progress and done % 1000 == 0:
+                    on_progress(done, max(done, total))
+
+        with closing(store.scan(all_of(query), self.settings.source_fields)) as documents:
+            return self.on_items(items())
+
+    def on_items(self, items: Iterable[Item]) -> Tuning:
+        items = iter(items)
+        batching = Batching(workers=self.workers)
+        with Corpus.of(islice(items, self.limit), self.settings, batching) as corpus:
+            has_more = next(items, None) is not None
+            if corpus.no_text == len(corpus):
+                fields = ", ".join(self.settings.content_fields)
+                raise InputError(f"no document has a text in {fields}; check --field")
+            size = min(self.sample, len(corpus))
+            sample = np.sort(np.random.default_rng(0).choice(len(corpus), size, replace=False))
+            thresholds = tuple(self._try(corpus, sample, rule) for rule in self._rules())
+            return Tuning(len(corpus), has_more, size, corpus.no_text, corpus.failed, thresholds)
+
+    def _rules(self) -> list[Settings]:
+        """By similarity, then by distance, each from strict to loose."""
+        current = self.settings
+        rules = {replace(current, min_similarity=None, max_distance=d) for d in _DISTANCES}
+        if not current.fingerprint_field:
+            rules |= {replace(current, min_similarity=s, max_distance=None) for s in _SIMILARITIES}
+        return sorted(
+            rules | {current},
+            key=lambda rule: (
+                -1 if rule.max_distance is None else rule.max_distance,
+                -(rule.min_similarity or 0),
+            ),
+        )
+
+    def _try(self, corpus: Corpus, sample: Array, settings: Settings) -> Threshold:
+        matches = corpus.duplicates(_with_context(corpus, sample, settings.rule), settings)
+        matches = matches[np.isin(matches["position"], sample)]
+        scale = len(corpus) / len(sample)
+        return Threshold(
+            settings.min_similarity,
+            settings.max_distance,
+            is_current=settings == self.settings,
+            duplicates=round(scale * len(matches)),
+            margin=_margin(len(matches), len(sample), len(corpus)),
+            figures_differ=round(scale * int(matches["figures_differ"].sum())),
+            examples=tuple(map(corpus.pair, least_similar(matches, self.examples))),
+        )
+
+
+def tune(
+    documents: Documents,
+    *,
+    sample: int = Tuner.sample,
+    limit: int = Tuner.limit,
+    examples: int = Tuner.examples,
+    workers: int = 1,
+    id_field: str = DEFAULT_ID_FIELD,
+    **settings: Any,
+) -> Tuning:
+    """What a range of match rules would do. `settings` are those that `Index` takes.
+
+    It reads up to `limit` documents. If they fit the `sample`, the counts are exactly `dedup`'s.
+    """
+    tuner = Tuner(resolve(chosen_settings(**settings)), sample, limit, examples, workers)
+    return tuner.on_items(take_in(documents, tuner.settings, id_field))
+
+
+def _with_context(corpus: Corpus, sample: Array, rule: Rule) -> Array:
+    """The sample, its possible keepers, and the documents that could stop those being keepers."""
+    if len(sample) == len(corpus):
+        return sample
+    keepers = np.setdiff1d(_earlier_matches(corpus, sample, rule), sample)
+    return np.unique(np.concatenate([sample, keepers, _earlier_matches(corpus, keepers, rule)]))
+
+
+def _earlier_matches(corpus: Corpus, positions: Array, rule: Rule) -> Array:
+    """Stretches start short, so the copies of a huge group have enough before their pairs cost."""
+    found = [np.empty(0, np.intp)]
+    counts = np.zeros(len(positions), np.intp)
+    signatures = corpus.signatures(positions)
+    start, length = 0, _FIRST_STRETCH
+    while len(seekers := np.flatnonzero((counts < _ENOUGH_MATCHES) & (positions > start))):
+        stretch = corpus.signatures(slice(start, start + length))
+        which, rows = matching_pairs(signatures[seekers], stretch, rule)
+        rank = np.arange(len(which)) - np.searchsorted(which, which)
+        which, rows = seekers[which], rows + start
+        wanted = (rows < positions[which]) & (counts[which] + rank < _ENOUGH_MATCHES)
+        found.append(rows[wanted])
+        counts += np.bincount(which[wanted], minlength=len(positions))
+        start, length = start + length, min(2 * length, _LONGEST_STRETCH)
+    return np.concatenate(found)
+
+
+def _margin(hits: int, sampled: int, documents: int) -> int:
+    """Agresti and Coull's, which is above zero for no hits, narrowed for a finite whole."""
+    share = (hits + 2) / (sampled + 4)
+    variance = share * (1 - share) / (sampled + 4) * (1 - sampled / documents)
+    return math.ceil(1.96 * math.sqrt(variance) * documents)
