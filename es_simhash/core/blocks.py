@@ -16,8 +16,7 @@ from es_simhash.core.arrays import Array
 
 MAX_DISTANCE = 11
 """At 12 bits a look-up would need 1,108 terms, and unrelated texts begin to match by chance."""
-BLOCK_BITS = 28
-"""Four bits of position, then 24 of value."""
+PAIRS_BELOW = 1 << 18
 _PAIRS = 4
 _TRIPLES_REACH = 3
 _TRIPLES = np.array(
@@ -54,7 +53,7 @@ def _bands(fingerprints: Array) -> Array:
 
 def _pairs(fingerprints: Array) -> Array:
     bands = _bands(fingerprints)
-    pairs: Array = np.arange(_PAIRS, dtype=np.uint64) << 24 | bands[:, ::2] << 8 | bands[:, 1::2]
+    pairs: Array = np.arange(_PAIRS, dtype=np.uint64) << 16 | bands[:, ::2] << 8 | bands[:, 1::2]
     return pairs
 
 

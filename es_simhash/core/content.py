@@ -28,8 +28,8 @@ class Content:
         return digest_of(self.fingerprint.hex if self.fingerprint else self.text)
 
 
-def digest_of(text: str) -> str:
-    return hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()[:24]
+def digest_of(text: str, digits: int = 16) -> str:
+    return hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()[:digits]
 
 
 def read_content(document: Mapping[str, Any], settings: Settings) -> Content:
@@ -40,7 +40,7 @@ def read_content(document: Mapping[str, Any], settings: Settings) -> Content:
         content = Content(text_of(document, settings.fields))
     if settings.scope:
         values = sorted(set(_strings(document, settings.scope)))
-        content.scope = int(digest_of("\n".join(values))[:16], 16)
+        content.scope = int(digest_of("\n".join(values)), 16)
     if settings.time_field:
         time = next(values_at(document, settings.time_field), None)
         if time is None:

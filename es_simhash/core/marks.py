@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from es_simhash.core.arrays import Array
-from es_simhash.core.blocks import BLOCK_BITS, stored_blocks
+from es_simhash.core.blocks import PAIRS_BELOW, stored_blocks
 from es_simhash.core.content import Content, digest_of, sign
 from es_simhash.core.fingerprint import BAND_STRINGS, BANDS, Fingerprint
 from es_simhash.core.jsontext import Json
 from es_simhash.core.recipes import DEFAULT_RECIPE, recipe_named
 from es_simhash.core.settings import Settings
 from es_simhash.core.signatures import blank_signatures, sign_fingerprints
-from es_simhash.core.sketch import KEY_BITS, KEYS, SKETCH_WORDS
+from es_simhash.core.sketch import KEYS, SKETCH_WORDS
 from es_simhash.errors import UnsuitableIndexError, UsageError
 
 DEFAULT_TARGET = "simhash"
@@ -27,6 +27,7 @@ UNJUDGED = "unjudged"
 STALE = "stale"
 """The `settings` stamp of a document whose verdict `repair` has withdrawn."""
 
+_PAIR_DIGITS, _TRIPLE_DIGITS, _KEY_DIGITS = 3, 5, 6
 _ALPHABET = np.frombuffer(
     b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_", np.uint8
 )
@@ -100,7 +101,7 @@ def describe(contents: Sequence[Content], signatures: Array, settings: Settings)
         if has_sketch:
             marks["keys"] = keys
             marks["sketch"] = b2a_base64(sketch, newline=False).decode()
-            marks["figures"] = f"{figures:016x}"
+            marks["figures"] = f"{figures:08x}"
     return described
 
 
@@ -149,26 +150,28 @@ def read_signatures(stored: Sequence[Mapping[str, Any]]) -> Array:
 
 
 def block_terms(blocks: Array) -> Any:
-    return _terms(blocks, BLOCK_BITS)
+    """The blocks as stored, in nested lists of the array's shape."""
+    terms = _base64(blocks, _TRIPLE_DIGITS)
+    is_pair = blocks < PAIRS_BELOW
+    terms[is_pair] = _base64(blocks[is_pair], _PAIR_DIGITS)
+    return terms.tolist()
 
 
 def key_terms(keys: Array) -> Any:
-    return _terms(keys, KEY_BITS)
+    """The sketch keys as stored, in nested lists of the array's shape."""
+    return _base64(keys, _KEY_DIGITS).tolist()
 
 
-def _shifts(bits: int) -> Array:
-    return np.arange(0, bits, 6, dtype=np.uint64)[::-1]
+def _shifts(digits: int) -> Array:
+    return np.arange(0, 6 * digits, 6, dtype=np.uint64)[::-1]
 
 
-def _terms(numbers: Array, bits: int) -> Any:
-    """Numbers as fixed-width base-64 strings, in nested lists of the array's shape."""
-    shifts = _shifts(bits)
-    digits = (numbers[..., None] >> shifts & 63).astype(np.intp, order="C")
-    return _ALPHABET.take(digits).astype(np.uint32).view(f"U{len(shifts)}")[..., 0].tolist()
+def _base64(numbers: Array, digits: int) -> Array:
+    values = (numbers[..., None] >> _shifts(digits) & 63).astype(np.intp, order="C")
+    return _ALPHABET.take(values).astype(np.uint32).view(f"U{digits}")[..., 0]
 
 
 def _numbers(keys: str) -> Array:
-    shifts = _shifts(KEY_BITS)
-    digits = _DIGIT_OF.take(np.frombuffer(keys.encode("ascii"), np.uint8))
-    numbers: Array = digits.reshape(-1, len(shifts)) @ (np.uint64(1) << shifts)
+    values = _DIGIT_OF.take(np.frombuffer(keys.encode("ascii"), np.uint8))
+    numbers: Array = values.reshape(-1, _KEY_DIGITS) @ (np.uint64(1) << _shifts(_KEY_DIGITS))
     return numbers

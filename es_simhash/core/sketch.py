@@ -11,25 +11,24 @@ import numpy as np
 from es_simhash.core.arrays import Array, mix64, run_starts
 from es_simhash.core.text.shingles import Shingles
 
-_BIN_BITS = 9
-BINS = 1 << _BIN_BITS
+BINS = 384
 SKETCH_WORDS = 2 * BINS // 64
 """Two bits a bin, as two planes: 0 for an empty bin, else one of three symbols."""
 _PLANE = SKETCH_WORDS // 2
 
 KEYS = 12
-KEY_BITS = 42
-"""Four bits of position, then 38 of hash."""
 _VALUES_PER_KEY = 4
 _KEY_BINS = 64
 _EMPTY = 0xFFFFFFFF
+_TILE = 32_768
+"""Pairs compared in one step: as many as stay in the processor's cache."""
 
 
 def sketches_and_keys(shingles: Shingles) -> tuple[Array, Array]:
     """A row of `SKETCH_WORDS` and a row of `KEYS` a text. No shingles give a sketch of zeros."""
     count = len(shingles.bounds) - 1
     slots = np.repeat(np.arange(count, dtype=np.uint32) * BINS, np.diff(shingles.bounds))
-    slots += shingles.hashes >> (32 - _BIN_BITS)
+    slots += (shingles.hashes >> 16) * BINS >> 16
     firsts = np.flatnonzero(run_starts(slots))
     slots, smallest = slots.take(firsts), shingles.hashes.take(firsts)
 
@@ -67,7 +66,7 @@ def _keys(minima: Array) -> Array:
     for part in range(_VALUES_PER_KEY):
         hashes = mix64(hashes ^ values[:, part::_VALUES_PER_KEY])
     # Numbered, since a server with synthetic `_source` gives arrays back in another order.
-    keys: Array = np.arange(KEYS, dtype=np.uint64) << (KEY_BITS - 4) | hashes >> (68 - KEY_BITS)
+    keys: Array = np.arange(KEYS, dtype=np.uint64) << 32 | hashes >> 32
     return keys
 
 
@@ -83,25 +82,44 @@ def similarities(left: Array, right: Array) -> Array:
     return estimate.clip(0, 1).round(4)
 
 
-def may_reach(left: Array, right: Array, similarity: float) -> tuple[Array, Array]:
-    """Of all pairs of a left and a right row, a superset of those that are this similar.
+def pairs_reaching(left: Array, right: Array, similarity: float) -> tuple[Array, Array]:
+    """Of all pairs of a left and a right row, those that are this similar or a hair less.
 
-    With `d` differing bins and `a` and `b` filled ones, at most `(a + b + d) / 2` are filled in
-    either, and fewer than that are unequal. That bounds the estimate with one bit count, not three.
+    This is `similarities` for a whole grid, laid out for speed. With `a` and `b` filled bins,
+    `(a + b + one_sided) / 2` are filled in either, which makes the test linear in two bit counts.
     """
-    slack = 1 - similarity + 1e-4
-    filled_left, filled_right = (
-        _count_bits(rows[:, :_PLANE] | rows[:, _PLANE:]) for rows in (left, right)
+    slack = np.float32(1 - similarity + 1e-3)
+    lefts, rights = _planes(left), _planes(right)
+    left_limits, right_limits = (
+        slack * np.bitwise_count(side[2]).sum(axis=0, dtype=np.float32) for side in (lefts, rights)
     )
-    limits = slack * np.minimum(BINS, (filled_left + filled_right.max(initial=0)) / (2 - slack))
-    columns = np.ascontiguousarray(right.T)
-    differing = np.zeros((len(left), len(right)), np.uint16)
-    for low, high in zip(range(_PLANE), range(_PLANE, SKETCH_WORDS), strict=True):
-        changed = left[:, low, None] ^ columns[low]
-        changed |= left[:, high, None] ^ columns[high]
-        differing += np.bitwise_count(changed)
-    pairs = np.flatnonzero(differing <= limits.astype(np.uint16)[:, None])
-    return np.divmod(pairs, len(right))
+    found = [np.empty(0, np.intp)]
+    height = max(1, _TILE // len(right))
+    with np.errstate():
+        np.setbufsize(64)  # or NumPy copies short rows into a buffer, which halves its speed
+        for top in range(0, len(left), height):
+            tile = lefts[:, :, top : top + height, None]
+            counts = np.empty((2, _PLANE, tile.shape[2], len(right)), np.uint8)
+            for word in range(_PLANE):
+                changed = tile[0, word] ^ rights[0, word]
+                changed |= tile[1, word] ^ rights[1, word]
+                np.bitwise_count(changed, out=counts[0, word])
+                np.bitwise_xor(tile[2, word], rights[2, word], out=changed)
+                np.bitwise_count(changed, out=counts[1, word])
+            halves = counts.reshape(2, 2, _PLANE // 2, -1).sum(axis=2, dtype=np.uint8)
+            differing, one_sided = halves[:, 0].astype(np.float32) + halves[:, 1].astype(np.float32)
+            excess = (3 * differing - (1 + slack) * one_sided).reshape(
+                -1, len(right)
+            ) - right_limits
+            reaching = np.flatnonzero(excess <= left_limits[top : top + height, None])
+            found.append(reaching + top * len(right))
+    return np.divmod(np.concatenate(found), len(right))
+
+
+def _planes(sketches: Array) -> Array:
+    """The two planes and which bins are filled, each as words by sketches."""
+    low, high = sketches.T.reshape(2, _PLANE, -1)
+    return np.ascontiguousarray([low, high, low | high])
 
 
 def key_recall(similarity: float) -> float:

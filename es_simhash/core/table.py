@@ -10,10 +10,11 @@ from es_simhash.core.arrays import Array, bounds_of, distinct, ranges
 from es_simhash.core.blocks import searched_blocks
 from es_simhash.core.rule import Rule
 from es_simhash.core.signatures import blank_signatures
-from es_simhash.core.sketch import may_reach
+from es_simhash.core.sketch import pairs_reaching
 
 _ROW = 0xFFFFFFFF
 _PAIRS_AT_ONCE = 1 << 16
+_SWEPT_AT_ONCE = 1 << 22
 _CROWDED = 16
 """A term that more rows share than this suggests a template."""
 _SWEEP_ADVANTAGE = 12
@@ -120,21 +121,19 @@ class SignatureTable:
 
     def _sweep(self, signatures: Array, probers: Array, rows: Array) -> Iterator[Pairs]:
         """Of all pairs of these probers and rows, those that pass a quick test."""
-        width = min(len(rows), 4096)
-        height = _PAIRS_AT_ONCE // width
-        for left_edge in range(0, len(rows), width):
-            some_rows = rows[left_edge : left_edge + width]
+        rule, left = self._rule, signatures.take(probers)
+        width = max(1, _SWEPT_AT_ONCE // len(probers))
+        for start in range(0, len(rows), width):
+            some_rows = rows[start : start + width]
             right = self._signatures.take(some_rows)
-            for top in range(0, len(probers), height):
-                some_probers = probers[top : top + height]
-                left = signatures.take(some_probers)
-                if self._rule.uses_keys and self._rule.min_similarity:
-                    i, j = may_reach(left["sketch"], right["sketch"], self._rule.min_similarity)
-                else:
-                    changed = left["fingerprint"][:, None] ^ right["fingerprint"]
-                    i, j = np.nonzero(np.bitwise_count(changed) <= self._rule.reach)
-                if len(i):
-                    yield some_probers[i], some_rows[j]
+            if rule.uses_keys and rule.min_similarity:
+                i, j = pairs_reaching(left["sketch"], right["sketch"], rule.min_similarity)
+            else:
+                changed = left["fingerprint"][:, None] ^ right["fingerprint"]
+                i, j = np.nonzero(np.bitwise_count(changed) <= rule.reach)
+            for first in range(0, len(i), _PAIRS_AT_ONCE):
+                part = slice(first, first + _PAIRS_AT_ONCE)
+                yield probers[i[part]], some_rows[j[part]]
 
 
 def _look_up(run: Array, probes: Array) -> _Postings:

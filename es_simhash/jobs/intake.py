@@ -109,5 +109,5 @@ def _made_id(fields: Mapping[str, Any], seen: Occurrences) -> str:
         text = json.dumps(dict(fields), sort_keys=True, separators=(",", ":"), default=str)
     except (TypeError, ValueError) as error:
         raise InputError(f"has no id and is not JSON ({error}); give it an id") from None
-    digest = digest_of(text)
+    digest = digest_of(text, digits=32)
     return f"{digest}-{seen.add(int(digest[:15], 16))}"

@@ -13,7 +13,7 @@ _CONTINUES, _STARTS, _AFTER_POINT, _NEGATIVE = 0, 1, 2, 4
 
 
 def figure_digests(folded: Folded) -> Array:
-    """One 64-bit digest a text, 0 where it has no figures."""
+    """One 32-bit digest a text, 0 where it has no figures."""
     # Padding makes a space of every neighbour that would lie outside the array.
     entries = np.concatenate([folded.entries, np.full(3, ord(" "), np.uint32)])
     at = np.flatnonzero((entries & NUMERAL) != 0)
@@ -26,7 +26,7 @@ def figure_digests(folded: Folded) -> Array:
     places = np.arange(len(at)) - np.repeat(bounds[:-1], np.diff(bounds))
     tokens = mix64(places << 24 | _roles(entries, at) << 21 | entries[at] & CODE_POINT)
     totals = bounds_of(tokens.view(np.int64))[bounds]
-    return np.diff(totals).view(np.uint64)
+    return np.diff(totals).astype(np.uint32)
 
 
 def _roles(entries: Array, at: Array) -> Array:
