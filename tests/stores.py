@@ -6,6 +6,8 @@ from contextlib import closing
 
 from es_simhash import Index
 
+QUIET = {"number_of_shards": 3, "number_of_replicas": 0, "refresh_interval": -1}
+
 
 class ServerPlace:
     is_server = True
@@ -17,16 +19,38 @@ class ServerPlace:
     def open(self, **settings):
         return Index(self.server.url, self.name, **settings)
 
-    def create(self, shards=3, **index_settings):
+    def create(self, shards=3, mappings=None, **index_settings):
         """An index that never refreshes by itself, so that no test passes by lucky timing."""
-        settings = {"number_of_shards": shards, "number_of_replicas": 0, "refresh_interval": -1}
-        self.server.request("PUT", self.name, {"settings": settings | index_settings})
+        settings = QUIET | {"number_of_shards": shards} | index_settings
+        self.server.request("PUT", self.name, {"settings": settings, "mappings": mappings or {}})
+
+    def create_rolling(self, **alias):
+        """Make the name an alias that can roll over."""
+        body = {"settings": QUIET, "aliases": {self.name: {"is_write_index": True, **alias}}}
+        self.server.request("PUT", f"{self.name}-000001", body)
+
+    def roll_over(self):
+        return self.server.request("POST", f"{self.name}/_rollover")["new_index"]
+
+    def mappings(self):
+        return self.server.request("GET", f"{self.name}/_mapping")[self.name]["mappings"]
+
+    def hits(self):
+        self.server.request("POST", f"{self.name}/_refresh")
+        body = {"size": 10_000, "seq_no_primary_term": True}
+        reply = self.server.request("POST", f"{self.name}/_search", body)
+        assert reply["hits"]["total"] == {"value": len(reply["hits"]["hits"]), "relation": "eq"}
+        return reply["hits"]["hits"]
 
     def documents(self):
-        self.server.request("POST", f"{self.name}/_refresh")
-        reply = self.server.request("POST", f"{self.name}/_search", {"size": 10_000})
-        assert reply["hits"]["total"] == {"value": len(reply["hits"]["hits"]), "relation": "eq"}
-        return {hit["_id"]: hit["_source"] for hit in reply["hits"]["hits"]}
+        hits = self.hits()
+        documents = {hit["_id"]: hit["_source"] for hit in hits}
+        assert len(documents) == len(hits), "an id is there twice"
+        return documents
+
+    def versions(self):
+        """For each id, something that changes with every write."""
+        return {hit["_id"]: hit["_seq_no"] for hit in self.hits()}
 
     def put(self, documents):
         """Write whole documents by id, as a writer that knows nothing of us would."""
@@ -62,6 +86,9 @@ class FilePlace:
             id: json.loads(source) | ({} if marks == "{}" else {"simhash": json.loads(marks)})
             for id, source, marks in rows
         }
+
+    def versions(self):
+        return dict(self._run("SELECT id, row || '.' || revision FROM documents"))
 
     def put(self, documents):
         with closing(sqlite3.connect(self.name)) as database, database:

@@ -1,5 +1,6 @@
 """`es-simhash prune`, `restore` and `uninstall`"""
 
+import shlex
 import time
 
 import click
@@ -51,7 +52,8 @@ def prune(
         terminal.json_line(vars(summary) | {"backup": backup if confirm else None})
     deleted = terminal.counted(summary.deleted, "duplicate")
     if confirm:
-        terminal.note(f"deleted {deleted}; `es-simhash restore {backup}` brings them back")
+        undo = shlex.join(["es-simhash", "restore", backup, "--index", place["index"]])
+        terminal.note(f"deleted {deleted}; `{undo}` brings them back")
     else:
         terminal.note(f"dry run: would delete {deleted}; add --confirm to do it")
     for count, why in (

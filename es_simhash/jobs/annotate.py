@@ -1,9 +1,9 @@
 """Tags the actions of someone else's bulk pipeline."""
 
 import warnings
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
+from copy import copy
 from typing import Any
 
 from es_simhash.core.jsontext import Json, loads
@@ -17,41 +17,44 @@ from es_simhash.jobs.judge import Case, pretend
 from es_simhash.stores.protocol import Change
 from es_simhash.stores.server.store import ServerStore
 
-Action = Mapping[str, Any] | str | bytes
-
 # What the bulk helpers take out of an action that has no `_source`.
-_WRITE_OPTIONS = ("routing", "if_seq_no", "if_primary_term", "version", "version_type")
-_ACTION_KEYS = {"_op_type", "_id", "_index", "pipeline", *_WRITE_OPTIONS}
-_ACTION_KEYS |= {f"_{option}" for option in _WRITE_OPTIONS}
+_WRITE_OPTIONS = "routing if_seq_no if_primary_term version version_type parent retry_on_conflict"
+_ACTION_KEYS = {"_op_type", "_id", "_index", "_type", "pipeline"}
+_ACTION_KEYS |= {prefix + option for option in _WRITE_OPTIONS.split() for prefix in ("", "_")}
 _NOT_OURS = "not a whole document for this index"
 
 
 def annotate(
     store: ServerStore,
     settings: Settings,
-    actions: Iterable[Action],
+    actions: Iterable[Any],
     install: Callable[[], None],
     batching: Batching,
 ) -> Iterator[Any]:
     """Every action, in order. Those that index a whole document here come with their marks."""
-    waiting: deque[Action] = deque()
-
-    def records() -> Iterator[Record]:
-        for action in actions:
-            waiting.append(action)
-            yield _record(action, store)
 
     def change_for(case: Case, marks: Json) -> Change:
         return Change("put", case.address)
 
-    items = take_in(records(), settings, id_field="_id")
-    with closing(judged(store, settings, items, install, batching, change_for, pretend)) as results:
+    records = (_record(_snapshot(action), store) for action in actions)
+    items = take_in(records, settings, id_field="_id")
+    with closing(
+        judged(store, settings, items, install, batching, change_for, pretend, obeys_index=True)
+    ) as results:
         for item, case in results:
-            action = waiting.popleft()
-            yield _tagged(action, case, store) if case else _untagged(action, item)
+            yield _tagged(item.record.original, case, store) if case else _untagged(item)
 
 
-def _parts(action: Action) -> tuple[Json, Json]:
+def _snapshot(action: Any) -> Any:
+    """A bulk helper reads each action at once, so its caller may be reusing one dictionary."""
+    if not isinstance(action, Mapping):
+        return action
+    return {
+        key: copy(value) if key in ("_source", "doc") else value for key, value in action.items()
+    }
+
+
+def _parts(action: Any) -> tuple[Json, Json]:
     """The action's metadata and its document."""
     if not isinstance(action, Mapping):
         return {}, loads(action)
@@ -63,20 +66,23 @@ def _parts(action: Action) -> tuple[Json, Json]:
     return metadata, {key: value for key, value in action.items() if key not in _ACTION_KEYS}
 
 
-def _record(action: Action, store: ServerStore) -> Record:
+def _record(action: Any, store: ServerStore) -> Record:
     try:
         metadata, source = _parts(action)
-        routing = metadata.get("routing", metadata.get("_routing"))
-        fields = source | {"_id": metadata.get("_id"), "_routing": routing}
+        index = metadata.get("_index") or store.name
+        fields = source | {
+            "_id": metadata.get("_id"),
+            "_routing": metadata.get("routing", metadata.get("_routing")),
+            "_index": "" if index == store.name else index,
+        }
     except (TypeError, ValueError):
-        return Record({}, error=_NOT_OURS)
-    is_whole = metadata.get("_op_type", "index") in ("index", "create")
-    if is_whole and store.covers(metadata.get("_index") or store.name):
-        return Record(fields)
-    return Record({}, error=_NOT_OURS)
+        return Record({}, error=_NOT_OURS, original=action)
+    if metadata.get("_op_type", "index") in ("index", "create") and store.covers(index):
+        return Record(fields, original=action)
+    return Record({}, error=_NOT_OURS, original=action)
 
 
-def _tagged(action: Action, case: Case, store: ServerStore) -> Json:
+def _tagged(action: Any, case: Case, store: ServerStore) -> Json:
     metadata, source = _parts(action)
     tagged = {"_index": store.name, **metadata, "_id": case.address.id}
     if case.address.index and not store.is_data_stream:
@@ -86,8 +92,8 @@ def _tagged(action: Action, case: Case, store: ServerStore) -> Json:
     return tagged | {"_source": source | {store.target: case.marks}}
 
 
-def _untagged(action: Action, item: Item) -> Action:
+def _untagged(item: Item) -> Any:
     if item.error != _NOT_OURS:
         message = f"document {item.id!r} is passed on without a verdict: {item.error}"
         warnings.warn(message, SimhashWarning, stacklevel=3)
-    return action
+    return item.record.original

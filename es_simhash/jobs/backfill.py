@@ -6,12 +6,12 @@ import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from es_simhash.core.content import read_content
 from es_simhash.core.filters import Select, all_of, exists
 from es_simhash.core.jsontext import Json
-from es_simhash.core.marks import are_marks
+from es_simhash.core.marks import STALE, are_marks
 from es_simhash.core.records import values_at
 from es_simhash.core.settings import Settings
 from es_simhash.core.verdicts import Summary, Verdict
@@ -32,6 +32,7 @@ _SIDE_EFFECTS = (
     "merge; decimals of more than 17 digits are rounded; and each update takes a version number, "
     "so pause any writer that uses external versions"
 )
+_SAMPLE = 1000
 _KEPT_CHANGING = "another writer kept changing it; run this again"
 
 
@@ -61,8 +62,14 @@ class Backfill:
         """Refuse, before anything is written, what would fail or lose data."""
         self.store.require_updatable(self._pending)
         self._require_fields(is_set_up)
-        first = self.store.fetch(self._pending, [], self.order, limit=1)
-        if first and not self.store.is_realtime:
+        sample = self.store.fetch(self._pending, [], self.order, limit=_SAMPLE)
+        # A field can be in use without being mapped, and our mapping would then break its writer.
+        if not is_set_up and (taken := next(filter(self._has_own_target, sample), None)):
+            raise UnsuitableIndexError(
+                f"the field {self.store.target!r} is taken: document {taken.address.id!r} has one "
+                "of its own; choose another name with --target"
+            )
+        if sample and not self.store.is_realtime:
             warnings.warn(_SIDE_EFFECTS, SimhashWarning, stacklevel=3)
 
     def run(self) -> Summary:
@@ -94,6 +101,7 @@ class Backfill:
     def _one_pass(self) -> list[str]:
         """Returns the ids of the documents that lost to a concurrent write."""
         store, batching = self.store, self.batching
+        store.require_updatable(self._pending)  # an index may have joined since the last pass
         total = self.summary.total + max(0, store.count(self._pending) - len(self._failed))
         write = pretend if self.dry_run else store.write
         judge = Judge(store, self.settings, self._select.judged, _mark, write, dry_run=self.dry_run)
@@ -126,9 +134,7 @@ class Backfill:
             if self._failed.get(stored.address, False) == stored.version:
                 continue
             try:
-                if self.store.target in stored.source or (
-                    stored.marks and not are_marks(stored.marks)
-                ):
+                if self._has_own_target(stored):
                     raise InputError(
                         f"its own field {self.store.target!r} is in the way; use --target"
                     )
@@ -136,7 +142,13 @@ class Backfill:
             except InputError as error:
                 self._fail(stored, str(error))
             else:
-                yield Case(stored.address, stored.source, content, stored)
+                # Whatever its stamp says, no search finds it as judged, so it is judged anew.
+                unjudged = replace(stored, marks=stored.marks | {"settings": STALE})
+                yield Case(stored.address, stored.source, content, unjudged)
+
+    def _has_own_target(self, stored: Stored) -> bool:
+        is_foreign = bool(stored.marks) and not are_marks(stored.marks)
+        return is_foreign or self.store.target in stored.source
 
     def _fail(self, stored: Stored, error: str) -> None:
         self._failed[stored.address] = stored.version
@@ -166,7 +178,7 @@ class Backfill:
     def _has_field(self, name: str) -> bool:
         return any(
             next(values_at(document.source, name), None) is not None
-            for where, limit in ((exists(name), 5), (all_of(), 1000))
+            for where, limit in ((exists(name), 5), (all_of(), _SAMPLE))
             for document in self.store.fetch(where, [name], limit=limit)
         )
 

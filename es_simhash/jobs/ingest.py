@@ -59,8 +59,13 @@ def judged(
     batching: Batching,
     change_for: ChangeFor,
     write: Write,
+    *,
+    obeys_index: bool = False,
 ) -> Generator[tuple[Item, Case | None], None, None]:
-    """Each item with its judged case, or None if it has an error."""
+    """Each item with its judged case, or None if it has an error.
+
+    With `obeys_index`, a record's `_index` is where it goes. Otherwise that is where it came from.
+    """
     judge = Judge(
         store, settings, Select(store.target, settings).judged_or_indexed, change_for, write
     )
@@ -74,7 +79,7 @@ def judged(
                     install()
                     store.refresh()  # an earlier run may have been killed before it could
                     has_begun = True
-                yield from _judge_batch(store, judge, batch, signatures)
+                yield from _judge_batch(store, judge, batch, signatures, obeys_index)
     except BaseException:
         if has_begun:
             with suppress(SimhashError):
@@ -87,25 +92,29 @@ def judged(
 
 
 def _judge_batch(
-    store: Store, judge: Judge, batch: list[Item], signatures: Array
+    store: Store, judge: Judge, batch: list[Item], signatures: Array, obeys_index: bool
 ) -> Iterator[tuple[Item, Case | None]]:
-    cases = {at: case for at, item in enumerate(batch) if (case := _case(item, store.target))}
+    cases = {
+        at: case
+        for at, item in enumerate(batch)
+        if (case := _case(item, store.target, obeys_index))
+    }
     with store.transaction():
         _locate(store, judge.unrefreshed, list(cases.values()))
         judge.judge(list(cases.values()), signatures[list(cases)])
     return ((item, cases.get(at)) for at, item in enumerate(batch))
 
 
-def _case(item: Item, target: str) -> Case | None:
+def _case(item: Item, target: str, obeys_index: bool) -> Case | None:
     source = dict(item.record.fields)
-    _, routing, _ = (source.pop(name, None) for name in _METADATA)
+    _, routing, index = (source.pop(name, None) for name in _METADATA)
     theirs = source.pop(target, None)
     if theirs is not None and not are_marks(theirs):
         item.error = f"its own field {target!r} would be overwritten; rename it, or use --target"
     if item.error:
         return None
     routing = None if routing in (None, "") else str(routing)
-    return Case(Address(item.id, routing=routing), source, item.content)
+    return Case(Address(item.id, index if obeys_index else "", routing), source, item.content)
 
 
 def _locate(store: Store, unrefreshed: Unrefreshed, cases: list[Case]) -> None:
@@ -114,15 +123,18 @@ def _locate(store: Store, unrefreshed: Unrefreshed, cases: list[Case]) -> None:
     holders: defaultdict[str, list[Stored]] = defaultdict(list)
     for stored in unrefreshed.still_current(store.fetch(with_ids(ids)) if ids else ()):
         holders[stored.address.id].append(stored)
+    earlier: defaultdict[str, list[Address]] = defaultdict(list)
     for case in cases:
-        id, _, routing = case.address
-        known = [*holders.get(id, ()), *unrefreshed.versions(id).values()]
-        same = [stored for stored in known if stored.address.routing == routing]
+        id, index, routing = case.address
+        held = {stored.address: stored for stored in holders.get(id, ())} | unrefreshed.versions(id)
+        known = {address for address in (*held, *earlier[id]) if index in ("", address.index)}
+        same = {address for address in known if address.routing == routing}
         if not same and routing is None and len(known) == 1:
             same = known  # the record does not say, so the document keeps the routing it has
-        if same:
-            case.stored = max(same, key=lambda stored: stored.address.index)
-            case.address = case.stored.address
+        case.address = max(same, key=lambda address: address.index, default=case.address)
+        case.stored = held.get(case.address)
+        if case.address not in earlier[id]:
+            earlier[id].append(case.address)
 
 
 def _change_for(case: Case, marks: Json, skips: bool) -> Change | None:

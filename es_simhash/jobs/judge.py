@@ -107,10 +107,10 @@ class Judge:
         if self._is_dry_run:
             self._unwritten.add(keepers_among(documents, signatures[positions]))
         elif not self._store.is_realtime:
-            self.unrefreshed.add(documents, signatures[positions])
             if self.unrefreshed.is_full:
                 self._store.refresh()
                 self.unrefreshed.age()
+            self.unrefreshed.add(documents, signatures[positions])
 
 
 def _verdict_marks(case: Case, marks: Json, ruling: Ruling | None) -> Json:

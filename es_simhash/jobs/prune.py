@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO
 
@@ -51,6 +51,7 @@ def prune(
     where = all_of(Select(store.target, settings).duplicates, query)
     store.require_updatable(where)
     summary = PruneSummary(dry_run=backup is None)
+    backed_up: set[Address] = set()  # but perhaps not deleted; a backup holds one version of each
 
     def one_pass() -> bool:
         nonlocal summary
@@ -58,7 +59,10 @@ def prune(
         for page in pages(store, where, [], on_progress=on_progress):
             with store.transaction():
                 doomed = _deletable(store, settings, page, include_different_figures, summary)
-                deleted = len(doomed) if file is None else _delete(store, doomed, file)
+                fresh = [stored for stored in doomed if stored.address not in backed_up]
+                deleted = len(fresh) if file is None else _delete(store, fresh, file)
+            if deleted < len(fresh):
+                backed_up.update(stored.address for stored in fresh)
             summary.deleted += deleted
             summary.changed += len(doomed) - deleted
         return True
@@ -138,22 +142,23 @@ def _unwritable(path: object, error: OSError) -> StoreError:
 
 def restore(store: Store, backup: Path) -> RestoreSummary:
     """Never overwrites: a document that is there now is newer than its backup."""
-    store.require_installed()
+    store.refresh()  # fails if there is no such index
     for _ in _read_backup(backup, store.target):  # find any damage before the first write
         pass
+    if settings := store.settings():
+        store.install(settings)
     summary = RestoreSummary()
     changes = _read_backup(backup, store.target)
     for batch in batched(changes, DEFAULT_BATCH_SIZE, lambda change: weight(change.source)):
-        # A pass that was repeated can have backed a document up twice. The later line is newer.
-        latest = list({change.address: change for change in batch}.values())
+        by_address = {change.address: change for change in batch}
         absent = [
-            c
-            for c, there in zip(latest, store.get([c.address for c in latest]), strict=True)
+            change if settings else replace(change, marks=None)  # uninstalled since the backup
+            for change, there in zip(by_address.values(), store.get([*by_address]), strict=True)
             if not there
         ]
         restored = write_all(store, absent)
         summary.restored += restored
-        summary.present += len(latest) - restored
+        summary.present += len(batch) - restored
     store.refresh()
     return summary
 

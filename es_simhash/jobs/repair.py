@@ -86,7 +86,7 @@ class Repair:
             if others[other].address != page[position].address:
                 rivals[position].add(others[other].address)
         beaten = []
-        for position, addresses in rivals.items():
+        for position, addresses in sorted(rivals.items()):
             if addresses & self._standing:
                 beaten.append(page[position])
             else:

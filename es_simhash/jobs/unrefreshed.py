@@ -10,6 +10,8 @@ from es_simhash.core.rule import Rule
 from es_simhash.stores.protocol import Address, Stored
 
 GENERATION = 10_000
+_FORGOTTEN = {"_source": None}
+"""Stands in for a source, and equals none that a server would take."""
 
 
 @dataclass
@@ -42,7 +44,7 @@ class Unrefreshed:
         newest = self._generations[-1]
         newest.size += len(documents)
         for document in documents:
-            bare = Stored(document.address, {}, document.marks, document.version)
+            bare = Stored(document.address, _FORGOTTEN, document.marks, document.version)
             newest.documents.setdefault(bare.address.id, {})[bare.address] = bare
         newest.keepers.add(keepers_among(documents, signatures))
 
@@ -58,8 +60,9 @@ class Unrefreshed:
         """Those of a search's hits that no remembered write has replaced."""
         for document in found:
             written = self.versions(document.address.id)
-            if not written or not {document.address, document.address._replace(index="")} & set(
-                written
+            # Under `annotate`, we never learn which index a new document went to.
+            if not written or written.keys().isdisjoint(
+                (document.address, document.address._replace(index=""))
             ):
                 yield document
 

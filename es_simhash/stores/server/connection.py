@@ -14,7 +14,14 @@ from es_simhash.errors import StoreError, UnsuitableIndexError, UsageError
 from es_simhash.stores.server.clients import Client, NoReplyError, Request, adopt, open_url
 
 _TRANSIENT = (429, 502, 503, 504)
-_RESTARTING = ("node_closed", "node_not_connected", "node_disconnected", "no_shard_available")
+_RESTARTING = (
+    "node_closed",
+    "node_not_connected",
+    "node_disconnected",
+    "no_shard_available",
+    "shard_not_found",
+    "illegal_index_shard_state",
+)
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 5.0
 
 
@@ -69,9 +76,22 @@ class Connection:
             if status < 300 and isinstance(reply, dict):
                 return reply
             error = refusal(status, reply, f"{method} {path}")
-            if not is_transient(status, reply):
+            if not (is_transient(status, reply) or self._is_still_loading(status, reply)):
                 break
         raise error
+
+    def _is_still_loading(self, status: int, reply: Any) -> bool:
+        """A server that has just restarted denies having any index, but admits why to a search."""
+        if not (index := _missing_index(status, reply)):
+            return False
+        params = {"size": "0", "terminate_after": "1", "ignore_unavailable": "true"}
+        try:
+            status, reply = self._client.send(
+                Request("POST", path(index, "_search"), params, b"{}", "json")
+            )
+        except NoReplyError:
+            return True
+        return is_transient(status, reply) or any(values_at(reply, "_shards.total"))
 
 
 def connect(
@@ -136,7 +156,7 @@ def is_blocked(reply: Any) -> bool:
 def is_transient(status: int, reply: Any) -> bool:
     if status in _TRANSIENT:
         return not is_blocked(reply)
-    return status >= 500 and any(sign in str(reply) for sign in _RESTARTING)
+    return (status == 404 or status >= 500) and any(sign in str(reply) for sign in _RESTARTING)
 
 
 def reason_of(reply: Any) -> str:
@@ -149,11 +169,16 @@ def reason_of(reply: Any) -> str:
     return " ".join("; ".join(reasons).split())[:600]
 
 
+def _missing_index(status: int, reply: Any) -> str | None:
+    if status == 404 and "index_not_found" in reason_of(reply):
+        return str(next(values_at(reply, "error.index"), ""))
+    return None
+
+
 def refusal(status: int, reply: Any, what: str) -> Exception:
     """The error to raise for a reply that is not a success."""
     reason = reason_of(reply)
-    if status == 404 and "index_not_found" in reason:
-        index = next(values_at(reply, "error.index"), "")
+    if (index := _missing_index(status, reply)) is not None:
         return UnsuitableIndexError(
             f"there is no index {index!r}; check --index, or ingest into it"
         )

@@ -2,6 +2,8 @@
 
 import re
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from fnmatch import fnmatchcase
 
 from es_simhash.core.jsontext import Json
@@ -15,11 +17,17 @@ _TEMPLATE_PREFIX = "es-simhash-"
 
 def install(
     connection: Connection, layout: Layout, target: str, stored: Json, thorough: bool
-) -> None:
+) -> Layout:
+    """Returns the indices that it has dealt with."""
     ours = mapping(target) | {"_meta": {META_KEY: {target: stored}}}
     if not layout.indices:
         _create(connection, layout.name, ours)
         layout = Layout.read(connection, layout.name)
+        if layout.stored_settings(target) not in (None, stored):
+            raise UnsuitableIndexError(
+                f"index {layout.name!r} has just been created with other settings, by another "
+                "process or by a template; run this again"
+            )
     for index in layout:
         if index.hides(target):
             raise UnsuitableIndexError(
@@ -33,30 +41,35 @@ def install(
         and (layout.is_one_index or not index.is_on("blocks.read_only"))
     ]
     if not layout.is_one_index and (lacking or thorough):
-        try:
+        with _if_permitted("after a rollover, our mapping is added only before our first write"):
             _extend_templates(connection, layout, target, ours)
-        except StoreError as error:
-            if error.status != 403:
-                raise
-            warnings.warn(
-                f"our mapping will not survive a rollover by itself: {error}. Until then, each "
-                "new index gets it just before our first write there",
-                SimhashWarning,
-                stacklevel=2,
-            )
     for index in lacking:
         body = mapping(target) | {"_meta": _meta_with(index, target, stored)}
         connection.request("PUT", path(index.name, "_mapping"), body)
+    return layout
 
 
 def remove_settings(connection: Connection, layout: Layout, target: str) -> None:
     """The field mappings stay: no server can drop one from an index."""
     if not layout.is_one_index:
-        _remove_templates(connection, _template_name(layout, target))
+        name = _template_name(layout, target)
+        with _if_permitted(f"if there is a template {name!r}, it stays"):
+            _remove_templates(connection, name)
     for index in layout:
         if index.stored_settings(target):
             body = {"_meta": _meta_with(index, target, None)}
             connection.request("PUT", path(index.name, "_mapping"), body)
+
+
+@contextmanager
+def _if_permitted(consequence: str) -> Iterator[None]:
+    """Templates need a cluster privilege that the owner of one index often lacks."""
+    try:
+        yield
+    except StoreError as error:
+        if error.status != 403:
+            raise
+        warnings.warn(f"{consequence}, because {error}", SimhashWarning, stacklevel=2)
 
 
 def _meta_with(index: ConcreteIndex, target: str, stored: Json | None) -> Json:

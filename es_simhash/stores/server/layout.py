@@ -1,5 +1,6 @@
 """What stands behind an index name, and whether it is fit for our jobs."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -12,6 +13,7 @@ from es_simhash.errors import UnsuitableIndexError, UsageError
 from es_simhash.stores.server.connection import Connection, path
 
 _VECTORS_HIDDEN_FROM = 9_035_000
+_VECTOR_TYPE = re.compile(r"'type': '(dense_vector|sparse_vector|rank_vectors)'")
 _OPENSEARCH_VERSIONS_FROM = 1 << 27
 _WRITE_BLOCKS = ("write", "read_only", "read_only_allow_delete")
 
@@ -44,9 +46,10 @@ class ConcreteIndex:
     @property
     def hides_vectors(self) -> bool:
         """Whether `_source` leaves out vectors unless asked, as it does from Elasticsearch 9.2."""
-        created = int(self.setting("version.created") or 0)
-        is_recent = _VECTORS_HIDDEN_FROM <= created < _OPENSEARCH_VERSIONS_FROM
-        return is_recent and "_vector" in str(self.mappings)
+        created = int(self.setting("version.created") or _VECTORS_HIDDEN_FROM)
+        is_default = _VECTORS_HIDDEN_FROM <= created < _OPENSEARCH_VERSIONS_FROM
+        is_on = is_default or self.is_on("mapping.exclude_source_vectors")
+        return is_on and bool(_VECTOR_TYPE.search(str(self.mappings)))
 
     def stored_settings(self, target: str) -> Json | None:
         stored: Json | None = self.meta.get(META_KEY, {}).get(target)
@@ -58,13 +61,15 @@ class ConcreteIndex:
         if mapped is None:
             return False
         theirs, ours = mapped.get("properties", {}), mark_properties()
-        if mapped.get("type", "object") != "object" or not all(
+        is_object = mapped.get("type", "object") == "object" and mapped.get("enabled", True)
+        if not is_object or not all(
             name in ours and field.get("type") == ours[name]["type"]
             for name, field in theirs.items()
         ):
             raise UnsuitableIndexError(
                 f"the field {target!r} of index {self.name!r} is taken: it is mapped as something "
-                "other than our fields; choose another name with --target"
+                "other than our fields; choose another name with --target. (Writing "
+                "`index_fields` before `setup` has this effect too.)"
             )
         return len(theirs) == len(ours)
 
@@ -133,6 +138,11 @@ class Layout:
     def is_one_index(self) -> bool:
         """Whether the name is an index's own, so that nothing can roll over behind it."""
         return self.name in self.indices
+
+    @property
+    def uuids(self) -> dict[str, str | None]:
+        """These tell an index from an earlier one of the same name."""
+        return {index.name: index.setting("uuid") for index in self}
 
     @property
     def is_data_stream(self) -> bool:

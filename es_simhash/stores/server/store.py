@@ -3,11 +3,10 @@
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import replace
-from fnmatch import fnmatchcase
 from typing import Any
 
 from es_simhash.core.arrays import Array
-from es_simhash.core.filters import all_of, term
+from es_simhash.core.filters import all_of, term, with_ids
 from es_simhash.core.jsontext import Json
 from es_simhash.core.marks import SIGNATURE_FIELDS
 from es_simhash.core.query import Plan, candidate_query
@@ -24,6 +23,7 @@ from es_simhash.stores.server.writing import Writer
 _BLOCKS_A_REQUEST = 4096
 """The script checks each candidate against every fingerprint of its request, so more is slower."""
 _GET_AT_ONCE = 500
+_NO_PLACE = "its index is gone, or its id is in use in another"
 
 
 class ServerStore:
@@ -36,6 +36,7 @@ class ServerStore:
         self._owns_connection = owned
         self._known_layout: Layout | None = None
         self._installed: Settings | None = None
+        self._installed_on: dict[str, str | None] = {}
         self._runs_scripts = True
 
     def settings(self) -> Settings | None:
@@ -50,9 +51,10 @@ class ServerStore:
             )
 
     def install(self, settings: Settings, *, thorough: bool = False) -> None:
-        stored = settings.to_stored()
-        installation.install(self._connection, self._read_layout(), self.target, stored, thorough)
-        self._installed, self._known_layout = settings, None
+        layout = installation.install(
+            self._connection, self._read_layout(), self.target, settings.to_stored(), thorough
+        )
+        self._installed, self._installed_on, self._known_layout = settings, layout.uuids, None
 
     def remove_settings(self) -> None:
         installation.remove_settings(self._connection, self._read_layout(), self.target)
@@ -148,14 +150,14 @@ class ServerStore:
     def write(self, changes: Sequence[Change]) -> list[Outcome]:
         if not changes:
             return []
-        if not self._layout.is_one_index:
-            self._follow_rollover()
-        # A write to an index that has been deleted would create it again.
-        placed = [self._placed(change) for change in changes]
+        self._map_new_indices()
+        placed = self._placed(changes)
         writer = Writer(self._connection, self._layout, self.target, self.get)
-        outcomes = iter(writer.write([change for change in placed if change]))
+        written = writer.write([change for change in placed if change])
+        self._require_same_indices(written)
+        outcomes = iter(written)
         return [
-            next(outcomes) if sent else Outcome(change.address, None, "its index is gone", True)
+            next(outcomes) if sent else Outcome(change.address, None, _NO_PLACE, is_conflict=True)
             for change, sent in zip(changes, placed, strict=True)
         ]
 
@@ -182,8 +184,7 @@ class ServerStore:
 
     def covers(self, index: str) -> bool:
         """Whether a document written to that index is one of this store's."""
-        patterns = [*self.name.split(","), *self._layout.indices]
-        return any(fnmatchcase(index, pattern) for pattern in patterns)
+        return index == self.name or index in self._layout.indices
 
     @property
     def _layout(self) -> Layout:
@@ -201,21 +202,42 @@ class ServerStore:
     def _hides_vectors(self) -> bool:
         return any(index.hides_vectors for index in self._layout)
 
-    def _follow_rollover(self) -> None:
+    def _map_new_indices(self) -> None:
         """Map any new index before we write there: a wrong dynamic mapping can never be undone."""
-        probe = path(self.name, "_mapping", "field", f"{self.target}.bits")
-        if self._connection.request("GET", probe).keys() != self._layout.indices.keys():
-            settings = self.settings() or self._installed
-            self._layout.require_exists()
-            if self._installed and settings:
-                self.install(settings)
+        if not self._layout.is_one_index:
+            probe = path(self.name, "_mapping", "field", f"{self.target}.bits")
+            if self._connection.request("GET", probe).keys() != self._layout.indices.keys():
+                self._read_layout().require_exists()
+        if self._installed and self._layout.uuids != self._installed_on:
+            self.install(self.settings() or self._installed)
 
-    def _placed(self, change: Change) -> Change | None:
-        if not change.address.index or change.address.index in self._layout.indices:
-            return change
-        if change.action in ("put", "create"):
-            return replace(change, address=change.address._replace(index=""), version=None)
-        return None
+    def _require_same_indices(self, outcomes: list[Outcome]) -> None:
+        """No write can be told not to create its index, so look whether one just did.
+
+        It would have been the first operation of a shard, or have missed its document.
+        """
+        before = self._layout.uuids
+        suspects = {self.name, *before}.intersection(
+            outcome.address.index
+            for outcome in outcomes
+            if outcome.is_conflict or (outcome.version and outcome.version[0] == 0)
+        )
+        now = Layout.read(self._connection, self.name).uuids if suspects else {}
+        for index in suspects:
+            if now.get(index) != before.get(index):
+                raise UnsuitableIndexError(
+                    f"index {index!r} was deleted during the run, and our last write may have "
+                    "created it again without its mapping; delete it if so, then run this again"
+                )
+
+    def _placed(self, changes: Sequence[Change]) -> list[Change | None]:
+        """Each change with an index that can take it, or None if it is not to be sent."""
+        placed = [_at_home(change, self._layout) for change in changes]
+        # The server checks an id against the write index only.
+        moved = {c.address.id for c in placed if c and c.action == "create" and not c.address.index}
+        holders = self.fetch(with_ids(moved), fields=[]) if moved else []
+        taken = {holder.address._replace(index="") for holder in holders}
+        return [None if change and change.address in taken else change for change in placed]
 
     def _candidate_search(
         self, signatures: Array, rule: Rule, where: Json, plan: Plan, script: bool
@@ -230,11 +252,10 @@ class ServerStore:
             name, kind = self._layout.sort_field(field)
             direction = "desc" if descending else "asc"
             sort.append({name: {"order": direction, "missing": "_last", "unmapped_type": kind}})
-        source = True if fields is None else [*fields, self.target]
-        query = all_of(where)
+        whole = {"exclude_vectors": False} if self._hides_vectors else True
         return {
-            "query": query,
-            "_source": source,
+            "query": all_of(where),
+            "_source": whole if fields is None else [*fields, self.target],
             "sort": [*sort, "_doc"],
             "seq_no_primary_term": True,
         }
@@ -252,3 +273,13 @@ class ServerStore:
         return Stored(
             Address(hit["_id"], hit["_index"], hit.get("_routing")), source, marks, version
         )
+
+
+def _at_home(change: Change, layout: Layout) -> Change | None:
+    """A deleted index must not be created again, and a backing index takes no new documents."""
+    home = layout.indices.get(change.address.index)
+    if not change.address.index or (home and not (home.data_stream and change.action == "create")):
+        return change
+    if change.action in ("put", "create"):
+        return replace(change, address=change.address._replace(index=""), version=None)
+    return None

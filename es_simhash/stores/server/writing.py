@@ -62,14 +62,13 @@ class Writer:
         if change.action == "delete":
             return dumps({"delete": header}) + b"\n"
         if change.action == "mark":
-            operation, body = "update", {"doc": {self.target: change.marks}}
+            # Equal marks may be there already, yet unsearchable for predating the mapping.
+            operation, body = "update", {"doc": {self.target: change.marks}, "detect_noop": False}
         elif change.action == "unmark" and concrete and _has_final_pipeline(concrete.settings):
             # Writing it whole would run that pipeline a second time. An update runs none.
             operation, body = "update", {"doc": {self.target: None}}
         elif change.action == "create" or (in_stream and not change.version):
             operation = "create"
-            if in_stream:  # a backing index takes no new documents
-                header["_index"] = concrete.data_stream if concrete else self.layout.name
         if change.action in ("create", "unmark") and operation != "update":
             header["pipeline"] = "_none"  # the document has been through it once
         return b"%b\n%b\n" % (dumps({operation: header}), dumps(body))
@@ -104,7 +103,9 @@ class Writer:
 
     def _outcome(self, change: Change, item: Json) -> Outcome:
         id, index, routing = change.address
-        address = Address(id, item.get("_index", index), routing or self.layout.alias_routing)
+        if not index:
+            routing = routing or self.layout.alias_routing
+        address = Address(id, item.get("_index", index), routing)
         if "error" not in item:
             return Outcome(address, (item.get("_seq_no", 0), item.get("_primary_term", 0)))
         if item["status"] in (404, 409):

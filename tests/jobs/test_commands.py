@@ -1,0 +1,56 @@
+"""The commands that change an index."""
+
+import shlex
+
+from tests.command import run, write_lines
+from tests.jobs.model import by_id, pairs, records
+from tests.stores import FilePlace
+from tests.texts import story
+
+
+def test_an_index_from_backfill_to_uninstall(place, tmp_path):
+    documents, at = pairs(2)[0], place.arguments
+    place.put(by_id(documents))
+    rehearsal = run("backfill", *at, "--order-by", "n:desc", "--dry-run", "--json")
+    assert "nothing was written" in rehearsal.err
+    done = run("backfill", *at, "--order-by", "n:desc", "--json")
+    assert done.lines == rehearsal.lines
+    assert [line["duplicate_of"] for line in done.lines] == [None, "r1", None, "r0"]
+    assert done.err.count("external versions") == place.is_server
+
+    place.delete("r0")
+    assert "1 orphan" in run("repair", *at).err
+    assert "would delete 1 duplicate" in run("prune", *at, cwd=tmp_path).err
+    pruned = run("prune", *at, "--confirm", "--json", cwd=tmp_path)
+    assert set(place.documents()) == {"s0", "r1"}
+    _, *undo = shlex.split(pruned.err.split("`")[1])
+    assert pruned.lines[0]["backup"] in undo
+    assert run(*undo, *at[:-2], "--json", cwd=tmp_path).lines == [{"restored": 1, "present": 0}]
+    assert run("uninstall", *at, "--json").lines == [{"stripped": 3}]
+    assert place.documents() == by_id(d for d in documents if d["id"] != "r0")
+
+
+def test_ingest_accounts_for_every_record_and_fails_if_one_does(place, tmp_path):
+    file = write_lines(tmp_path / "in.jsonl", pairs(1)[0] + records(blank="", bad={"x": 1}))
+    result = run("ingest", file, *place.arguments, "--on-duplicate", "skip", "--json", expect=1)
+    assert [line["status"] for line in result.lines] == ["unique", "duplicate", "no_text", "failed"]
+    assert "in.jsonl:4" in result.lines[3]["error"]
+    assert "left out 1 duplicate" in result.err
+    assert set(place.documents()) == {"s0", "blank"}
+
+
+def test_wrong_usage_changes_nothing(tmp_path):
+    place, file = FilePlace(tmp_path / "index.db"), tmp_path / "in.jsonl"
+    run("ingest", file, *place.arguments, expect=2)
+    assert "there is no index" in run("backfill", *place.arguments, expect=1).err
+    assert list(tmp_path.iterdir()) == []
+    run("ingest", write_lines(file, records(a=story(1))), *place.arguments)
+    before = place.versions()
+    for wrong in (
+        ["--recipe", "words"],
+        ["--rate", 0],
+        ["--follow", "--dry-run"],
+        ["--query", "{"],
+    ):
+        run("backfill", *place.arguments, *wrong, expect=2)
+    assert place.versions() == before

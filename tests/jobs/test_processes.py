@@ -1,0 +1,74 @@
+"""Real processes that are killed, or that work on one index at once."""
+
+import json
+import signal
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.command import COMMAND, run, write_lines
+from tests.jobs.model import (
+    assert_groups_are_true,
+    by_id,
+    keeper_of,
+    keepers_in,
+    pairs,
+    tangle,
+    unmarked,
+)
+from tests.stores import FilePlace
+
+DOCUMENTS, VERDICTS = pairs(20)
+
+
+def start(*arguments):
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    return subprocess.Popen([*COMMAND, *map(str, arguments), "--json"], **pipes)
+
+
+def test_backfill_after_kill_9_does_only_what_is_left(place):
+    place.put(by_id(DOCUMENTS))
+    command = ("backfill", *place.arguments, "--order-by", "n")
+    with start(*command, "--rate", 3) as process:
+        process.stdout.readline()
+        process.kill()
+    rest = {line["id"] for line in run(*command, "--json").lines}
+    assert "r19" in rest
+    assert rest.isdisjoint({"s0", "r0", "s1"})
+    assert keeper_of(place.documents()) == keepers_in(VERDICTS)
+
+
+def test_ingest_after_kill_9_sees_what_was_written(place, tmp_path):
+    documents, verdicts = pairs(200)
+    file = write_lines(tmp_path / "in.jsonl", documents)
+    with start("ingest", file, *place.arguments, "--batch-size", 3) as process:
+        assert json.loads(process.stdout.readline())["id"] == "s0"
+        process.kill()
+    assert process.returncode == -signal.SIGKILL
+    lines = run("ingest", file, *place.arguments, "--json").lines
+    assert [(line["id"], line["status"], line["duplicate_of"]) for line in lines] == verdicts
+    assert keeper_of(place.documents()) == keepers_in(verdicts)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_follow_ends_cleanly(tmp_path, stop):
+    place = FilePlace(tmp_path / "index.db")
+    place.create()
+    place.put(by_id(DOCUMENTS[:1]))
+    with start("backfill", *place.arguments, "--follow", "--interval", 0.05) as process:
+        process.stdout.readline()
+        place.put(by_id(DOCUMENTS[1:2]))
+        assert json.loads(process.stdout.readline())["duplicate_of"] == "s0"
+        process.send_signal(stop)
+        assert b"2 documents" in process.stderr.read()
+    assert process.returncode == 0
+
+
+def test_processes_that_share_a_new_file_need_no_repair(tmp_path):
+    place, documents = FilePlace(tmp_path / "index.db"), tangle(5, count=150)
+    files = [write_lines(tmp_path / f"{n}.jsonl", documents[n::3]) for n in range(3)]
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda file: run("ingest", file, *place.arguments, "--batch-size", 1), files))
+    assert unmarked(place.documents()) == by_id(documents)
+    assert_groups_are_true(place.documents())

@@ -1,0 +1,90 @@
+"""What a job refuses to do to an index, before it writes anything."""
+
+import pytest
+
+from es_simhash import UnsuitableIndexError, UsageError
+from tests.jobs.model import records
+from tests.texts import story
+
+TEXT = {"text": story(1)}
+
+
+@pytest.mark.parametrize(
+    ("mappings", "document", "cause"),
+    [
+        ({"_source": {"enabled": False}}, TEXT, "`_source` disabled"),
+        ({"_source": {"excludes": ["secret"]}}, TEXT, "filters `_source`"),
+        ({"_source": {"includes": ["text", "simhash"]}}, TEXT, "filters `_source`"),
+        ({}, TEXT | {"simhash": 7}, "taken"),
+        ({}, TEXT | {"simhash": {"mine": 7}}, "taken"),
+        ({"properties": {"simhash": {"type": "object", "enabled": False}}}, TEXT, "taken"),
+        ({"dynamic": False}, TEXT | {"simhash": "unmapped"}, "taken"),
+    ],
+)
+def test_backfill_refuses_where_it_would_destroy_data(server_place, mappings, document, cause):
+    server_place.create(shards=1, mappings=mappings)
+    server_place.put({"a": document})
+    before = server_place.mappings(), server_place.versions()
+    with pytest.raises(UnsuitableIndexError, match=cause):
+        server_place.open().backfill()
+    assert (server_place.mappings(), server_place.versions()) == before
+
+
+def test_another_target_leaves_the_users_field_alone(created):
+    created.put({"a": TEXT | {"simhash": 7}})
+    index = created.open(target="near")
+    assert index.backfill().unique == index.uninstall() == 1
+    assert created.documents() == {"a": TEXT | {"simhash": 7}}
+
+
+@pytest.mark.parametrize("block", ["write", "read_only", "read_only_allow_delete"])
+def test_a_read_only_index_is_not_mistaken_for_a_busy_one(created, proxy, proxied, block):
+    index, settings = proxied(), f"{created.name}/_settings"
+    list(index.ingest(records(a=story(1))))
+
+    # The server lifts the disk-full block by itself, so set it at the last moment too.
+    def set_block(request=None):
+        created.server.request("PUT", settings, {f"index.blocks.{block}": True})
+
+    proxy.on("_bulk").run(set_block)
+    try:
+        with pytest.raises(UnsuitableIndexError, match="read-only"):
+            list(index.ingest(records(b=story(2))))
+        set_block()
+        with pytest.raises(UnsuitableIndexError, match=f"read-only.*{block}"):
+            index.backfill()
+    finally:
+        created.server.request("PUT", settings, {f"index.blocks.{block}": None})
+    assert len(proxy.sent("_bulk")) == 2
+
+
+def test_a_query_can_leave_out_a_read_only_index_behind_an_alias(server_place):
+    place = server_place
+    place.create_rolling()
+    place.put({"old": TEXT})
+    newest = place.roll_over()
+    place.put({"new": TEXT})
+    place.server.request("PUT", f"{place.name}-000001/_block/write")
+    with pytest.raises(UnsuitableIndexError, match="000001' is read-only"):
+        place.open().backfill()
+    assert place.open().backfill(query={"term": {"_index": newest}}).total == 1
+
+
+def test_a_misspelt_field_is_named_with_those_that_exist(place):
+    place.put({"a": {"body": story(1)}})
+    with pytest.raises(UsageError, match=r"'text'.*include body"):
+        place.open().backfill()
+    with pytest.raises(UsageError, match="'when'"):
+        place.open(fields="body").backfill(order_by="when")
+    assert place.documents() == {"a": {"body": story(1)}}
+
+
+def test_no_job_but_ingest_creates_an_index(server_place, tmp_path):
+    index = server_place.open()
+    (tmp_path / "backup").touch()
+    for job in (index.backfill, index.repair, index.prune, index.uninstall, index.collapse):
+        with pytest.raises(UnsuitableIndexError, match="there is no index"):
+            job()
+    with pytest.raises(UnsuitableIndexError, match="there is no index"):
+        index.restore(tmp_path / "backup")
+    assert server_place.server.request("GET", server_place.name, ok=(404,))["status"] == 404
