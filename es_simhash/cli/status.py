@@ -1,5 +1,6 @@
 """`es-simhash status` and `es-simhash groups`"""
 
+from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 import click
@@ -21,7 +22,7 @@ def status(place: Options, as_json: bool) -> None:
     with terminal.progress("Looking for orphans") as show:
         found = index.status(on_progress=show)
     if as_json:
-        terminal.json_line(found)
+        terminal.json_line(asdict(found))
         return
     for label, value in _rows(found):
         click.echo(f"{click.style(f'{label:<15}', dim=True)}{terminal.safe(value)}")
@@ -45,7 +46,10 @@ def groups(place: Options, limit: int | None, members: int | None, as_json: bool
     listed = 0
     for group in options.open_index(place, {}).groups(limit=limit, members=members):
         listed += 1
-        (terminal.json_line if as_json else _show)(group)
+        if as_json:
+            terminal.json_line(asdict(group))
+        else:
+            _show(group)
     terminal.note(terminal.counted(listed, "group"))
 
 

@@ -1,6 +1,7 @@
 """`es-simhash tune`"""
 
 import sys
+from dataclasses import asdict
 from itertools import groupby
 from typing import TYPE_CHECKING
 
@@ -53,7 +54,7 @@ def tune(
         with terminal.progress("Reading") as show:
             found = index.tune(query=query, on_progress=show, **amounts)
     if as_json:
-        terminal.json_line(found)
+        terminal.json_line(asdict(found))
     else:
         _show_counts(found)
         _show_examples(found)

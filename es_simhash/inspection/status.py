@@ -132,7 +132,7 @@ def _problems(found: Status, target: str) -> Iterator[Problem]:
 
     backfill = command("backfill") if found.settings else command("backfill", "--field", "FIELD")
     of_all = f"of {found.documents:,} documents"
-    if unjudged := found.pending - found.other_recipe:
+    if (unjudged := found.pending - found.other_recipe) > 0:
         yield Problem("pending", f"no verdict yet on {unjudged:,} {of_all}", backfill)
     if found.other_recipe:
         message = f"another recipe fingerprinted {found.other_recipe:,} {of_all}"

@@ -98,7 +98,7 @@ def _distance_bars(report: "Report") -> list[Bar]:
     if not report.distances:
         return []
     count = max(max(report.distances) + 1, _FEWEST_DISTANCE_BARS)
-    step = 2 if count <= 24 else 4
+    step = 1 + count // 16
     return [
         Bar(
             f"distance {bits}",

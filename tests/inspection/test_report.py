@@ -1,0 +1,97 @@
+from collections import Counter
+
+import pytest
+
+from es_simhash import UsageError, dedup, report
+from tests.command import run, write_lines
+from tests.inspection.samples import NEWS, NEWS_FILE, drifting, fill, stories
+from tests.texts import story
+
+
+def summary(found):
+    return {
+        "totals": (found.documents, found.duplicates, found.groups, found.figures_differ),
+        "no_text": found.no_text,
+        "distances": found.distances,
+        "similarities": found.similarities,
+        "sizes": [group.size for group in found.largest_groups],
+        "lowest": [pair.duplicate.similarity for pair in found.weakest_pairs],
+    }
+
+
+def test_an_index_and_its_file_give_the_numbers_of_dedup(place):
+    documents = [*NEWS, *drifting(60)]
+    verdicts = [verdict for verdict in dedup(documents) if verdict.duplicate_of]
+    copies = Counter(verdict.duplicate_of for verdict in verdicts)
+    expected = {
+        "totals": (len(documents), len(verdicts), len(copies), 1),
+        "no_text": 1,
+        "distances": Counter(verdict.distance for verdict in verdicts),
+        "similarities": Counter(verdict.similarity for verdict in verdicts),
+        "sizes": [count + 1 for _, count in copies.most_common(5)],
+        "lowest": sorted(verdict.similarity for verdict in verdicts)[:8],
+    }
+    assert summary(report(documents, groups=5, pairs=8)) == expected
+    fill(place, documents)
+    with place.open() as index:
+        assert summary(index.report(groups=5, pairs=8)) == expected
+
+
+def test_the_page_admits_what_the_index_lacks(place, tmp_path):
+    fill(place, NEWS)
+    place.delete("metro")
+    place.put({"late": {"text": story(0)}})
+    page = tmp_path / "page.html"
+    (totals,) = run("report", *place.arguments, "-o", page, "--json").lines
+    assert (totals["duplicates"], totals["pending"]) == (4, 1)
+    html = page.read_text(encoding="utf-8")
+    assert "no verdict yet: 1." in html
+    assert "es-simhash repair" in html
+
+
+def test_only_the_documents_shown_are_read(server_place, proxy):
+    fill(server_place, stories([1] * 300))
+    server_place.server = proxy
+    with server_place.open() as index:
+        assert index.report(groups=2, pairs=3).groups == 300
+    assert not proxy.sent("scroll")
+    assert sum(len(request.json["docs"]) for request in proxy.sent("_mget")) == 5
+
+
+@pytest.mark.filterwarnings("ignore:repeated ids")
+def test_a_repeated_id_shows_the_right_keeper():
+    (pair,) = report([{"id": "x", "text": story(seed)} for seed in (0, 2, 4, 2)]).weakest_pairs
+    assert pair.keeper.text == pair.duplicate.text == story(2)
+
+
+def test_long_documents_make_a_short_page():
+    text = story(0, words=20_000)
+    found = report([text, f"Updated {text}"])
+    assert [p.b for p in found.weakest_pairs[0].passages() if not p.same] == ["Updated "]
+    assert "Only the first 8,000 characters" in found.html()
+    assert len(found.html()) < 50_000
+
+
+def test_ready_fingerprints_have_no_similarity():
+    html = report([{"hash": 255}, {"hash": 254}], fingerprint_field="hash").html()
+    assert 'id="distance"' in html
+    assert 'id="similarity"' not in html
+
+
+@pytest.mark.parametrize("documents", [[], [story(0), story(1)]])
+def test_no_duplicates(documents):
+    assert "No duplicates under this rule" in report(documents).html()
+
+
+def test_unreadable_records_are_on_the_page_and_fail_the_command(tmp_path):
+    records = write_lines(tmp_path / "a.jsonl", [*NEWS, {"text": {"body": "an object"}}])
+    assert "a.jsonl:12" in run("report", records, "-o", tmp_path / "page.html", expect=1).err
+    assert "unreadable: 1." in (tmp_path / "page.html").read_text(encoding="utf-8")
+
+
+def test_bad_input(tmp_path):
+    records = write_lines(tmp_path / "a.jsonl", NEWS)
+    assert "is also an input" in run("report", records, "-o", records, expect=2).err
+    assert "no folder" in run("report", NEWS_FILE, "-o", tmp_path / "a/b.html", expect=2).err
+    with pytest.raises(UsageError, match="1 to 1,000 groups and pairs"):
+        report(NEWS, pairs=5000)
