@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from difflib import SequenceMatcher
 from itertools import accumulate
 from typing import Any
 
@@ -12,14 +11,13 @@ from es_simhash.core.rule import evidence
 from es_simhash.core.settings import chosen_settings, resolve
 from es_simhash.core.signatures import sign_texts
 from es_simhash.core.text.characters import fold, spaced_letters
+from es_simhash.core.text.diff import align
 from es_simhash.core.text.figures import figure_digests
 from es_simhash.core.text.markup import visible_text
 from es_simhash.core.text.words import cut_chinese
 from es_simhash.errors import InputError
 
 _NUMBER_OR_WORD = re.compile(r"(?:(?<![A-Za-z0-9])[-−+])?\.?\d+(?:[.,]\d+)*|[^\W\d_]+|.", re.DOTALL)
-_CAREFUL_DIFF_WORDS = 3000
-"""Beyond this many words, very common ones no longer anchor the diff, which keeps it quick."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,19 +91,19 @@ def simhash_similarity(text_a: str, text_b: str) -> float:
 def passages(text_a: str, text_b: str) -> tuple[Passage, ...]:
     """Both texts cut into passages that are alternately the same and different."""
     (words_a, keys_a), (words_b, keys_b) = _words(text_a), _words(text_b)
-    is_long = max(len(keys_a), len(keys_b)) > _CAREFUL_DIFF_WORDS
-    steps = SequenceMatcher(None, keys_a, keys_b, autojunk=is_long).get_opcodes()
-    sides = [("".join(words_a[i:j]), "".join(words_b[k:m])) for _, i, j, k, m in steps]
-    figures = (
-        figure_digests(fold([side for pair in sides for side in pair])).reshape(-1, 2).tolist()
-    )
+    steps = align(keys_a, keys_b)
+    sides = [
+        ("".join(words_a[a.start : a.stop]), "".join(words_b[b.start : b.stop]))
+        for _, a, b in steps
+    ]
+    figures = figure_digests(fold([side for pair in sides for side in pair])).reshape(-1, 2)
     return tuple(
-        Passage(a, b, same=step[0] == "equal", figures_differ=step[0] != "equal" and x != y)
-        for step, (a, b), (x, y) in zip(steps, sides, figures, strict=True)
+        Passage(a, b, step.same, figures_differ=not step.same and x != y)
+        for step, (a, b), (x, y) in zip(steps, sides, figures.tolist(), strict=True)
     )
 
 
-def _words(text: str) -> tuple[list[str], list[tuple[str, int]]]:
+def _words(text: str) -> tuple[list[str], list[str]]:
     """The words, each with the punctuation after it, and the keys by which they compare."""
     text = visible_text(text)
     # Cutting the folded text gives both Chinese scripts the same word boundaries.
@@ -119,13 +117,13 @@ def _words(text: str) -> tuple[list[str], list[tuple[str, int]]]:
 
     folded = fold(tokens)
     words: list[str] = []
-    keys: list[tuple[str, int]] = []
+    keys: list[str] = []
     for token, letters, figure in zip(
         tokens, spaced_letters(folded), figure_digests(folded).tolist(), strict=True
     ):
         if letters.strip() or not words:
             words.append(token)
-            keys.append((letters.replace(" ", ""), figure))
+            keys.append(f"{letters.replace(' ', '')} {figure}")
         else:
             words[-1] += token
     return words, keys

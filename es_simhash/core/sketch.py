@@ -78,7 +78,8 @@ def similarities(left: Array, right: Array) -> Array:
     one_sided = _count_bits(filled_left ^ filled_right)
     # Two different shingles show the same symbol one time in three, so two seen stand for three.
     unequal = one_sided + 1.5 * (differing - one_sided)
-    estimate: Array = 1 - unequal / np.maximum(_count_bits(filled_left | filled_right), 1)
+    filled = _count_bits(filled_left | filled_right)
+    estimate: Array = (filled - unequal) / np.maximum(filled, 1)
     return estimate.clip(0, 1).round(4)
 
 

@@ -37,8 +37,10 @@ def _roles(entries: Array, at: Array) -> Array:
     before, earlier = entries[at - 1], entries[at - 2]
 
     follows_numeral = (earlier & NUMERAL) != 0
-    three_digits = (entries[at + 1] & entries[at + 2] & ~entries[at + 3] & NUMERAL) != 0
-    thousands = _is(before, ",") & follows_numeral & three_digits
+    second, third, fourth = (
+        entries[at + ahead] & (NUMERAL | WIDE) == NUMERAL for ahead in (1, 2, 3)
+    )
+    thousands = _is(before, ",") & follows_numeral & second & third & ~fourth
     point = _is(before, ".点") & follows_numeral
     bare_point = _is(before, ".") & ((earlier & LETTER) == 0) & ~_is(earlier, ".")
 

@@ -1,0 +1,43 @@
+"""Seeded inputs of any size."""
+
+import json
+import random
+import string
+from itertools import accumulate
+
+_rng = random.Random(0)
+_WORDS = [
+    "".join(_rng.choices(string.ascii_lowercase, k=_rng.randint(2, 9))) for _ in range(50_000)
+]
+_ZIPF = list(accumulate(1 / (rank + 20) for rank in range(len(_WORDS))))
+
+
+def _words(rng, count):
+    return rng.choices(_WORDS, cum_weights=_ZIPF, k=count)
+
+
+def news_like(count):
+    """Texts of 60 words, of which one in ten is an earlier one with a word changed."""
+    rng, recent = random.Random(1), []
+    for _ in range(count):
+        if recent and rng.random() < 0.1:
+            words = list(rng.choice(recent))
+            words[rng.randrange(len(words))] = _words(rng, 1)[0]
+        else:
+            words = _words(rng, 60)
+            recent = [*recent[-50:], words]
+        yield " ".join(words)
+
+
+def templated(count, shared_words):
+    """Texts of 150 words that begin alike. With 110 shared, their similarity is about 0.58."""
+    rng = random.Random(2)
+    template = _words(rng, shared_words)
+    return (" ".join(template + _words(rng, 150 - shared_words)) for _ in range(count))
+
+
+def write_records(path, texts):
+    with path.open("w", encoding="utf-8") as file:
+        for number, text in enumerate(texts):
+            file.write(json.dumps({"id": f"d{number}", "text": text}) + "\n")
+    return path

@@ -1,0 +1,119 @@
+"""What `ingest` and `backfill` cost beside plain indexing, and how they scale."""
+
+import warnings
+from collections import deque
+from contextlib import contextmanager
+from functools import partial
+
+from opensearchpy import helpers
+
+from benchmarks import synthetic
+from benchmarks.measure import ES_SIMHASH, header, process_usage, race, row, timed
+from benchmarks.peers import read_corpus
+from es_simhash import Index, SimhashWarning
+
+NAME = "benchmark-writes"
+
+
+@contextmanager
+def _empty_index(client):
+    client.indices.delete(index=NAME, ignore_unavailable=True)
+    mappings = {"properties": {"id": {"type": "keyword"}, "text": {"type": "text"}}}
+    client.indices.create(
+        index=NAME, body={"settings": {"number_of_replicas": 0}, "mappings": mappings}
+    )
+    try:
+        yield
+    finally:
+        client.indices.delete(index=NAME)
+
+
+def _bulk(client, actions):
+    deque(helpers.streaming_bulk(client, actions, index=NAME), maxlen=0)
+    client.indices.refresh(index=NAME)
+
+
+def _plain_bulk(client, records):
+    _bulk(client, ({"_id": record["id"], "_source": record} for record in records))
+
+
+def _plain_update(client, records):
+    hits = helpers.scan(client, index=NAME)
+    _bulk(
+        client, ({"_op_type": "update", "_id": hit["_id"], "doc": {"seen": True}} for hit in hits)
+    )
+
+
+def _ingest(client, records):
+    deque(Index(client, NAME).ingest(records), maxlen=0)
+
+
+def _backfill(client, records):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", SimhashWarning)
+        Index(client, NAME).backfill()
+
+
+def _rate(client, records, job, is_filled):
+    with _empty_index(client):
+        if is_filled:
+            _plain_bulk(client, records)
+        return len(records) / timed(lambda: job(client, records))
+
+
+def writes(client, options):
+    records = read_corpus(options.corpora[0])
+    header(f"Documents a second, {options.corpora[0].name}", "Job", "Ours", "Plain", "Ratio")
+    for label, jobs, is_filled in (
+        ("`ingest`", (_ingest, _plain_bulk), False),
+        ("`backfill`", (_backfill, _plain_update), True),
+    ):
+        runs = {job: partial(_rate, client, records, job, is_filled) for job in jobs}
+        race(runs, 1)  # for the JVM to warm up
+        ours, plain = race(runs, options.rounds).values()
+        row(label, f"{ours:,.0f}", f"{plain:,.0f}", f"{ours / plain:.2f}")
+
+
+def _merged_bytes(client, records, job):
+    with _empty_index(client):
+        job(client, records)
+        client.indices.flush(index=NAME)
+        client.indices.forcemerge(index=NAME, max_num_segments=1)
+        client.indices.refresh(index=NAME)
+        (shard,) = client.indices.segments(index=NAME)["indices"][NAME]["shards"]["0"]
+        (segment,) = (segment for segment in shard["segments"].values() if segment["search"])
+        return segment["size_in_bytes"] / len(records)
+
+
+def size(client, options):
+    header("Bytes a document, merged to one segment", "Corpus", "Plain", "Ours", "Added")
+    for corpus in options.corpora:
+        records = read_corpus(corpus)
+        plain, ours = (_merged_bytes(client, records, job) for job in (_plain_bulk, _ingest))
+        row(corpus.name, f"{plain:,.0f}", f"{ours:,.0f}", f"{ours - plain:,.0f}")
+
+
+def scale(client, options):
+    counts = (options.documents // 10, options.documents)
+    header("Ten times the documents", "Job", *(f"{count:,}" for count in counts), "Ratio")
+    paths = [
+        synthetic.write_records(options.scratch / f"{count}.jsonl", synthetic.news_like(count))
+        for count in counts
+    ]
+    place = ("--url", options.url, "--index", NAME)
+    _report("`dedup`", [process_usage(*ES_SIMHASH, "dedup", path, "--json") for path in paths])
+    ingests, backfills = [], []
+    for path in paths:
+        with _empty_index(client):
+            ingests.append(process_usage(*ES_SIMHASH, "ingest", path, *place))
+    _report("`ingest`", ingests)
+    for path in paths:
+        with _empty_index(client):
+            _plain_bulk(client, read_corpus(path))
+            backfills.append(process_usage(*ES_SIMHASH, "backfill", *place))
+    _report("`backfill`", backfills)
+
+
+def _report(job, usages):
+    cells = (f"{usage.seconds:.1f} s, {usage.megabytes:.0f} MB" for usage in usages)
+    row(job, *cells, f"{usages[1].seconds / usages[0].seconds:.1f}x")

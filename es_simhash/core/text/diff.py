@@ -1,0 +1,69 @@
+"""Aligns two sequences, quickly even if they are very long."""
+
+import zlib
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from itertools import groupby, pairwise
+from typing import NamedTuple
+
+_CAREFUL_UP_TO = 3000
+"""The matcher can take quadratic time, so longer stretches are first aligned in runs of words."""
+_RUN = 32
+
+
+class Step(NamedTuple):
+    same: bool
+    a: range
+    b: range
+
+
+def align(a: Sequence[str], b: Sequence[str]) -> list[Step]:
+    """Steps that cover both sequences in order, alternately the same and different."""
+    steps = (step for step in _steps(a, b) if step.a or step.b)
+    runs = (list(run) for _, run in groupby(steps, lambda step: step.same))
+    return [
+        Step(
+            run[0].same,
+            range(run[0].a.start, run[-1].a.stop),
+            range(run[0].b.start, run[-1].b.stop),
+        )
+        for run in runs
+    ]
+
+
+def _steps(a: Sequence[str], b: Sequence[str]) -> Iterator[Step]:
+    head = _common_start(a, b)
+    tail = _common_start(a[head:][::-1], b[head:][::-1])
+    middle = Step(False, range(head, len(a) - tail), range(head, len(b) - tail))
+    yield Step(True, range(head), range(head))
+    for step in [middle] if _is_short(middle) else _by_runs(a, b, middle):
+        yield from _by_words(a, b, step) if not step.same and _is_short(step) else [step]
+    yield Step(True, range(middle.a.stop, len(a)), range(middle.b.stop, len(b)))
+
+
+def _common_start(a: Sequence[str], b: Sequence[str]) -> int:
+    differing = (at for at, (x, y) in enumerate(zip(a, b, strict=False)) if x != y)
+    return next(differing, min(len(a), len(b)))
+
+
+def _is_short(step: Step) -> bool:
+    return max(len(step.a), len(step.b)) <= _CAREFUL_UP_TO
+
+
+def _by_words(a: Sequence[str], b: Sequence[str], step: Step) -> Iterator[Step]:
+    matcher = SequenceMatcher(None, [a[at] for at in step.a], [b[at] for at in step.b], False)
+    for kind, i, j, k, m in matcher.get_opcodes():
+        yield Step(kind == "equal", step.a[i:j], step.b[k:m])
+
+
+def _by_runs(a: Sequence[str], b: Sequence[str], step: Step) -> Iterator[Step]:
+    (cuts_a, runs_a), (cuts_b, runs_b) = _runs(a, step.a), _runs(b, step.b)
+    for kind, i, j, k, m in SequenceMatcher(None, runs_a, runs_b).get_opcodes():
+        yield Step(kind == "equal", range(cuts_a[i], cuts_a[j]), range(cuts_b[k], cuts_b[m]))
+
+
+def _runs(words: Sequence[str], span: range) -> tuple[list[int], list[str]]:
+    """The words themselves say where a run ends, so an insertion does not shift later runs."""
+    inner = (at for at in span[1:] if not zlib.crc32((words[at - 1] + words[at]).encode()) % _RUN)
+    cuts = [span.start, *inner, span.stop]
+    return cuts, ["\0".join(words[start:end]) for start, end in pairwise(cuts)]

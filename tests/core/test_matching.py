@@ -1,0 +1,96 @@
+import random
+from itertools import combinations
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from es_simhash import Fingerprint
+from es_simhash.core.blocks import probe_blocks, stored_blocks
+from es_simhash.core.rule import Rule
+from es_simhash.core.signatures import sign_fingerprints, sign_texts
+from es_simhash.core.sketch import similarities
+from es_simhash.core.table import SignatureTable
+from tests.core import reference
+from tests.texts import excerpt, story
+
+
+def shares_a_block(query, others, distance):
+    probes = probe_blocks(np.array([query], np.uint64), distance)
+    return np.isin(stored_blocks(np.array(others, np.uint64)), probes).any(axis=1)
+
+
+def test_blocks_find_every_possible_neighbour_within_three_bits():
+    query = 0x0123456789ABCDEF
+    flips = (bits for count in range(4) for bits in combinations(range(64), count))
+    assert shares_a_block(query, [query ^ sum(1 << bit for bit in bits) for bits in flips], 3).all()
+
+
+@pytest.mark.parametrize("distance", range(12))
+@given(query=st.integers(0, 2**64 - 1), rng=st.randoms(use_true_random=False))
+def test_blocks_find_neighbours_whose_differences_are_spread_evenly(distance, query, rng):
+    pairs = [rng.sample(range(16 * pair, 16 * pair + 16), 3) for pair in rng.sample(range(4), 4)]
+    flipped = sum(1 << pairs[n % 4][n // 4] for n in range(distance))
+    assert shares_a_block(query, [query ^ flipped], distance).all()
+
+
+@pytest.mark.parametrize(("words", "error"), [(6, 0.03), (60, 0.03), (500, 0.04)])
+def test_similarity_estimates_jaccard(words, error):
+    pairs = []
+    for seed in range(0, 120, 2):
+        shared = story(seed, words)
+        pairs.append([f"{shared} {story(seed + n, words // 6 + seed % 5)}" for n in (1000, 2000)])
+    left, right = (sign_texts(side, "shingles")["sketch"] for side in zip(*pairs, strict=True))
+    sets = [[reference.shingles(text) for text in pair] for pair in pairs]
+    errors = similarities(left, right) - [len(a & b) / len(a | b) for a, b in sets]
+    assert abs(errors.mean()) < 0.012
+    assert errors.std() < error
+
+
+def crowd():
+    """Templates at the threshold, chains, exact copies, strangers and blanks."""
+    rng = random.Random(0)
+    texts = [f"{story(0, 50)} {story(2 * n + 2, rng.randint(8, 14))}" for n in range(300)]
+    texts += [excerpt(1, start) for start in range(100)] + [story(7)] * 40 + [""] * 20
+    texts += [f"{story(n)} {n % 3}" for n in range(1000, 1100)]
+    rng.shuffle(texts)
+    signatures = sign_texts(texts, "shingles")
+    for name in ("scope", "time", "figures"):
+        signatures[name] = [rng.randrange(3) for _ in texts]
+    return signatures
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        Rule(None, 0.7),
+        Rule(None, 0.5),
+        Rule(None, 1),
+        Rule(0),
+        Rule(3),
+        Rule(7),
+        Rule(11),
+        Rule(9, 0.75),
+        Rule(None, 0.7, same_figures=True, same_scope=True, within_ms=1),
+    ],
+    ids=str,
+)
+def test_the_table_finds_what_checking_every_pair_finds(rule):
+    signatures = crowd()
+    table = SignatureTable(rule)
+    for part in np.split(signatures, [480, 550, 559]):
+        table.add(part)
+    expected = [
+        (position, row)
+        for position in range(len(signatures))
+        for row in np.flatnonzero(rule.holds(signatures[[position]], signatures))
+    ]
+    assert len(expected) > len(signatures)
+    assert list(zip(*table.matches(signatures), strict=True)) == expected
+
+
+def test_a_signature_without_a_sketch_is_not_similar_to_anything():
+    bare = sign_fingerprints([Fingerprint(5)])
+    assert Rule(0).holds(bare, bare).all()
+    assert not Rule(None, 0.7).holds(bare, bare).any()
