@@ -7,7 +7,7 @@ from functools import partial
 from typing import Literal
 
 from es_simhash.core.arrays import Array
-from es_simhash.core.filters import Select, with_ids
+from es_simhash.core.filters import Select, terms
 from es_simhash.core.jsontext import Json, dumps, loads
 from es_simhash.core.marks import are_marks
 from es_simhash.core.settings import Settings
@@ -21,6 +21,7 @@ from es_simhash.stores.protocol import Address, Change, Store, Stored
 
 Policy = Literal["tag", "skip"]
 _METADATA = ("_id", "_routing", "_index")
+_IDS_A_SEARCH = 50_000
 
 
 def ingest(
@@ -121,8 +122,10 @@ def _locate(store: Store, unrefreshed: Unrefreshed, cases: list[Case]) -> None:
     """Point each case at the document that it replaces, whichever index behind the name has it."""
     ids = {case.address.id for case in cases}
     holders: defaultdict[str, list[Stored]] = defaultdict(list)
-    for stored in unrefreshed.still_current(store.fetch(with_ids(ids)) if ids else ()):
-        holders[stored.address.id].append(stored)
+    for some in batched(ids, _IDS_A_SEARCH, len):
+        # Not an `ids` query, which Elasticsearch limits to the size of the result window.
+        for stored in unrefreshed.still_current(store.fetch(terms("_id", some))):
+            holders[stored.address.id].append(stored)
     earlier: defaultdict[str, list[Address]] = defaultdict(list)
     for case in cases:
         id, index, routing = case.address

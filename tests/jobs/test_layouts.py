@@ -36,7 +36,13 @@ def test_a_record_without_routing_keeps_the_routing_of_its_document(created, bat
 def test_every_job_keeps_routing(server_place, tmp_path):
     place = server_place
     place.create(mappings={"_routing": {"required": True}})
-    for n, routing in enumerate(["a", "b"]):  # these go to different shards
+
+    def shard_of(routing):
+        reply = place.server.request("GET", f"{place.name}/_search_shards", routing=routing)
+        return reply["shards"][0][0]["shard"]
+
+    elsewhere = next(routing for routing in "bcdefghij" if shard_of(routing) != shard_of("a"))
+    for n, routing in enumerate(["a", elsewhere]):
         place.server.request(
             "PUT", f"{place.name}/_doc/1", {"text": story(1), "n": n}, routing=routing
         )

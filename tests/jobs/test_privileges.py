@@ -37,7 +37,7 @@ def test_only_changing_the_mapping_needs_manage(secured, tmp_path):
     secured.put(by_id(DOCUMENTS))
     daily, owner = open_with(secured, DAILY), open_with(secured, {"read", "write", "manage"})
     with pytest.raises(StoreError, match="grant the `manage`"):
-        daily.backfill()
+        open_with(secured, DAILY - {"write"}).backfill()  # version 8 takes `write` for it too
     owner.setup()
     assert daily.backfill(batch_size=1).total == 4
     assert daily.repair().orphans == 0

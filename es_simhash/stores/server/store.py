@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from es_simhash.core.arrays import Array
-from es_simhash.core.filters import all_of, term, with_ids
+from es_simhash.core.filters import all_of, term, terms
 from es_simhash.core.jsontext import Json
 from es_simhash.core.marks import SIGNATURE_FIELDS
 from es_simhash.core.query import Plan, candidate_query
@@ -235,7 +235,7 @@ class ServerStore:
         placed = [_at_home(change, self._layout) for change in changes]
         # The server checks an id against the write index only.
         moved = {c.address.id for c in placed if c and c.action == "create" and not c.address.index}
-        holders = self.fetch(with_ids(moved), fields=[]) if moved else []
+        holders = self.fetch(terms("_id", moved), fields=[]) if moved else []
         taken = {holder.address._replace(index="") for holder in holders}
         return [None if change and change.address in taken else change for change in placed]
 
