@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from elastic_transport import HttpHeaders, Urllib3HttpNode
 
 from es_simhash import Index, SimhashWarning
 from es_simhash.jobs import unrefreshed
@@ -10,6 +11,14 @@ from tests.jobs.model import keeper_of, keepers_in, one_at_a_time, records, tang
 from tests.texts import repost, story
 
 pytestmark = pytest.mark.client
+
+
+class Version8Node(Urllib3HttpNode):
+    """Lets the helper of client 9 write to a server of version 8, which refuses its media type."""
+
+    def perform_request(self, *arguments, headers, **options):
+        older = {name: value.replace("with=9", "with=8") for name, value in headers.items()}
+        return super().perform_request(*arguments, headers=HttpHeaders(older), **options)
 
 
 @pytest.fixture
@@ -22,11 +31,7 @@ def bulk(server, server_place):
     else:
         from elasticsearch import Elasticsearch, helpers
 
-        # Any client speaks to any of our servers in the format of version 8.
-        vendor = "application/vnd.elasticsearch+{}; compatible-with=8".format
-        headers = {"accept": vendor("json"), "content-type": vendor("x-ndjson")}
-        client = Elasticsearch(server.url)
-        client = client.options(headers=headers)
+        client = Elasticsearch(server.url, node_class=Version8Node)
 
     def send(actions, batch_size=1000, **options):
         index = Index(client, server_place.name)
