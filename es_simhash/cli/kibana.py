@@ -1,6 +1,5 @@
 """`es-simhash kibana`"""
 
-import os
 from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
@@ -60,9 +59,15 @@ def _dashboard(
 ) -> "Dashboard":
     from es_simhash.core.settings import Settings
     from es_simhash.inspection.kibana.objects import Dashboard
+    from es_simhash.stores.server.connection import environment
 
     name = place["index"]
-    servers = place.get("server"), _given(place, "url"), _given(place, "cloud_id")
+    servers = (
+        place.get("server"),
+        place.get("cloud_id"),
+        environment("URL"),
+        environment("CLOUD_ID"),
+    )
     if any(servers) or name.endswith(".db"):
         index = options.open_index(place, {})
         return index.kibana(time_field=time_field, product=product, space=space)
@@ -73,17 +78,9 @@ def _dashboard(
 
 def _access(place: Options) -> Options:
     """The server's credentials, which Kibana checks against the same users."""
-    access: Options = {
-        "ca_certs": _given(place, "ca_certs"),
-        "verify_certs": not place.get("insecure"),
-        **{name: place[name] for name in ("timeout", "api_key") if name in place},
-    }
-    if not place.keys() & {"api_key", "user", "password"}:
-        access["api_key"] = _given(place, "api_key")
-    if not access.get("api_key") and (user := _given(place, "user")):
-        access["basic_auth"] = (user, _given(place, "password") or "")
+    from es_simhash.stores.server.connection import environment, environment_credentials
+
+    access: Options = {"ca_certs": environment("CA_CERTS")} | options.access(place)
+    if not access.keys() & {"api_key", "basic_auth"}:
+        access["api_key"], access["basic_auth"] = environment_credentials()
     return access
-
-
-def _given(place: Options, name: str) -> str | None:
-    return place.get(name) or os.environ.get(f"ES_SIMHASH_{name.upper()}")

@@ -1,6 +1,5 @@
 """Options that several commands share. Each group reaches a command as one dictionary."""
 
-import os
 import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -175,22 +174,25 @@ def open_index(place: Options, settings: Options) -> "Index":
     """The index that the options name. It is closed when the command ends."""
     from es_simhash import Index, connect
 
-    access = dict(place)
-    name, insecure = access.pop("index"), access.pop("insecure", False)
-    if "target" in access:
-        settings = settings | {"target": access.pop("target")}
-    context = click.get_current_context()
+    name, context = place["index"], click.get_current_context()
+    if "target" in place:
+        settings = settings | {"target": place["target"]}
     if name.endswith(".db"):
         return context.with_resource(Index.embedded(name, **settings))
-
-    if "user" in access or "password" in access:
-        user, password = (
-            access.pop(part, None) or os.environ.get(f"ES_SIMHASH_{part.upper()}")
-            for part in ("user", "password")
-        )
-        if not user or password is None:
-            raise UsageError("--user and --password go together; give both, or use --api-key")
-        access["basic_auth"] = (user, password)
-    connection = connect(**access, verify_certs=not insecure)
+    server = {key: place[key] for key in ("server", "cloud_id", "retry_for") if key in place}
+    connection = connect(**server, **access(place))
     context.call_on_close(connection.close)
     return Index(connection, name, **settings)
+
+
+def access(place: Options) -> Options:
+    """The options for getting in, as `connect` takes them."""
+    from es_simhash.stores.server.connection import environment
+
+    given: Options = {key: place[key] for key in ("api_key", "ca_certs", "timeout") if key in place}
+    if "user" in place or "password" in place:
+        user, password = (place.get(key, environment(key.upper())) for key in ("user", "password"))
+        if not user or password is None:
+            raise UsageError("--user and --password go together; give both, or use --api-key")
+        given["basic_auth"] = (user, password)
+    return given | {"verify_certs": not place.get("insecure")}

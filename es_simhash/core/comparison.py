@@ -121,11 +121,13 @@ def _words(text: str) -> tuple[list[str], list[str]]:
     for token, letters, figure in zip(
         tokens, spaced_letters(folded), figure_digests(folded).tolist(), strict=True
     ):
-        if letters.strip() or not words:
+        key = f"{letters.replace(' ', '')} {figure}" if letters.strip() else ""
+        if not words or (key and keys[-1]):
             words.append(token)
-            keys.append(f"{letters.replace(' ', '')} {figure}")
+            keys.append(key)
         else:
             words[-1] += token
+            keys[-1] = keys[-1] or key  # punctuation at the very start goes with the first word
     return words, keys
 
 

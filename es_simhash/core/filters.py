@@ -27,15 +27,20 @@ def exists(field: str) -> Json:
 
 
 def with_ids(ids: Iterable[str]) -> Json:
-    return {"ids": {"values": list(ids)}}
+    # Not the `ids` query, which Elasticsearch caps at the size of the result window.
+    return terms("_id", ids)
 
 
 def all_of(*filters: Json | None) -> Json:
     present = [one for one in filters if one is not None]
+    if len(present) == 1:
+        return present[0]
     return {"bool": {"filter": present}} if present else {"match_all": {}}
 
 
 def any_of(*filters: Json) -> Json:
+    if len(filters) == 1:
+        return filters[0]
     return {"bool": {"should": list(filters), "minimum_should_match": 1}}
 
 

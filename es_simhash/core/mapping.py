@@ -12,12 +12,14 @@ def mark_properties() -> Json:
     searched = {"type": "keyword", "doc_values": False}
     only_stored = {"type": "keyword", "doc_values": False, "index": False}
     grouped = {"type": "keyword"}
+    # Terms in one string, split at spaces, take less room in `_source` than an array of keywords.
+    terms = {"type": "text", "analyzer": "whitespace", "index_options": "docs", "norms": False}
     properties: dict[str, Json] = {
         "fingerprint": searched,
         **dict.fromkeys(BAND_FIELDS, grouped),
         "bits": {"type": "long", "index": False, "coerce": True},
-        "blocks": searched,
-        "keys": searched,
+        "blocks": terms,
+        "keys": terms,
         "sketch": {"type": "binary"},
         "digest": only_stored,
         "figures": only_stored,

@@ -97,9 +97,9 @@ def describe(contents: Sequence[Content], signatures: Array, settings: Settings)
             marks.update(zip(BAND_FIELDS, bands, strict=True))
             # A string, because Kibana rounds JSON numbers above 2**53.
             marks["bits"] = str(value - (value >> 63 << 64))
-            marks["blocks"] = blocks
+            marks["blocks"] = " ".join(blocks)
         if has_sketch:
-            marks["keys"] = keys
+            marks["keys"] = " ".join(keys)
             marks["sketch"] = b2a_base64(sketch, newline=False).decode()
             marks["figures"] = f"{figures:08x}"
     return described
@@ -136,13 +136,13 @@ def read_signatures(stored: Sequence[Mapping[str, Any]]) -> Array:
         sketched = [row for row, marks in enumerate(stored) if marks.get("sketch")]
         if sketched:
             sketches = b"".join([a2b_base64(stored[row]["sketch"]) for row in sketched])
-            keys = _numbers("".join([key for row in sketched for key in stored[row]["keys"]]))
+            keys = _numbers("".join([stored[row]["keys"] for row in sketched]).replace(" ", ""))
             signatures["has_sketch"][sketched] = True
             signatures["sketch"][sketched] = np.frombuffer(sketches, "<u8").reshape(
                 -1, SKETCH_WORDS
             )
-            signatures["keys"][sketched] = np.sort(keys.reshape(len(sketched), KEYS))
-    except (ValueError, TypeError, KeyError, OverflowError) as error:
+            signatures["keys"][sketched] = keys.reshape(len(sketched), KEYS)
+    except (AttributeError, ValueError, TypeError, KeyError, OverflowError) as error:
         raise UnsuitableIndexError(
             f"a document's es-simhash fields are damaged ({error}); `uninstall`, then `backfill`"
         ) from None

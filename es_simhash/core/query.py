@@ -50,18 +50,25 @@ def band_query(
     }
 
 
-def candidate_query(signatures: Array, rule: Rule, target: str, plan: Plan, script: bool) -> Json:
+def candidate_query(
+    signatures: Array, rule: Rule, target: str, plan: Plan, script: bool, most_terms: int
+) -> Json:
     """Matches every document that could match one of the signatures under the rule."""
     fingerprints = signatures["fingerprint"]
     blocks, keys = rule.probes(signatures)
+
+    def has_any(mark: str, values: list[str]) -> list[Json]:
+        starts = range(0, len(values), most_terms)
+        return [terms(f"{target}.{mark}", values[at : at + most_terms]) for at in starts]
+
     if plan == "bands":
         values = map(Fingerprint, fingerprints.tolist())
         near = any_of(*(band_query(value, rule.reach, target=target) for value in values))
     else:
-        near = terms(f"{target}.blocks", block_terms(distinct(blocks)))
+        near = any_of(*has_any("blocks", block_terms(distinct(blocks))))
     if script:
         near = all_of(near, _distance_script(fingerprints, rule.reach, target))
-    clauses = [near, terms(f"{target}.keys", key_terms(distinct(keys)))] if keys.size else [near]
+    clauses = [near, *has_any("keys", key_terms(distinct(keys)))]
 
     limits = []
     if rule.same_scope:

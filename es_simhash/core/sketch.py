@@ -65,7 +65,6 @@ def _keys(minima: Array) -> Array:
     hashes = np.zeros((len(values), KEYS), np.uint64)
     for part in range(_VALUES_PER_KEY):
         hashes = mix64(hashes ^ values[:, part::_VALUES_PER_KEY])
-    # Numbered, since a server with synthetic `_source` gives arrays back in another order.
     keys: Array = np.arange(KEYS, dtype=np.uint64) << 32 | hashes >> 32
     return keys
 

@@ -12,12 +12,12 @@ import numpy as np
 
 from es_simhash.core.arrays import Array
 from es_simhash.core.settings import Settings
+from es_simhash.core.sieve import Sieve
 from es_simhash.core.signatures import SIGNATURE
 from es_simhash.errors import SimhashWarning
 from es_simhash.inspection.evidence import Member, Pair, excerpt
 from es_simhash.jobs.batches import DEFAULT_BATCH_SIZE, Batching, batched, signed, weight
-from es_simhash.jobs.dedup import Dedup
-from es_simhash.jobs.intake import DEFAULT_ID_FIELD, Item
+from es_simhash.jobs.intake import Item
 
 MATCH = np.dtype(
     [
@@ -61,10 +61,12 @@ class Corpus:
 
     def duplicates(self, positions: Array, settings: Settings) -> Array:
         """A `MATCH` for each duplicate that `dedup` would find among just these documents."""
-        judge, found = _Judge(settings), [np.empty(0, MATCH)]
+        sieve, found = Sieve(settings.rule), [np.empty(0, MATCH)]
         for start in range(0, len(positions), DEFAULT_BATCH_SIZE):
             some = positions[start : start + DEFAULT_BATCH_SIZE]
-            found.append(judge.matches([self._ids[at] for at in some], self.signatures(some)))
+            rulings = sieve.judge([self._ids[at] for at in some], self.signatures(some))
+            rows = [(at, r.keeper.identity, *r[1:]) for at, r in enumerate(rulings, start) if r]
+            found.append(np.array(rows, MATCH))
         matches = np.concatenate(found)
         for side in ("position", "keeper"):
             matches[side] = positions[matches[side]]
@@ -112,16 +114,3 @@ class Corpus:
 def least_similar(matches: Array, count: int) -> Array:
     """Lowest similarity first. Where that is equal or unknown, the farthest."""
     return matches[np.lexsort((-matches["distance"], matches["similarity"]))[:count]]
-
-
-class _Judge(Dedup):
-    """`dedup`'s own judging, for documents that have their signatures already."""
-
-    def __init__(self, settings: Settings) -> None:
-        super().__init__(settings, DEFAULT_ID_FIELD, Batching())
-
-    def matches(self, ids: list[str], signatures: Array) -> Array:
-        """Positions count through all calls."""
-        first = self._seen
-        rulings = enumerate(self._judge(ids, signatures), first)
-        return np.array([(at, r.keeper.identity, *r[1:]) for at, r in rulings if r], MATCH)

@@ -58,7 +58,7 @@ class Pair:
     def passages(self) -> list[Passage]:
         """The two texts side by side. Empty if one is missing."""
         texts = self.keeper.text, self.duplicate.text
-        found = [p for p in passages(*texts) if (p.a + p.b).strip()] if all(texts) else []
+        found = list(passages(*texts)) if all(texts) else []
         if self.is_cut and len(found) > 1 and not found[-1].same:
             found.pop()  # the cuts fall at different words, which is not the documents' doing
         return found

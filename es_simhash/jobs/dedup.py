@@ -2,17 +2,17 @@
 
 import pickle
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from typing import Any, Literal
 
 import numpy as np
 
 from es_simhash.core.arrays import Array
-from es_simhash.core.keepers import Keeper, Keepers, KeeperTable
 from es_simhash.core.settings import Settings, chosen_settings, resolve
+from es_simhash.core.sieve import Sieve
 from es_simhash.core.signatures import blank_signatures
-from es_simhash.core.trial import Ruling, Trial
+from es_simhash.core.trial import Ruling
 from es_simhash.core.verdicts import Verdict
 from es_simhash.errors import InputError, UsageError
 from es_simhash.jobs.batches import DEFAULT_BATCH_SIZE, Batching, batched, signed, weight
@@ -46,8 +46,7 @@ class Dedup:
         self._settings = settings
         self._id_field = id_field
         self._batching = batching
-        self._keepers = KeeperTable(settings.rule)
-        self._seen = 0
+        self._sieve = Sieve(settings.rule)
 
     def run(
         self, documents: Documents, keep: Keep = "first", against: Documents = ()
@@ -78,13 +77,11 @@ class Dedup:
                 if key not in held:
                     held.add(key)
                     firsts.append(position)
-            self._keepers.add(
-                self._as_keepers([item.id for item in batch], signatures).only(firsts)
-            )
+            self._sieve.hold([batch[at].id for at in firsts], signatures[firsts])
 
     def _in_order(self, items: Iterable[Item]) -> Iterator[tuple[Item, Verdict]]:
         for batch, signatures in self._signed(items):
-            rulings = self._judge([item.id for item in batch], signatures)
+            rulings = self._sieve.judge([item.id for item in batch], signatures)
             yield from _verdicts(batch, signatures, rulings)
 
     def _longest_first(self, items: Iterable[Item]) -> Iterator[tuple[Item, Verdict]]:
@@ -104,7 +101,7 @@ class Dedup:
             order = np.argsort(np.negative(lengths), kind="stable")
             for start in range(0, len(order), self._batching.batch_size):
                 positions = order[start : start + self._batching.batch_size].tolist()
-                judged = self._judge([ids[at] for at in positions], signatures[positions])
+                judged = self._sieve.judge([ids[at] for at in positions], signatures[positions])
                 for position, ruling in zip(positions, judged, strict=True):
                     rulings[position] = ruling
 
@@ -114,24 +111,6 @@ class Dedup:
                 batch = pickle.load(spool)
                 span = slice(done, done := done + len(batch))
                 yield from _verdicts(batch, signatures[span], rulings[span])
-
-    def _judge(self, ids: Sequence[str], signatures: Array) -> list[Ruling | None]:
-        records = self._as_keepers(ids, signatures)
-        trial = Trial(
-            self._settings.rule, records.members, signatures, self._keepers.matching(signatures)
-        )
-        rulings: list[Ruling | None] = [None] * len(ids)
-        while certain := trial.next_round():
-            for position, ruling in certain:
-                rulings[position] = ruling
-                trial.settle(position, stored=True)
-        self._keepers.add(records.only([at for at, ruling in enumerate(rulings) if ruling is None]))
-        return rulings
-
-    def _as_keepers(self, ids: Sequence[str], signatures: Array) -> Keepers:
-        members = [Keeper(id, number) for number, id in enumerate(ids, self._seen)]
-        self._seen += len(ids)
-        return Keepers(members, signatures)
 
 
 def _verdicts(

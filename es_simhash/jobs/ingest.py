@@ -7,7 +7,7 @@ from functools import partial
 from typing import Literal
 
 from es_simhash.core.arrays import Array
-from es_simhash.core.filters import Select, terms
+from es_simhash.core.filters import Select, with_ids
 from es_simhash.core.jsontext import Json, dumps, loads
 from es_simhash.core.marks import are_marks
 from es_simhash.core.settings import Settings
@@ -123,8 +123,7 @@ def _locate(store: Store, unrefreshed: Unrefreshed, cases: list[Case]) -> None:
     ids = {case.address.id for case in cases}
     holders: defaultdict[str, list[Stored]] = defaultdict(list)
     for some in batched(ids, _IDS_A_SEARCH, len):
-        # Not an `ids` query, which Elasticsearch limits to the size of the result window.
-        for stored in unrefreshed.still_current(store.fetch(terms("_id", some))):
+        for stored in unrefreshed.still_current(store.fetch(with_ids(some))):
             holders[stored.address.id].append(stored)
     earlier: defaultdict[str, list[Address]] = defaultdict(list)
     for case in cases:

@@ -75,7 +75,7 @@ def _as_record(document: object, settings: Settings) -> Record:
     if isinstance(document, Record):
         return document
     if isinstance(document, Mapping):
-        return Record(document)
+        return Record(dict(document))  # the caller may reuse its mapping for the next one
     if isinstance(document, str):
         return Record({settings.content_fields[0]: document})
     return Record({}, error=f"a document is a mapping or a text, not {type(document).__name__}")

@@ -21,6 +21,10 @@ def test_english_differs_word_by_word():
     ]
 
 
+def test_punctuation_at_the_start_is_no_difference():
+    assert differences("Sales rose", ' "Sales" rose') == []
+
+
 def test_chinese_differs_by_whole_words_in_either_script():
     assert differences("央行宣布下调存款利率", "央行宣佈上調存款利率") == [("下调", "上調", False)]
 

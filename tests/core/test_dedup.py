@@ -5,6 +5,8 @@ from itertools import islice
 import pytest
 
 from es_simhash import SimhashWarning, UsageError, compare, dedup
+from es_simhash.core.settings import Settings
+from es_simhash.jobs.intake import take_in
 from es_simhash.jobs.occurrences import Occurrences
 from tests.texts import excerpt, repost, story
 
@@ -98,6 +100,16 @@ def test_records_before_a_failing_input_still_get_their_verdicts():
     assert outcomes(islice(verdicts, 150)) == ["unique"] * 150
     with pytest.raises(OSError, match="unplugged"):
         next(verdicts)
+
+
+def test_a_generator_may_reuse_its_mapping():
+    def source(document):
+        for number in range(3):
+            document.update(id=number, text=story(number))
+            yield document
+
+    items = list(take_in(source({}), Settings(), "id"))
+    assert [item.record.fields["text"] for item in items] == [story(0), story(1), story(2)]
 
 
 def test_one_document_in_place_of_many_is_refused():

@@ -32,6 +32,8 @@ class Sql:
         try:
             ((kind, body),) = where.items()
             return self._clause(kind, body)
+        except UsageError:  # an inner clause has been named already
+            raise
         except (AttributeError, KeyError, TypeError, ValueError):
             raise UsageError(
                 f"an embedded index cannot apply the filter {where!r:.200}; it reads {_SUPPORTED}"

@@ -118,28 +118,33 @@ def connect(
             )
         return Connection(adopt(server), retry_for)
     if not server and not cloud_id:
-        server, cloud_id = _environment("URL"), _environment("CLOUD_ID")
+        server, cloud_id = environment("URL"), environment("CLOUD_ID")
     if bool(server) == bool(cloud_id):
         raise UsageError(
             "name one server, with either --url (ES_SIMHASH_URL) or --cloud-id "
             "(ES_SIMHASH_CLOUD_ID); an index whose name ends in .db is a file and needs none"
         )
     if not (api_key or basic_auth or "@" in (server or "")):
-        api_key, user = _environment("API_KEY"), _environment("USER")
-        basic_auth = (user, _environment("PASSWORD") or "") if user else None
+        api_key, basic_auth = environment_credentials()
     client = open_url(
         server,
         cloud_id=cloud_id,
         api_key=api_key,
         basic_auth=basic_auth,
-        ca_certs=ca_certs or _environment("CA_CERTS"),
+        ca_certs=ca_certs or environment("CA_CERTS"),
         verify_certs=verify_certs,
         timeout=timeout,
     )
     return Connection(client, retry_for)
 
 
-def _environment(name: str) -> str | None:
+def environment_credentials() -> tuple[str | None, tuple[str, str] | None]:
+    """The API key, and the user with the password."""
+    user = environment("USER")
+    return environment("API_KEY"), (user, environment("PASSWORD") or "") if user else None
+
+
+def environment(name: str) -> str | None:
     return os.environ.get(f"ES_SIMHASH_{name}") or None
 
 

@@ -46,6 +46,12 @@ def install(
     for index in lacking:
         body = mapping(target) | {"_meta": _meta_with(index, target, stored)}
         connection.request("PUT", path(index.name, "_mapping"), body)
+    # Left to itself a server maps an integer as `long`, which half of all fingerprints overflow.
+    if ready := stored["fingerprint_field"]:
+        for index in layout:
+            if not index.field(ready) and not index.is_on("blocks.read_only"):
+                body = {"properties": {ready: {"type": "keyword"}}}
+                connection.request("PUT", path(index.name, "_mapping"), body)
     return layout
 
 

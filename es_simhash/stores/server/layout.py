@@ -10,7 +10,7 @@ from es_simhash.core.jsontext import Json
 from es_simhash.core.mapping import META_KEY, mark_properties
 from es_simhash.core.records import values_at
 from es_simhash.errors import UnsuitableIndexError, UsageError
-from es_simhash.stores.server.connection import Connection, path
+from es_simhash.stores.server.connection import Connection, path, refusal
 
 _VECTORS_HIDDEN_FROM = 9_035_000
 _VECTOR_TYPE = re.compile(r"'type': '(dense_vector|sparse_vector|rank_vectors)'")
@@ -119,6 +119,8 @@ class Layout:
             reply = connection.request("GET", path(name), flat_settings="true")
         except UnsuitableIndexError:
             reply = {}
+        if not all(isinstance(about, dict) and "mappings" in about for about in reply.values()):
+            raise refusal(200, reply, f"GET {path(name)}")
         indices = {
             index: ConcreteIndex(
                 index,

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from es_simhash.core.arrays import Array
-from es_simhash.core.filters import all_of, term, terms
+from es_simhash.core.filters import all_of, term, with_ids
 from es_simhash.core.jsontext import Json
 from es_simhash.core.marks import SIGNATURE_FIELDS
 from es_simhash.core.query import Plan, candidate_query
@@ -84,8 +84,9 @@ class ServerStore:
         else:
             reader = replace(reader, connection=self._connection.impatient())
         blocks, keys = rule.probes(signatures[:1])
-        most_terms = self._layout.limit("max_terms_count", 65_536)
-        step = min(_BLOCKS_A_REQUEST // blocks.size, most_terms // max(blocks.size, keys.size))
+        step = min(
+            _BLOCKS_A_REQUEST // blocks.size, self._most_terms // max(blocks.size, keys.size)
+        )
         step = 1 if plan == "bands" else max(1, step)
         for start in range(0, len(signatures), step):
             some = signatures[start : start + step]
@@ -103,9 +104,8 @@ class ServerStore:
 
     def explain(self, signatures: Array, rule: Rule, where: Json, plan: Plan) -> Json:
         """The request that `candidates` begins with."""
-        list(
-            self.candidates(signatures, rule, {"match_none": {}}, plan=plan)
-        )  # learn about scripts
+        # Only a real search shows whether the server runs scripts.
+        next(self.candidates(signatures, rule, where, plan=plan), None)
         body = self._candidate_search(signatures, rule, where, plan, self._runs_scripts)
         return self._reader.first_page(body)
 
@@ -195,6 +195,10 @@ class ServerStore:
         return self._known_layout
 
     @property
+    def _most_terms(self) -> int:
+        return self._layout.limit("max_terms_count", 65_536)
+
+    @property
     def _reader(self) -> Reader:
         return Reader(self._connection, self.name, self._layout.limit("max_result_window", 10_000))
 
@@ -235,7 +239,7 @@ class ServerStore:
         placed = [_at_home(change, self._layout) for change in changes]
         # The server checks an id against the write index only.
         moved = {c.address.id for c in placed if c and c.action == "create" and not c.address.index}
-        holders = self.fetch(terms("_id", moved), fields=[]) if moved else []
+        holders = self.fetch(with_ids(moved), fields=[]) if moved else []
         taken = {holder.address._replace(index="") for holder in holders}
         return [None if change and change.address in taken else change for change in placed]
 
@@ -243,8 +247,8 @@ class ServerStore:
         self, signatures: Array, rule: Rule, where: Json, plan: Plan, script: bool
     ) -> Json:
         marks = [f"{self.target}.{mark}" for mark in (*SIGNATURE_FIELDS, "group")]
-        query = all_of(candidate_query(signatures, rule, self.target, plan, script), where)
-        return {"query": query, "_source": marks, "sort": ["_doc"]}
+        near = candidate_query(signatures, rule, self.target, plan, script, self._most_terms)
+        return {"query": all_of(near, where), "_source": marks, "sort": ["_doc"]}
 
     def _search(self, where: Json, fields: Sequence[str] | None, order: Sequence[Order]) -> Json:
         sort: list[Any] = []

@@ -1,0 +1,88 @@
+"""Stale docs fail the build."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import elasticsearch
+import pytest
+
+from tests.command import run
+from tests.docs import cli_reference
+from tests.servers import server_names
+
+ROOT = Path(__file__).parents[2]
+PAGES = sorted([*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")])
+
+
+def read(page):
+    return page.read_text(encoding="utf-8")
+
+
+def examples(page):
+    """`sh` and `python` blocks must run. What cannot run in a test is fenced as `console`."""
+    return re.findall(r"^```(sh|python)\n(.*?)^```$", read(page), re.DOTALL | re.MULTILINE)
+
+
+@pytest.fixture
+def matching_server(server_named):
+    """The examples use the elasticsearch client directly, so the server must be of its version."""
+    name = f"elasticsearch-{elasticsearch.__version__[0]}"
+    if name not in server_names():
+        pytest.skip(f"needs {name} among ES_SIMHASH_TEST_SERVERS")
+    return server_named(name)
+
+
+@pytest.mark.client
+@pytest.mark.filterwarnings("ignore::es_simhash.SimhashWarning")
+@pytest.mark.parametrize("page", [p for p in PAGES if examples(p)], ids=lambda page: page.name)
+def test_examples_run(page, matching_server, index_name, tmp_path, monkeypatch):
+    for folder in ("examples", "mappings"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("ES_SIMHASH_URL", matching_server.url)
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    documents = [json.loads(line) for line in read(ROOT / "examples/news.jsonl").splitlines()]
+
+    with elasticsearch.Elasticsearch(matching_server.url) as client:
+        namespace = {"client": client, "documents": documents}
+        for language, code in examples(page):
+            code = re.sub(r"\bnews\b(?!\.jsonl)", index_name, code)
+            code = code.replace("http://localhost:9200", matching_server.url)
+            if language == "python":
+                exec(compile(code, page.name, "exec"), namespace)
+            else:
+                shell = ["bash", "-eo", "pipefail", "-c", code.replace("uv run ", "")]
+                done = subprocess.run(shell, capture_output=True, text=True)
+                assert done.returncode == 0, f"{code}\n{done.stderr}"
+
+
+@pytest.mark.parametrize("page", ["README.md", "README.zh.md"])
+def test_the_readme_shows_real_output(page):
+    shown = re.search(r"```text\n(.*?)```", read(ROOT / page), re.DOTALL)[1]
+    result = run("dedup", ROOT / "examples/news.jsonl")
+    printed = (result.out + result.err).splitlines()
+    assert [line for line in shown.splitlines() if line not in (*printed, "...")] == []
+
+
+def test_the_command_reference_is_the_help():
+    assert read(cli_reference.PAGE) == cli_reference.page(), cli_reference.__doc__
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", read(page)):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", read(target), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+def test_the_readme_lists_every_page():
+    listed = set(re.findall(r"\]\(docs/([\w-]+\.md)", read(ROOT / "README.md")))
+    assert listed == {page.name for page in ROOT.glob("docs/*.md")}
