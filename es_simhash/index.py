@@ -33,8 +33,9 @@ from es_simhash.jobs.batches import DEFAULT_BATCH_SIZE, Batching
 from es_simhash.jobs.find import Criteria, Finder, Query, Search
 from es_simhash.jobs.ingest import Policy
 from es_simhash.jobs.intake import DEFAULT_ID_FIELD, Documents, take_in
-from es_simhash.jobs.prune import PruneSummary, RestoreSummary
+from es_simhash.jobs.prune import PruneSummary
 from es_simhash.jobs.repair import Repair, RepairSummary
+from es_simhash.jobs.restore import RestoreSummary, restore
 from es_simhash.jobs.scanning import OnProgress
 from es_simhash.stores.embedded.store import EmbeddedStore
 from es_simhash.stores.protocol import Order, Store
@@ -161,17 +162,21 @@ class Index:
         return self._finder.with_sources(matches) if with_source else matches
 
     def find_many(
-        self, queries: Iterable[Query], max_distance: int | None = None, **criteria: Any
+        self,
+        queries: Iterable[Query],
+        max_distance: int | None = None,
+        *,
+        min_similarity: float | None = None,
+        same_figures: bool | None = None,
+        filter: Json | None = None,
+        plan: Plan | None = None,
+        allow_partial: bool = False,
     ) -> list[list[Match]]:
-        """`find` for each of many texts or of many fingerprints, in few requests.
-
-        Takes `min_similarity`, `same_figures`, `filter`, `plan` and `allow_partial` too.
-        """
+        """`find` for each of many texts or of many fingerprints, in few requests."""
         if isinstance(queries, str):
             raise UsageError("find_many takes a list of texts; use find for one")
-        return self._finder.run(
-            self._finder.search_for(list(queries), Criteria(max_distance, **criteria))
-        )
+        criteria = Criteria(max_distance, min_similarity, same_figures, filter, plan, allow_partial)
+        return self._finder.run(self._finder.search_for(list(queries), criteria))
 
     def nearest(
         self, query: Query, max_distance: int = BARE_DISTANCE, *, filter: Json | None = None
@@ -259,6 +264,7 @@ class Index:
             on_verdict=on_verdict,
             on_progress=on_progress,
         )
+        job.check(is_set_up=self._store.settings() is not None)
         self._install(settings)
         return Repair(job).run()
 
@@ -282,10 +288,12 @@ class Index:
 
     def restore(self, backup: FilePath) -> RestoreSummary:
         """Put back what `prune` deleted. A document that exists is never overwritten."""
-        return prune.restore(self._store, Path(backup))
+        return restore(self._store, Path(backup))
 
     def uninstall(self, *, on_progress: OnProgress | None = None) -> int:
         """Strip our fields and settings. Returns the number of documents that had them."""
+        if self._chosen:
+            resolve(self._chosen, self._store.settings())
         self._finder.forget()
         return uninstall.uninstall(self._store, on_progress)
 

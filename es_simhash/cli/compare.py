@@ -1,5 +1,6 @@
 """`es-simhash compare`"""
 
+import os
 from typing import TYPE_CHECKING
 
 import click
@@ -38,6 +39,8 @@ def compare(
         a, b = read_text(a, encoding), read_text(b, encoding)
     else:
         a, b = options.typed_text(a), options.typed_text(b)
+    if not files and os.path.isfile(a) and os.path.isfile(b):  # noqa: PTH113
+        terminal.note("warning: comparing the names; add --files to compare what the files hold")
     result = compare(a, b, **settings, **rule)
     if as_json:
         terminal.json_line(

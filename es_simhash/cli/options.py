@@ -126,7 +126,12 @@ reading_options = _group(
 )
 batching_options = _group(
     "batching",
-    _option("--batch-size", type=int, metavar="N", help="Documents a batch.  [default: 1000]"),
+    _option(
+        "--batch-size",
+        type=int,
+        metavar="N",
+        help="Documents a batch, at most; 2000 is the cap.  [default: 1000]",
+    ),
     _option(
         "--workers",
         type=int,

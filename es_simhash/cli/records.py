@@ -30,7 +30,8 @@ def reading_files(
 
     records = read_records(
         paths,
-        fields=settings.source_fields,
+        # A mistyped id field would give every record a new id, and so a second copy in the index.
+        fields=[*settings.source_fields, *({id_field} - {"id"})],
         optional_fields=[id_field],
         on_progress=advance,
         **reading,

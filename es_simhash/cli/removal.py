@@ -11,7 +11,7 @@ from es_simhash.core.jsontext import Json
 
 
 @click.command()
-@click.option("--confirm", "--yes", is_flag=True, help="Really delete. Otherwise only count.")
+@click.option("--confirm", is_flag=True, help="Really delete. Otherwise only count.")
 @click.option(
     "--backup",
     type=click.Path(),
@@ -58,8 +58,8 @@ def prune(
         terminal.note(f"dry run: would delete {deleted}; add --confirm to do it")
     for count, why in (
         (summary.figures_differ, "whose figures differ (see --include-different-figures)"),
-        (summary.changed, "that changed since their verdict (run `repair`)"),
-        (summary.orphaned, "whose keeper is gone or changed (run `repair`)"),
+        (summary.edited, "that changed since their verdict (run `repair`)"),
+        (summary.orphans, "whose keeper is gone or changed (run `repair`)"),
     ):
         if count:
             terminal.note(f"spared {count:,} {why}")
@@ -83,11 +83,12 @@ def restore(backup: str, place: Options, as_json: bool) -> None:
 
 @click.command()
 @options.place_options
+@options.settings_options
 @options.json_option
-def uninstall(place: Options, as_json: bool) -> None:
+def uninstall(place: Options, settings: Options, as_json: bool) -> None:
     """Strip our fields and settings from an index."""
     with terminal.progress("Stripping") as show:
-        stripped = options.open_index(place, {}).uninstall(on_progress=show)
+        stripped = options.open_index(place, settings).uninstall(on_progress=show)
     if as_json:
         terminal.json_line({"stripped": stripped})
     terminal.note(f"stripped {terminal.counted(stripped, 'document')}, and removed the settings")

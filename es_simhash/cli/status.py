@@ -15,10 +15,11 @@ if TYPE_CHECKING:
 
 @click.command()
 @options.place_options
+@options.settings_options
 @options.json_option
-def status(place: Options, as_json: bool) -> None:
+def status(place: Options, settings: Options, as_json: bool) -> None:
     """Show an index's totals and problems, and what mends each."""
-    index = options.open_index(place, {})
+    index = options.open_index(place, settings)
     with terminal.progress("Looking for orphans") as show:
         found = index.status(on_progress=show)
     if as_json:
@@ -40,11 +41,14 @@ def status(place: Options, as_json: bool) -> None:
 @options.place_options
 @click.option("--limit", type=int, metavar="N", help="Only the N largest groups.")
 @click.option("--members", type=int, metavar="N", help="Only the N farthest duplicates of each.")
+@options.settings_options
 @options.json_option
-def groups(place: Options, limit: int | None, members: int | None, as_json: bool) -> None:
+def groups(
+    place: Options, settings: Options, limit: int | None, members: int | None, as_json: bool
+) -> None:
     """List each keeper with its duplicates, largest group first."""
     listed = 0
-    for group in options.open_index(place, {}).groups(limit=limit, members=members):
+    for group in options.open_index(place, settings).groups(limit=limit, members=members):
         listed += 1
         if as_json:
             terminal.json_line(asdict(group))

@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import Any
 
 from es_simhash.core.fingerprint import Fingerprint
 from es_simhash.core.recipes import DEFAULT_RECIPE, fingerprint
@@ -47,7 +46,15 @@ class Comparison:
         return tuple(passage for passage in self.passages if not passage.same)
 
 
-def compare(text_a: str, text_b: str, recipe: str = DEFAULT_RECIPE, **rule: Any) -> Comparison:
+def compare(
+    text_a: str,
+    text_b: str,
+    recipe: str = DEFAULT_RECIPE,
+    *,
+    max_distance: int | None = None,
+    min_similarity: float | None = None,
+    same_figures: bool = False,
+) -> Comparison:
     """Distance, similarity and the passages that differ. Both texts need a letter or digit.
 
     `max_distance`, `min_similarity` and `same_figures` decide whether they count as duplicates.
@@ -56,7 +63,10 @@ def compare(text_a: str, text_b: str, recipe: str = DEFAULT_RECIPE, **rule: Any)
     _require_text(*signatures["has_fingerprint"])
     ((bits, similarity, figures_differ),) = evidence(signatures[:1], signatures[1:])
     a, b = map(Fingerprint, signatures["fingerprint"].tolist())
-    (duplicate,) = resolve(chosen_settings(**rule)).rule.holds(signatures[:1], signatures[1:])
+    chosen = chosen_settings(
+        max_distance=max_distance, min_similarity=min_similarity, same_figures=same_figures
+    )
+    (duplicate,) = resolve(chosen).rule.holds(signatures[:1], signatures[1:])
     return Comparison(
         a,
         b,

@@ -75,9 +75,16 @@ def _strings(document: Mapping[str, Any], field: str) -> list[str]:
             raise InputError(f"{field!r} is an object; name a field in it, such as {field}.{inner}")
         if isinstance(value, bytes):
             raise InputError(f"{field!r} holds bytes; decode them to text first")
-        if value == value:  # NaN is how data frames spell "missing"
-            strings.append(str(value))
+        if isinstance(value, bool):
+            strings.append(str(value).lower())
+        elif value == value:  # NaN is how data frames spell "missing"
+            strings.append(spelt(value))
     return strings
+
+
+def spelt(value: object) -> str:
+    """The value as text. Spreadsheets hold 7 as 7.0."""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
 def _ready_fingerprint(document: Mapping[str, Any], field: str) -> Fingerprint | None:

@@ -66,7 +66,7 @@ class Fingerprint:
 
     def distance(self, other: "Fingerprint") -> int:
         """The Hamming distance: how many bits differ."""
-        return (self.value ^ other.value).bit_count()
+        return (self.value ^ require_fingerprint(other).value).bit_count()
 
     def __int__(self) -> int:
         return self.value

@@ -10,7 +10,6 @@ META_KEY = "es_simhash"
 def mark_properties() -> Json:
     """Each field gets only the structures that something reads, as they dominate our disk use."""
     searched = {"type": "keyword", "doc_values": False}
-    only_stored = {"type": "keyword", "doc_values": False, "index": False}
     grouped = {"type": "keyword"}
     # Terms in one string, split at spaces, take less room in `_source` than an array of keywords.
     terms = {"type": "text", "analyzer": "whitespace", "index_options": "docs", "norms": False}
@@ -21,8 +20,8 @@ def mark_properties() -> Json:
         "blocks": terms,
         "keys": terms,
         "sketch": {"type": "binary"},
-        "digest": only_stored,
-        "figures": only_stored,
+        "digest": {"type": "keyword", "doc_values": False, "index": False},
+        "figures": searched,
         "recipe": grouped,
         "settings": grouped,
         "scope": searched,

@@ -42,11 +42,12 @@ def checked_target(target: str) -> str:
 
 
 def index_fields(
-    text: str | Fingerprint | None, *, recipe: str = DEFAULT_RECIPE, target: str = DEFAULT_TARGET
+    text: str | Fingerprint | None, recipe: str = DEFAULT_RECIPE, *, target: str = DEFAULT_TARGET
 ) -> Json:
     """The fields to merge into a document so that `band_query` and `Index.find` can find it.
 
-    Nothing is compared: the document counts as a keeper until `Index.backfill` judges it.
+    The index needs `mapping()` first. Nothing is compared: `Index.backfill` judges such documents.
+    Given a fingerprint, there is no sketch, so only a search by distance finds the document.
     """
     settings = Settings(recipe=recipe_named(recipe).label)
     if isinstance(text, Fingerprint):

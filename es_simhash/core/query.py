@@ -1,5 +1,6 @@
 """Queries that fetch every candidate of a fingerprint, and as few others as they can."""
 
+from collections.abc import Iterator
 from numbers import Integral
 from typing import Literal
 
@@ -69,16 +70,21 @@ def candidate_query(
     if script:
         near = all_of(near, _distance_script(fingerprints, rule.reach, target))
     clauses = [near, *has_any("keys", key_terms(distinct(keys)))]
+    return all_of(any_of(*clauses), *limits(signatures, rule, target))
 
-    limits = []
-    if rule.same_scope:
-        scopes = distinct(signatures["scope"]).tolist()
-        limits.append(terms(f"{target}.scope", (f"{scope:016x}" for scope in scopes)))
+
+def limits(signatures: Array, rule: Rule, target: str) -> Iterator[Json]:
+    """Filters for what the rule asks beside closeness. They spare fetching a whole template."""
+    for mark, digits, applies in (
+        ("scope", 16, rule.same_scope),
+        ("figures", 8, rule.same_figures),
+    ):
+        if applies:
+            values = distinct(signatures[mark]).tolist()
+            yield terms(f"{target}.{mark}", (f"{value:0{digits}x}" for value in values))
     if rule.within_ms is not None:
         earliest, latest = int(signatures["time"].min()), int(signatures["time"].max())
-        window = {"gte": earliest - rule.within_ms, "lte": latest + rule.within_ms}
-        limits.append(between(f"{target}.time", **window))
-    return all_of(any_of(*clauses), *limits)
+        yield between(f"{target}.time", gte=earliest - rule.within_ms, lte=latest + rule.within_ms)
 
 
 def _distance_script(fingerprints: Array, reach: int, target: str) -> Json:

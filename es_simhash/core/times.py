@@ -10,6 +10,8 @@ from es_simhash.errors import InputError, UsageError
 
 _UNITS = {"w": 604_800_000, "d": 86_400_000, "h": 3_600_000, "m": 60_000, "s": 1000, "ms": 1}
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
+_COMPACT = re.compile(r"((?:19|20)\d\d[01]\d[0-3]\d)(\d{4}|\d{6})?")
+"""As a count since 1970, such a number would lie before 1977 or after 2500."""
 _SECONDS_BELOW = 10**11
 """As seconds this is the year 5138, as milliseconds 1973."""
 
@@ -34,7 +36,9 @@ def duration_text(milliseconds: int) -> str:
 def instant_ms(value: object) -> int:
     """Milliseconds since 1970. A time without a zone is in UTC, as it is to Elasticsearch."""
     try:
-        if isinstance(value, str) and re.fullmatch(r"-?\d{9,}(\.\d+)?", value.strip()):
+        if compact := _COMPACT.fullmatch(str(value).strip()):
+            value = f"{compact[1]}T{compact[2] or '0000'}"
+        elif isinstance(value, str) and re.fullmatch(r"-?\d{9,}(\.\d+)?", value.strip()):
             value = float(value)
         if isinstance(value, Real | Decimal) and not isinstance(value, bool):
             number = float(value)

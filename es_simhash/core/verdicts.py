@@ -24,16 +24,16 @@ class Verdict:
     skipped: bool = False
     """Whether `on_duplicate="skip"` left it out of the index."""
 
-    @classmethod
-    def from_marks(cls, id: str, marks: Mapping[str, Any], skipped: bool = False) -> "Verdict":
-        if not marks.get("duplicate"):
-            return cls(id, "unique" if marks.get("fingerprint") else "no_text")
-        evidence = map(marks.get, ("duplicate_of", "distance", "similarity", "figures_differ"))
-        return cls(id, "duplicate", *evidence, skipped=skipped)  # type: ignore[misc,arg-type]
 
-    @classmethod
-    def failed(cls, id: str, error: str, origin: str | None = None) -> "Verdict":
-        return cls(id, "failed", error=f"{origin}: {error}" if origin else error)
+def stored_verdict(id: str, marks: Mapping[str, Any], skipped: bool = False) -> Verdict:
+    if not marks.get("duplicate"):
+        return Verdict(id, "unique" if marks.get("fingerprint") else "no_text")
+    likeness = marks["distance"], marks.get("similarity"), marks.get("figures_differ")
+    return Verdict(id, "duplicate", marks["duplicate_of"], *likeness, skipped=skipped)
+
+
+def failed_verdict(id: str, error: str, origin: str | None = None) -> Verdict:
+    return Verdict(id, "failed", error=f"{origin}: {error}" if origin else error)
 
 
 @dataclass

@@ -95,6 +95,8 @@ def _rows(lines: Iterator[tuple[int, bytes]], delimiter: str, padded: bool) -> I
         feed.start_row()
         try:
             cells = next(reader)
+            if delimiter == "\t" and _are_whole_rows(feed.row, len(cells)):
+                raise csv.Error
         except StopIteration:
             return
         except _RowTooLargeError:
@@ -107,6 +109,12 @@ def _rows(lines: Iterator[tuple[int, bytes]], delimiter: str, padded: bool) -> I
                 yield Row(number, error=_BAD_QUOTES)
         else:
             yield _checked_row(feed.row[0][0], cells)
+
+
+def _are_whole_rows(lines: list[tuple[int, bytes]], width: int) -> bool:
+    """Whether what passed for a quoted cell of several lines is rows that happen to hold quotes."""
+    tabs = (line.count(b"\t") for _, line in lines if line.strip())
+    return len(lines) > 1 and width > 1 and all(count == width - 1 for count in tabs)
 
 
 def _checked_row(number: int, cells: list[str]) -> Row:

@@ -15,7 +15,7 @@ _MOST_LISTED = 40
 def require_fields(records: Iterator[Record], name: str, fields: Sequence[str]) -> Iterator[Record]:
     """Pass the records on, holding the first ones back until each field has turned up.
 
-    If one is still missing when the look-ahead is full, the error waits for the end of the file.
+    The first field has to turn up within the look-ahead. The others have until the end of the file.
     """
     missing = dict.fromkeys(fields)
     present: dict[str, None] = {}
@@ -31,6 +31,8 @@ def require_fields(records: Iterator[Record], name: str, fields: Sequence[str]) 
         if not missing:
             break
         if count >= _LOOK_AHEAD_RECORDS or size >= _LOOK_AHEAD_SIZE:
+            if fields[0] in missing and present:
+                break
             yield from held
             held.clear()
     if missing and present:

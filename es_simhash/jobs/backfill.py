@@ -14,7 +14,7 @@ from es_simhash.core.jsontext import Json
 from es_simhash.core.marks import STALE, are_marks
 from es_simhash.core.records import values_at
 from es_simhash.core.settings import Settings
-from es_simhash.core.verdicts import Summary, Verdict
+from es_simhash.core.verdicts import Summary, Verdict, failed_verdict, stored_verdict
 from es_simhash.errors import (
     IncompleteSearchError,
     InputError,
@@ -86,7 +86,7 @@ class Backfill:
                 break
         else:
             for id in conflicts:
-                self._report(Verdict.failed(id, _KEPT_CHANGING))
+                self._report(failed_verdict(id, _KEPT_CHANGING))
         self.store.refresh()
         return self.summary
 
@@ -124,7 +124,7 @@ class Backfill:
                     elif case.stored and case.outcome and case.outcome.error:
                         self._fail(case.stored, case.outcome.error)
                     else:
-                        self._report(Verdict.from_marks(case.address.id, case.marks or {}))
+                        self._report(stored_verdict(case.address.id, case.marks or {}))
                 if self.on_progress:
                     self.on_progress(self.summary.total, max(total, self.summary.total))
         return conflicts
@@ -152,7 +152,7 @@ class Backfill:
 
     def _fail(self, stored: Stored, error: str) -> None:
         self._failed[stored.address] = stored.version
-        self._report(Verdict.failed(stored.address.id, error))
+        self._report(failed_verdict(stored.address.id, error))
 
     def _report(self, verdict: Verdict) -> None:
         self.summary.add(verdict)

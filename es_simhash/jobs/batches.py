@@ -15,6 +15,8 @@ from es_simhash.core.settings import Settings
 from es_simhash.errors import SimhashError, UsageError
 
 DEFAULT_BATCH_SIZE = 1000
+_LARGEST_BATCH = 2000
+"""Copies within a batch are compared pair by pair, so a larger one would only be slower."""
 _BATCH_CHARACTERS = 4_000_000
 _PROMPT_BELOW = 50
 """Whoever asks for smaller batches wants each verdict now, not once more input has come."""
@@ -60,7 +62,7 @@ def batched(items: Iterable[T], size: int, weigh: Callable[[T], int]) -> Iterato
         for item in items:
             batch.append(item)
             characters += weigh(item)
-            if len(batch) >= size or characters >= _BATCH_CHARACTERS:
+            if len(batch) >= min(size, _LARGEST_BATCH) or characters >= _BATCH_CHARACTERS:
                 yield batch
                 batch, characters = [], 0
     except Exception:

@@ -12,6 +12,7 @@ from es_simhash.core.arrays import Array
 from es_simhash.core.settings import Settings, chosen_settings, resolve
 from es_simhash.core.sieve import Sieve
 from es_simhash.core.signatures import blank_signatures
+from es_simhash.core.text.markup import visible_text
 from es_simhash.core.trial import Ruling
 from es_simhash.core.verdicts import Verdict
 from es_simhash.errors import InputError, UsageError
@@ -95,12 +96,14 @@ class Dedup:
                 signatures.resize(len(ids) + len(batch), refcheck=False)
                 signatures[len(ids) :] = some
                 ids += [item.id for item in batch]
-                lengths += [len(item.content.text) for item in batch]
+                lengths += [
+                    len(" ".join(visible_text(item.content.text).split())) for item in batch
+                ]
 
             rulings: list[Ruling | None] = [None] * len(ids)
             order = np.argsort(np.negative(lengths), kind="stable")
-            for start in range(0, len(order), self._batching.batch_size):
-                positions = order[start : start + self._batching.batch_size].tolist()
+            for start in range(0, len(order), DEFAULT_BATCH_SIZE):
+                positions = order[start : start + DEFAULT_BATCH_SIZE].tolist()
                 judged = self._sieve.judge([ids[at] for at in positions], signatures[positions])
                 for position, ruling in zip(positions, judged, strict=True):
                     rulings[position] = ruling

@@ -1,5 +1,6 @@
 """Indexes documents, judging each as it comes."""
 
+import warnings
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, suppress
@@ -7,12 +8,12 @@ from functools import partial
 from typing import Literal
 
 from es_simhash.core.arrays import Array
-from es_simhash.core.filters import Select, with_ids
+from es_simhash.core.filters import Select, none_of, with_ids
 from es_simhash.core.jsontext import Json, dumps, loads
 from es_simhash.core.marks import are_marks
 from es_simhash.core.settings import Settings
-from es_simhash.core.verdicts import Verdict
-from es_simhash.errors import InputError, SimhashError, UsageError
+from es_simhash.core.verdicts import Verdict, stored_verdict
+from es_simhash.errors import InputError, SimhashError, SimhashWarning, UsageError
 from es_simhash.jobs.batches import Batching, batched, signed, weight
 from es_simhash.jobs.intake import Item
 from es_simhash.jobs.judge import Case, ChangeFor, Judge, Write
@@ -21,7 +22,6 @@ from es_simhash.stores.protocol import Address, Change, Store, Stored
 
 Policy = Literal["tag", "skip"]
 _METADATA = ("_id", "_routing", "_index")
-_IDS_A_SEARCH = 50_000
 
 
 def ingest(
@@ -44,7 +44,7 @@ def ingest(
                 yield item.failure(case.outcome.error)
             else:
                 is_skipped = case.outcome is None and case.stored is None
-                yield Verdict.from_marks(item.id, case.marks, is_skipped)
+                yield stored_verdict(item.id, case.marks, is_skipped)
 
 
 def require_policy(on_duplicate: str) -> None:
@@ -67,9 +67,8 @@ def judged(
 
     With `obeys_index`, a record's `_index` is where it goes. Otherwise that is where it came from.
     """
-    judge = Judge(
-        store, settings, Select(store.target, settings).judged_or_indexed, change_for, write
-    )
+    rivals = Select(store.target, settings).judged_or_indexed
+    judge = Judge(store, settings, rivals, change_for, write)
     batches = batched(items, batching.batch_size, lambda item: weight(item.record.fields))
     has_begun = False
     try:
@@ -80,6 +79,7 @@ def judged(
                     install()
                     store.refresh()  # an earlier run may have been killed before it could
                     has_begun = True
+                    _warn_of_unseen(store.count(none_of(rivals)))
                 yield from _judge_batch(store, judge, batch, signatures, obeys_index)
     except BaseException:
         if has_begun:
@@ -90,6 +90,12 @@ def judged(
         store.refresh()
     else:
         install()
+
+
+def _warn_of_unseen(count: int) -> None:
+    if count:
+        message = f"{count:,} stored documents have no verdict, so their copies will pass as unique"
+        warnings.warn(f"{message}; run `backfill` first", SimhashWarning, stacklevel=3)
 
 
 def _judge_batch(
@@ -122,9 +128,8 @@ def _locate(store: Store, unrefreshed: Unrefreshed, cases: list[Case]) -> None:
     """Point each case at the document that it replaces, whichever index behind the name has it."""
     ids = {case.address.id for case in cases}
     holders: defaultdict[str, list[Stored]] = defaultdict(list)
-    for some in batched(ids, _IDS_A_SEARCH, len):
-        for stored in unrefreshed.still_current(store.fetch(with_ids(some))):
-            holders[stored.address.id].append(stored)
+    for stored in unrefreshed.still_current(store.fetch(with_ids(ids)) if ids else ()):
+        holders[stored.address.id].append(stored)
     earlier: defaultdict[str, list[Address]] = defaultdict(list)
     for case in cases:
         id, index, routing = case.address
@@ -144,9 +149,13 @@ def _change_for(case: Case, marks: Json, skips: bool) -> Change | None:
     if stored is None:
         is_left_out = skips and marks["duplicate"]
         return None if is_left_out else Change("put", case.address, case.source, marks)
-    if marks is stored.marks and _same_json(stored.source, case.source):
+    others = {k: v for k, v in stored.source.items() if k not in case.source and are_marks(v)}
+    # Other targets' verdicts still hold if none of the user's fields has changed.
+    is_same = _same_json({k: v for k, v in stored.source.items() if k not in others}, case.source)
+    if is_same and marks is stored.marks:
         return None
-    return Change("put", stored.address, case.source, marks, stored.version)
+    source = case.source | others if is_same else case.source
+    return Change("put", stored.address, source, marks, stored.version)
 
 
 def _same_json(stored: Json, given: Json) -> bool:

@@ -7,10 +7,10 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
-from es_simhash.core.content import Content, digest_of, read_content
+from es_simhash.core.content import Content, digest_of, read_content, spelt
 from es_simhash.core.records import Record, values_at
 from es_simhash.core.settings import Settings
-from es_simhash.core.verdicts import Verdict
+from es_simhash.core.verdicts import Verdict, failed_verdict
 from es_simhash.errors import InputError, SimhashWarning, UsageError
 from es_simhash.jobs.occurrences import Occurrences
 
@@ -27,7 +27,7 @@ class Item:
     error: str | None = None
 
     def failure(self, error: str | None = None) -> Verdict:
-        return Verdict.failed(self.id, error or self.error or "", self.record.origin)
+        return failed_verdict(self.id, error or self.error or "", self.record.origin)
 
 
 def take_in(documents: Documents, settings: Settings, id_field: str) -> Iterator[Item]:
@@ -47,9 +47,11 @@ def _items(documents: Documents, settings: Settings, id_field: str) -> Iterator[
                 if record.error:
                     raise InputError(record.error)
                 id = _given_id(record.fields, id_field)
+                if routing := record.fields.get("_routing"):
+                    _storable(str(routing), "routing")
                 if id is None:
                     id = _made_id(record.fields, seen)
-                elif seen.add(hash((id, str(record.fields.get("_routing"))))) > 1:
+                elif seen.add(hash((id, str(routing)))) > 1:
                     repeats += 1
                     first_repeat = (
                         first_repeat or f"{id!r} at {record.origin or f'record {number}'}"
@@ -85,7 +87,12 @@ def _given_id(fields: Mapping[str, Any], id_field: str) -> str | None:
     value = fields.get("_id") if id_field == DEFAULT_ID_FIELD else None
     if value is None:
         value = fields.get(id_field)
-    if type(value) is str and value.isascii() and 0 < len(value) <= _MAX_ID_BYTES:
+    if (
+        type(value) is str
+        and value.isascii()
+        and "\0" not in value
+        and 0 < len(value) <= _MAX_ID_BYTES
+    ):
         return value
     if value is None:
         value = next(values_at(fields, id_field), fields.get("_id"))
@@ -93,14 +100,16 @@ def _given_id(fields: Mapping[str, Any], id_field: str) -> str | None:
         return None
     if isinstance(value, Mapping | list | tuple | bytes | bool):
         raise InputError(f"the id is {value!r:.40}, not a text or number; name another --id-field")
-    if isinstance(value, float) and value.is_integer():  # spreadsheets hold 7 as 7.0
-        value = int(value)
-    id = str(value)
+    id = spelt(value)
     if len(id.encode(errors="replace")) > _MAX_ID_BYTES:
         raise InputError(f"the id is over {_MAX_ID_BYTES} bytes long; name another --id-field")
-    if id.encode(errors="replace").decode() != id:
-        raise InputError("the id holds half a surrogate pair; mend it, or name another --id-field")
-    return id
+    return _storable(id, "id")
+
+
+def _storable(name: str, role: str) -> str:
+    if "\0" in name or name.encode(errors="replace").decode() != name:
+        raise InputError(f"the {role} holds a NUL or half a surrogate pair; mend it")
+    return name
 
 
 def _made_id(fields: Mapping[str, Any], seen: Occurrences) -> str:

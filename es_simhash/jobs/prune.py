@@ -1,18 +1,16 @@
-"""Deletes duplicates, after backing them up, and puts them back from the backup."""
+"""Deletes duplicates, after backing them up."""
 
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
 from es_simhash.core.filters import Select, all_of
-from es_simhash.core.jsontext import Json, dumps, loads
-from es_simhash.core.marks import are_marks
+from es_simhash.core.jsontext import Json, dumps
 from es_simhash.core.settings import Settings
-from es_simhash.errors import InputError, StoreError, UsageError
-from es_simhash.jobs.batches import DEFAULT_BATCH_SIZE, batched, weight
+from es_simhash.errors import StoreError, UsageError
 from es_simhash.jobs.keeping import keepers_of
 from es_simhash.jobs.scanning import OnProgress, is_as_judged, pages, until_settled, write_all
 from es_simhash.stores.protocol import Address, Change, Store, Stored
@@ -26,17 +24,10 @@ class PruneSummary:
     deleted: int = 0
     """In a dry run, how many would be."""
     figures_differ: int = 0
-    changed: int = 0
+    edited: int = 0
     """Edited since their verdict. `repair` judges them anew."""
-    orphaned: int = 0
+    orphans: int = 0
     """Their keeper is gone or has changed. `repair` judges them anew."""
-
-
-@dataclass
-class RestoreSummary:
-    restored: int = 0
-    present: int = 0
-    """Left alone, because a document with that id is in the index."""
 
 
 def prune(
@@ -64,7 +55,7 @@ def prune(
             if deleted < len(fresh):
                 backed_up.update(stored.address for stored in fresh)
             summary.deleted += deleted
-            summary.changed += len(doomed) - deleted
+            summary.edited += len(doomed) - deleted
         return True
 
     with ExitStack() as stack:
@@ -91,9 +82,9 @@ def _deletable(
         if stored is None:
             continue
         if stored.marks != scanned.marks or not is_as_judged(stored, settings):
-            summary.changed += 1
+            summary.edited += 1
         elif keeper is None or (keeper.address, stored.marks["group"]) not in intact:
-            summary.orphaned += 1
+            summary.orphans += 1
         elif stored.marks.get("figures_differ") and not any_figures:
             summary.figures_differ += 1
         else:
@@ -138,47 +129,3 @@ def _unwritable(path: object, error: OSError) -> StoreError:
         f"cannot write the backup {path} ({error.strerror}); nothing was deleted that it does not "
         "hold, so keep it and run this again with another place"
     )
-
-
-def restore(store: Store, backup: Path) -> RestoreSummary:
-    """Never overwrites: a document that is there now is newer than its backup."""
-    store.refresh()  # fails if there is no such index
-    for _ in _read_backup(backup, store.target):  # find any damage before the first write
-        pass
-    if settings := store.settings():
-        store.install(settings)
-    summary = RestoreSummary()
-    changes = _read_backup(backup, store.target)
-    for batch in batched(changes, DEFAULT_BATCH_SIZE, lambda change: weight(change.source)):
-        by_address = {change.address: change for change in batch}
-        absent = [
-            change if settings else replace(change, marks=None)  # uninstalled since the backup
-            for change, there in zip(by_address.values(), store.get([*by_address]), strict=True)
-            if not there
-        ]
-        restored = write_all(store, absent)
-        summary.restored += restored
-        summary.present += len(batch) - restored
-    store.refresh()
-    return summary
-
-
-def _read_backup(path: Path, target: str) -> Iterator[Change]:
-    try:
-        with path.open("rb") as lines:
-            for number, line in enumerate(lines, 1):
-                try:
-                    entry = loads(line)
-                    address = Address(entry["_id"], entry["_index"], entry.get("_routing"))
-                    marks = entry["_source"].pop(target)
-                except (ValueError, LookupError, TypeError, AttributeError):
-                    if line.startswith(b'{"_index"') and not line.endswith(b"\n"):
-                        return  # cut off by a crash, so its document was never deleted
-                    if not line.strip():
-                        continue
-                    marks = None
-                if not are_marks(marks):
-                    raise InputError(f"{path}:{number} is not a line of a backup by `prune`")
-                yield Change("create", address, entry["_source"], marks)
-    except OSError as error:
-        raise InputError(f"cannot read {path} ({error.strerror}); check the name") from None

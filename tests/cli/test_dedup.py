@@ -139,3 +139,8 @@ def test_an_empty_file():
 def test_wrong_usage(news, arguments, message):
     assert message in run("dedup", news, *arguments, expect=2).error
     assert written(news) == RECORDS
+
+
+def test_a_mistyped_id_field_is_refused(tmp_path):
+    path = write_lines(tmp_path / "in.jsonl", [{"key": "a", "text": "one"}])
+    assert "no field 'kye'" in run("dedup", path, "--id-field", "kye", expect=2).err

@@ -52,6 +52,10 @@ def test_edits_far_apart_in_a_long_text_are_each_found():
     assert len(added[1]) < 5500
 
 
+def test_a_repetitive_table_is_no_trouble():
+    assert compare("0 " * 2000, "0 1 " * 1000).differences[0].figures_differ
+
+
 def test_the_rule_decides_whether_they_are_duplicates():
     a, b = f"{story(2)} 12", f"{repost(2)} 35"
     assert compare(a, b).duplicate

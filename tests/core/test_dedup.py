@@ -55,6 +55,17 @@ def test_the_longest_can_be_the_keeper():
     ]
 
 
+def test_markup_does_not_make_a_text_longer():
+    documents = numbered([f'<p class="{"wide " * 50}">{story(2)}</p>', repost(2)])
+    assert outcomes(dedup(documents, keep="longest")) == ["1", "unique"]
+
+
+def test_a_scope_is_the_same_however_its_value_is_typed():
+    scopes = [7, 7.0, "7", True, "true"]
+    documents = [{"id": n, "text": story(2), "in": scope} for n, scope in enumerate(scopes)]
+    assert outcomes(dedup(documents, scope="in")) == ["unique", "0", "0", "unique", "3"]
+
+
 def test_a_copy_of_any_reference_is_a_duplicate():
     references = [{"id": "near", "text": excerpt(1, 0)}, {"id": "far", "text": excerpt(1, 7)}]
     assert outcomes(dedup([excerpt(1, 13), story(3)], against=references)) == ["far", "unique"]

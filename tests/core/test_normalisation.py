@@ -75,7 +75,7 @@ def test_text_in_a_page_equals_the_text(text):
         ("<div>a<!-- <b>hidden</b> -->b</div>", "a b"),
         ("<img alt=it's src=x>a <o:p></o:p><my-tag>b</my-tag>", "a b"),
         ("<p>if a < b and c > d</p>", "if a b and c d"),
-        ("<p>cut off<script>var a", "cut off"),
+        ("Does <script> go in a <div>? Or <!-- here", "does go in a or here"),
         ('<script src="x"/>kept<br/>', "kept"),
     ],
 )

@@ -70,6 +70,8 @@ def test_wrong_settings_are_refused(options, cause):
         "2026/3/1",
         "2026年3月1日",
         "20260301",
+        20260301,
+        "20260301000000",
         "Sun, 01 Mar 2026 00:00:00 GMT",
         "1-MAR-2026 00:00:00.00",
         MARCH_FIRST,

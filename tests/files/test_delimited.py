@@ -88,3 +88,8 @@ def test_blank_rows_alone_are_an_empty_table_but_cannot_hide_one(save, small_chu
     assert read(save("a.csv", ",,\n" * 99)) == []
     with pytest.raises(InputError, match="no header near its top"):
         read(save("b.csv", "\n" * 99 + "text\na"))
+
+
+def test_quotes_in_unquoted_tsv_swallow_no_rows(save):
+    name = save("a.tsv", 'id\ttext\n1\t"We go on\n2\tsecond\n3\tscreen of 15"\n')
+    assert texts(name) == ['"We go on', "second", 'screen of 15"']

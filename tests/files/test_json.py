@@ -80,14 +80,19 @@ def test_nested_and_null_fields_count(save):
     assert len(read(name, fields=["parts.body", "a.b", "tags"])) == 1
 
 
-@pytest.mark.parametrize("lacking", [900, 10_500])
+@pytest.mark.parametrize("lacking", [900, 9_999])
 def test_field_may_turn_up_late(save, lacking):
     name = save("a.jsonl", '{"id": 1}\n' * lacking + '{"text": "a"}')
     assert texts(name) == [None] * lacking + ["a"]
 
 
-def test_field_that_never_turns_up_is_an_error_past_the_look_ahead(save):
-    records = read_records([save("a.jsonl", '{"id": 1}\n' * 10_500)])
+def test_wrong_field_in_a_long_file_is_refused_before_any_record(save):
+    with pytest.raises(UsageError, match="no field 'text'"):
+        next(read_records([save("a.jsonl", '{"id": 1}\n' * 10_500)]))
+
+
+def test_further_field_that_never_turns_up_is_an_error_past_the_look_ahead(save):
+    records = read_records([save("a.jsonl", '{"id": 1}\n' * 10_500)], fields=["id", "text"])
     assert next(records).fields == {"id": 1}
     with pytest.raises(UsageError, match="no field 'text'"):
         list(records)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from es_simhash import UnsuitableIndexError, UsageError
+from es_simhash import SimhashWarning, UnsuitableIndexError, UsageError, index_fields
 from tests.jobs.model import records
 from tests.texts import story
 
@@ -88,3 +88,26 @@ def test_no_job_but_ingest_creates_an_index(server_place, tmp_path):
     with pytest.raises(UnsuitableIndexError, match="there is no index"):
         index.restore(tmp_path / "backup")
     assert server_place.server.request("GET", server_place.name, ok=(404,))["status"] == 404
+
+
+def test_repair_does_not_wipe_fingerprints_whose_text_it_cannot_find(place):
+    with place.open() as index:
+        index.setup()
+        place.put({"a": {"body": story(2), **index_fields(story(2))}})
+        with pytest.raises(UsageError, match=r"no document .* has the field 'text'"):
+            index.repair()
+        assert [match.id for match in index.find(story(2))] == ["a"]
+
+
+def test_ingest_warns_of_stored_documents_that_it_cannot_see(place):
+    place.put({"old": {"text": story(2)}})
+    with place.open() as index, pytest.warns(SimhashWarning, match="1 stored documents"):
+        assert [verdict.status for verdict in index.ingest([story(2)])] == ["unique"]
+
+
+def test_a_replay_leaves_the_verdicts_of_another_target(server_place):
+    documents = [{"id": "a", "text": story(2)}]
+    for target in ("simhash", "other", "simhash"):
+        with server_place.open(target=target) as index:
+            assert [verdict.status for verdict in index.ingest(documents)] == ["unique"]
+    assert server_place.documents()["a"].keys() == {"id", "text", "simhash", "other"}

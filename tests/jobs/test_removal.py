@@ -44,7 +44,7 @@ def test_prune_spares_what_it_cannot_vouch_for(place, backup):
     before = set(place.documents())
 
     summary = index.prune(confirm=True, backup=backup)
-    assert (summary.changed, summary.orphaned, summary.figures_differ) == (1, 3, 1)
+    assert (summary.edited, summary.orphans, summary.figures_differ) == (1, 3, 1)
     assert before - set(place.documents()) == {"r4"}
     index.prune(confirm=True, backup=f"{backup}.2", include_different_figures=True)
     assert before - set(place.documents()) == {"r4", "figures"}
@@ -86,7 +86,7 @@ def test_an_edit_after_the_backup_survives_even_a_second_pass(
     proxy.on("_search/scroll", "POST", where=lambda _: bool(edited)).expire_scroll()
     summary = proxied().prune(confirm=True, backup=backup)
     created.server.request("PUT", f"{created.name}/_settings", {"max_result_window": None})
-    assert (summary.deleted, summary.changed) == (1, 1)
+    assert (summary.deleted, summary.edited) == (1, 1)
     assert created.documents()[edited[0]]["n"] == 9
 
 

@@ -1,13 +1,14 @@
 """Aligns two sequences, quickly even if they are very long."""
 
 import zlib
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-_CAREFUL_UP_TO = 3000
-"""The matcher can take quadratic time, so longer stretches are first aligned in runs of words."""
+_EQUAL_PAIRS = 100_000
+"""The matcher slows steeply with the pairs of equal words, so past this it first aligns runs."""
 _RUN = 32
 
 
@@ -36,8 +37,8 @@ def _steps(a: Sequence[str], b: Sequence[str]) -> Iterator[Step]:
     tail = _common_start(a[head:][::-1], b[head:][::-1])
     middle = Step(False, range(head, len(a) - tail), range(head, len(b) - tail))
     yield Step(True, range(head), range(head))
-    for step in [middle] if _is_short(middle) else _by_runs(a, b, middle):
-        yield from _by_words(a, b, step) if not step.same and _is_short(step) else [step]
+    for step in [middle] if _is_easy(a, b, middle) else _by_runs(a, b, middle):
+        yield from _by_words(a, b, step) if not step.same and _is_easy(a, b, step) else [step]
     yield Step(True, range(middle.a.stop, len(a)), range(middle.b.stop, len(b)))
 
 
@@ -46,8 +47,10 @@ def _common_start(a: Sequence[str], b: Sequence[str]) -> int:
     return next(differing, min(len(a), len(b)))
 
 
-def _is_short(step: Step) -> bool:
-    return max(len(step.a), len(step.b)) <= _CAREFUL_UP_TO
+def _is_easy(a: Sequence[str], b: Sequence[str], step: Step) -> bool:
+    counts = Counter(a[at] for at in step.a)
+    pairs = sum(counts[b[at]] for at in step.b)
+    return pairs <= min(_EQUAL_PAIRS, 30 * (len(step.a) + len(step.b)))
 
 
 def _by_words(a: Sequence[str], b: Sequence[str], step: Step) -> Iterator[Step]:

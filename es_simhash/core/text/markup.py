@@ -23,14 +23,16 @@ _SIGN_OF_HTML = re.compile(
     r"|(?-i:br|hr|p|li|div)\s*>|(?:br|hr)\s*/>|html>|body>|!doctype\s+html)",
     _FLAGS,
 )
-# What is left open runs to the end, as in a browser; nothing is scanned twice.
-_MARKUP = re.compile(
-    r"<(?:!--.*?(?:-->|\Z)"
-    r"|(?P<code>script|style)(?=[\s>])[^<>]*(?<!/)>.*?(?:</(?P=code)\s*>|\Z)"
-    r"|(?:!doctype|\?xml)[^<>]*>"
+_HIDDEN_OPENS = re.compile(r"<!--|<(script|style)(?=[\s>])[^<>]*(?<!/)>", _FLAGS)
+_HIDDEN_CLOSES = {
+    "": re.compile("-->"),
+    **{name: re.compile(rf"</{name}\s*>", _FLAGS) for name in ("script", "style")},
+}
+_TAG = re.compile(
+    r"<(?:(?:!doctype|\?xml)[^<>]*>"
     rf"|/?(?:(?P<inline>{_INLINE})|[a-z][\w:-]*)(?=[\s/>])"
     r"""(?:(?:[^<>"']*(?:"[^"<]*"|'[^'<]*')){1,64}[^<>"']*|[^<>]*)>)""",
-    _FLAGS | re.DOTALL,
+    _FLAGS,
 )
 _OVERLONG_REFERENCE = re.compile(r"&#[0-9]{200,};?")
 
@@ -38,7 +40,7 @@ _OVERLONG_REFERENCE = re.compile(r"&#[0-9]{200,};?")
 def visible_text(text: str) -> str:
     """The text without tags, comments, scripts and styles, its character references decoded."""
     if "<" in text and _SIGN_OF_HTML.search(text):
-        text = _MARKUP.sub(lambda tag: "" if tag["inline"] else " ", text)
+        text = _TAG.sub(lambda tag: "" if tag["inline"] else " ", _without_hidden(text))
     if "&" in text:
         # Crawled pages hold this one by the hundred, and `unescape` is slow without its semicolon.
         text = text.replace("&nbsp;", " ").replace("&nbsp", " ")
@@ -46,3 +48,17 @@ def visible_text(text: str) -> str:
             text = _OVERLONG_REFERENCE.sub(" ", text)
         text = html.unescape(text)
     return text
+
+
+def _without_hidden(text: str) -> str:
+    """Drop comments, scripts and styles. One that never closes is more likely talk about HTML."""
+    kept, done, position = [], 0, 0
+    closers = dict(_HIDDEN_CLOSES)
+    while opening := _HIDDEN_OPENS.search(text, position):
+        kind, position = (opening[1] or "").lower(), opening.end()
+        if kind in closers and (closing := closers[kind].search(text, position)):
+            kept.append(text[done : opening.start()])
+            done = position = closing.end()
+        else:
+            closers.pop(kind, None)  # looking again for each opening would take quadratic time
+    return " ".join([*kept, text[done:]])

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from typing import Any
 
 from es_simhash.core.jsontext import dumps, loads
@@ -106,7 +107,8 @@ class Sql:
         return f"json_each(field_values({source}, {self._bind(field)}))"
 
     def _bind(self, value: Any) -> str:
-        self.parameters.append(value)
+        is_too_exact = isinstance(value, Decimal) or (type(value) is int and abs(value) >= 2**63)
+        self.parameters.append(float(value) if is_too_exact else value)
         return "?"
 
 

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from es_simhash.core.arrays import Array, distinct
+from es_simhash.core.filters import all_of
 from es_simhash.core.jsontext import Json, dumps, loads
 from es_simhash.core.marks import DEFAULT_TARGET, block_terms, key_terms
-from es_simhash.core.query import Plan
+from es_simhash.core.query import Plan, limits
 from es_simhash.core.rule import Rule
 from es_simhash.core.settings import Settings
 from es_simhash.errors import InputError, UnsuitableIndexError
@@ -77,7 +78,8 @@ class EmbeddedStore:
             sql = Sql()
             rows = sql.listed(self._rows_within(some, block_terms(distinct(blocks)), rule, flags))
             by_key = _TERM_IN.format(flags=flags, terms=sql.listed(key_terms(distinct(keys))))
-            chosen = f"row IN (SELECT * FROM {rows} UNION {by_key}) AND ({sql.condition(where)})"
+            allowed = sql.condition(all_of(*limits(some, rule, self.target), where))
+            chosen = f"row IN (SELECT * FROM {rows} UNION {by_key}) AND ({allowed})"
             yield from map(
                 self._stored, self._query(f"{_WITHOUT_SOURCE} WHERE {chosen}", *sql.parameters)
             )

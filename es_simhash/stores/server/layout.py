@@ -66,6 +66,12 @@ class ConcreteIndex:
             name in ours and field.get("type") == ours[name]["type"]
             for name, field in theirs.items()
         ):
+            if "band_0" in theirs:
+                raise UnsuitableIndexError(
+                    f"index {self.name!r} got our fields before our mapping, so the server guessed "
+                    "their types; reindex into an index made with `es-simhash mapping`, or start "
+                    "afresh beside them with --target"
+                )
             raise UnsuitableIndexError(
                 f"the field {target!r} of index {self.name!r} is taken: it is mapped as something "
                 "other than our fields; choose another name with --target. (Writing "

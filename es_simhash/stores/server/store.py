@@ -20,7 +20,7 @@ from es_simhash.stores.server.layout import Layout
 from es_simhash.stores.server.reading import Reader
 from es_simhash.stores.server.writing import Writer
 
-_BLOCKS_A_REQUEST = 4096
+_BLOCKS_A_REQUEST = 8192
 """The script checks each candidate against every fingerprint of its request, so more is slower."""
 _GET_AT_ONCE = 500
 _NO_PLACE = "its index is gone, or its id is in use in another"
