@@ -27,6 +27,19 @@ def fingerprints_and_queries(count):
     return values, [Fingerprint(query) for query in queries]
 
 
+def merged_copy(client, index):
+    """The same index in one segment, as one that is no longer written to can be."""
+    name = f"{index.name}-merged"
+    if not client.indices.exists(index=name):
+        client.indices.put_settings(index=index.name, body={"index.blocks.write": True})
+        unblocked = {"settings": {"index.blocks.write": False}}
+        client.indices.clone(index=index.name, target=name, body=unblocked)
+        client.cluster.health(index=name, wait_for_status="yellow")
+    client.indices.forcemerge(index=name, max_num_segments=1)
+    client.indices.refresh(index=name)
+    return Index(client, name)
+
+
 def load(client, values):
     """The index, built unless an earlier run left it whole. A document's id is its position."""
     name = f"benchmark-fingerprints-{len(values)}"

@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+from scipy.optimize import nnls
 
 from benchmarks import fingerprint_index
 from benchmarks.measure import header, race, row, timed
@@ -12,10 +13,12 @@ _SCRIPT = "Long.bitCount(doc['simhash.bits'].value ^ params.bits) <= params.dist
 
 
 class Bench:
-    def __init__(self, client, count):
+    def __init__(self, client, count, merged=False):
         self.client = client
         self.values, self.queries = fingerprint_index.fingerprints_and_queries(count)
         self.index = fingerprint_index.load(client, self.values)
+        if merged:
+            self.index = fingerprint_index.merged_copy(client, self.index)
         self._unused = 0
 
     def plain_bands(self, query, distance):
@@ -36,6 +39,10 @@ class Bench:
     def batched(self, distance):
         find = partial(self.index.find_many, max_distance=distance)
         return self._run(find, distance, len(self.queries), exact=True)
+
+    def segments(self):
+        rows = self.client.cat.segments(index=self.index.name, format="json")
+        return sum(segment["searchable"] == "true" for segment in rows)
 
     def warm_up(self):
         """Until the JVM has compiled both kinds of query."""
@@ -64,7 +71,11 @@ class Bench:
 
 
 def find(client, options):
-    bench = Bench(client, options.fingerprints)
+    for merged in (False, True):
+        _race_finds(Bench(client, options.fingerprints, merged), options)
+
+
+def _race_finds(bench, options):
     bench.warm_up()
     ms = race(
         {
@@ -76,7 +87,8 @@ def find(client, options):
         },
         rounds=2 * options.rounds + 1,
     )
-    header(f"Look-ups among {options.fingerprints:,}", "Ours", "ms", "Peer", "ms", "Ratio")
+    title = f"Look-ups among {options.fingerprints:,}, segments: {bench.segments()}"
+    header(title, "Ours", "ms", "Peer", "ms", "Ratio")
     for ours, label, peer, peer_label in (
         ("find", "`find`, 7 bits", "plain", "band query, `size` 10,000"),
         ("find", "`find`, 7 bits", "script", "band query with a script"),
@@ -101,29 +113,33 @@ def crossover(client, options):
 
 
 def cost_model(client, options):
-    """Time is a fixed cost plus a cost for each document that shares a block by chance."""
-    sizes = [options.fingerprints // 10, options.fingerprints, options.fingerprints * 5]
-    chance = {3: 8 / 2**24, 7: 68 / 2**16, 11: 548 / 2**16}
-    measured = []
-    for count in sizes:
-        bench = Bench(client, count)
+    """Costs for the request, each segment, each term in each segment and each chance candidate."""
+    terms = np.array([8, 68, 548])
+    shares = terms / [2**24, 2**16, 2**16]
+
+    def causes(count, segments):
+        return np.column_stack([np.ones(3), [segments] * 3, terms * segments, count * shares])
+
+    measured = {}
+    usual = options.fingerprints
+    for count, merged in ((usual // 10, False), (usual, True), (usual, False), (usual * 5, False)):
+        bench = Bench(client, count, merged)
         bench.warm_up()
         find = partial(bench.index.find, plan="blocks")
-        runs = {k: partial(bench.one_by_one, find, k, 20 if k == 11 else 100) for k in chance}
-        measured.append(race(runs, 2 * options.rounds + 1))
+        runs = {k: partial(bench.one_by_one, find, k, 20 if k == 11 else 100) for k in (3, 7, 11)}
+        measured[count, bench.segments()] = list(race(runs, 2 * options.rounds + 1).values())
 
-    # Fitted without the largest index, so that it is a test of the model.
-    candidates = np.array([count * share for count in sizes[:2] for share in chance.values()])
-    times = np.array([ms[k] for ms in measured[:2] for k in chance])
-    terms = np.tile([8, 68, 548], 2)
-    causes = np.column_stack([np.ones(len(times)), terms, candidates])
-    (fixed, per_term, per_candidate), *_ = np.linalg.lstsq(
-        causes / times[:, None], np.ones(len(times))
-    )
-    title = f"{fixed:.2f} ms + {per_term * 1e3:.2f} µs a term"
-    title += f" + {per_candidate * 1e6:.0f} ns a candidate"
-    header(f"Cost model: {title}", "Documents", *(f"{k} bits: measured / model" for k in chance))
-    for count, ms in zip([*sizes, 10**8, 10**9], [*measured, None, None], strict=True):
-        model = fixed + per_term * terms[:3] + per_candidate * count * np.array([*chance.values()])
-        seen = [f"{ms[k]:.2f}" if ms else "none" for k in chance]
-        row(f"{count:,}", *(f"{a} / {b:.2f}" for a, b in zip(seen, model, strict=True)))
+    # Fitted to relative error, and without the largest index, which is thus a test of the model.
+    scaled = np.vstack([causes(*size) / np.c_[measured[size]] for size in list(measured)[:-1]])
+    costs, _ = nnls(scaled, np.ones(len(scaled)))
+    title = "{:.2f} ms + {:.0f} µs a segment + {:.2f} µs a term and segment + {:.0f} ns a candidate"
+    columns = ("Documents", "Segments", "3 bits", "7 bits", "11 bits")
+    header(f"ms, measured / model: {title.format(*costs * [1, 1e3, 1e3, 1e6])}", *columns)
+    for size in [*measured, (10**8, 30), (10**9, 300)]:
+        seen = [f"{ms:.1f}" for ms in measured.get(size, ())] or ["none"] * 3
+        modelled = causes(*size) @ costs
+        row(
+            f"{size[0]:,}",
+            size[1],
+            *(f"{a} / {b:.1f}" for a, b in zip(seen, modelled, strict=True)),
+        )

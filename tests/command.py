@@ -1,6 +1,7 @@
 """Runs `es-simhash` as a user would: in a process of its own."""
 
 import json
+import signal
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -34,6 +35,11 @@ def run(*arguments, expect=0, input=b"", **options):
     assert "Traceback" not in result.err, result.err
     assert result.status == expect, result.err
     return result
+
+
+def heed_ctrl_c():
+    """For `preexec_fn`: what is started from a background job would ignore it."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def write_lines(path, records):

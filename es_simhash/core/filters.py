@@ -8,6 +8,8 @@ from es_simhash.core.jsontext import Json
 from es_simhash.core.marks import UNJUDGED
 from es_simhash.core.settings import Settings
 
+_EVERYTHING: Json = {"match_all": {}}
+
 
 def term(field: str, value: Any) -> Json:
     return {"term": {field: {"value": value}}}
@@ -32,10 +34,10 @@ def with_ids(ids: Iterable[str]) -> Json:
 
 
 def all_of(*filters: Json | None) -> Json:
-    present = [one for one in filters if one is not None]
+    present = [one for one in filters if one not in (None, _EVERYTHING)]
     if len(present) == 1:
         return present[0]
-    return {"bool": {"filter": present}} if present else {"match_all": {}}
+    return {"bool": {"filter": present}} if present else dict(_EVERYTHING)
 
 
 def any_of(*filters: Json) -> Json:

@@ -21,7 +21,6 @@ from es_simhash.errors import UnsuitableIndexError, UsageError
 
 DEFAULT_TARGET = "simhash"
 BAND_FIELDS = tuple(f"band_{band}" for band in range(BANDS))
-SIGNATURE_FIELDS = ("fingerprint", "sketch", "keys", "figures", "scope", "time")
 UNJUDGED = "unjudged"
 """The `settings` stamp of a document from `index_fields`, which nothing has compared yet."""
 STALE = "stale"
@@ -152,8 +151,10 @@ def read_signatures(stored: Sequence[Mapping[str, Any]]) -> Array:
 
 def block_terms(blocks: Array) -> Any:
     """The blocks as stored, in nested lists of the array's shape."""
-    terms = _base64(blocks, _TRIPLE_DIGITS)
     is_pair = blocks < PAIRS_BELOW
+    if is_pair.all():
+        return _base64(blocks, _PAIR_DIGITS).tolist()
+    terms = _base64(blocks, _TRIPLE_DIGITS)
     terms[is_pair] = _base64(blocks[is_pair], _PAIR_DIGITS)
     return terms.tolist()
 

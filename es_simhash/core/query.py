@@ -69,8 +69,9 @@ def candidate_query(
         near = any_of(*has_any("blocks", block_terms(distinct(blocks))))
     if script:
         near = all_of(near, _distance_script(fingerprints, rule.reach, target))
-    clauses = [near, *has_any("keys", key_terms(distinct(keys)))]
-    return all_of(any_of(*clauses), *limits(signatures, rule, target))
+    if rule.uses_keys:
+        near = any_of(near, *has_any("keys", key_terms(distinct(keys))))
+    return all_of(near, *limits(signatures, rule, target))
 
 
 def limits(signatures: Array, rule: Rule, target: str) -> Iterator[Json]:

@@ -93,11 +93,14 @@ def distances(left: Array, right: Array) -> Array:
 
 def evidence(left: Array, right: Array) -> list[tuple[int, float | None, bool | None]]:
     """For each pair: distance, similarity and whether figures differ. The last two need texts."""
+    has_texts = left["has_sketch"] & right["has_sketch"]
+    if not has_texts.any():
+        return [(distance, None, None) for distance in distances(left, right).tolist()]
     columns = zip(
         distances(left, right).tolist(),
         similarities(left["sketch"], right["sketch"]).tolist(),
         (left["figures"] != right["figures"]).tolist(),
-        (left["has_sketch"] & right["has_sketch"]).tolist(),
+        has_texts.tolist(),
         strict=True,
     )
-    return [(d, s, f) if has_texts else (d, None, None) for d, s, f, has_texts in columns]
+    return [(d, s, f) if known else (d, None, None) for d, s, f, known in columns]

@@ -2,12 +2,13 @@
 
 import codecs
 import csv
+import warnings
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from es_simhash.core.records import Record
-from es_simhash.errors import InputError, UsageError
+from es_simhash.errors import InputError, SimhashWarning, UsageError
 from es_simhash.files.decoding import BAD_BYTES
 from es_simhash.files.limits import MAX_RECORD_SIZE, TOO_LARGE
 from es_simhash.files.lines import split_lines
@@ -96,7 +97,11 @@ def _rows(lines: Iterator[tuple[int, bytes]], delimiter: str, padded: bool) -> I
         try:
             cells = next(reader)
             if delimiter == "\t" and _are_whole_rows(feed.row, len(cells)):
-                raise csv.Error
+                message = (
+                    f"line {feed.row[0][0]} opens a quote that takes {len(feed.row)} lines as one "
+                    "row; if they are rows of their own, save the file with its cells quoted"
+                )
+                warnings.warn(message, SimhashWarning, stacklevel=2)
         except StopIteration:
             return
         except _RowTooLargeError:
@@ -112,7 +117,7 @@ def _rows(lines: Iterator[tuple[int, bytes]], delimiter: str, padded: bool) -> I
 
 
 def _are_whole_rows(lines: list[tuple[int, bytes]], width: int) -> bool:
-    """Whether what passed for a quoted cell of several lines is rows that happen to hold quotes."""
+    """Whether a quoted cell of several lines could as well be rows that happen to hold quotes."""
     tabs = (line.count(b"\t") for _, line in lines if line.strip())
     return len(lines) > 1 and width > 1 and all(count == width - 1 for count in tabs)
 

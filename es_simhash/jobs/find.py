@@ -165,7 +165,9 @@ class Finder:
             )
         is_small = sum(survey.recipes.values()) <= BAND_CROSSOVER and len(signatures) == 1
         plan = plan or ("bands" if is_small and rule.reach <= MAX_BAND_DISTANCE else "blocks")
-        where = all_of(Select(self._store.target, survey.settings).this_recipe, criteria.filter)
+        is_mixed = survey.recipes.keys() - {survey.settings.recipe}
+        this_recipe = Select(self._store.target, survey.settings).this_recipe if is_mixed else None
+        where = all_of(this_recipe, criteria.filter)
         return Search(signatures, rule, where, plan)
 
     def _surveyed(self, allow_partial: bool) -> _Survey:

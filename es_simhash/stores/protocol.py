@@ -91,7 +91,7 @@ class Store(Protocol):
         keepers_only: bool = False,
         plan: Plan = "blocks",
     ) -> Iterator[Stored]:
-        """Every document that matches a signature, with its signature marks and its group.
+        """Every document that matches a signature, with its marks.
 
         Others may come too, and some twice. The search is complete, or it raises.
         """

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.command import COMMAND, Result, run, write_lines
+from tests.command import COMMAND, Result, heed_ctrl_c, run, write_lines
 from tests.servers.local import free_ports
 from tests.texts import story
 
@@ -101,9 +101,8 @@ def test_no_room_for_a_file(many):
 
 @pytest.mark.parametrize(("number", "workers"), [(signal.SIGINT, "1"), (signal.SIGTERM, "2")])
 def test_an_interruption(many, number, workers):
-    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job ignores it
     arguments = ["--json", "-o", "out.jsonl", "--workers", workers]
-    with start("dedup", many, *arguments, preexec_fn=heed) as process:
+    with start("dedup", many, *arguments, preexec_fn=heed_ctrl_c) as process:
         assert json.loads(process.stdout.readline())["id"] == "0"
         process.send_signal(number)
         process.stdout.read()

@@ -1,5 +1,6 @@
 import pytest
 
+from es_simhash import SimhashWarning
 from es_simhash.errors import InputError, UsageError
 from tests.files.reading import fields, read, texts
 
@@ -90,6 +91,7 @@ def test_blank_rows_alone_are_an_empty_table_but_cannot_hide_one(save, small_chu
         read(save("b.csv", "\n" * 99 + "text\na"))
 
 
-def test_quotes_in_unquoted_tsv_swallow_no_rows(save):
+def test_a_quote_that_may_have_swallowed_rows_of_tsv_is_reported(save):
     name = save("a.tsv", 'id\ttext\n1\t"We go on\n2\tsecond\n3\tscreen of 15"\n')
-    assert texts(name) == ['"We go on', "second", 'screen of 15"']
+    with pytest.warns(SimhashWarning, match="line 2 opens a quote that takes 3 lines"):
+        assert texts(name) == ["We go on\n2\tsecond\n3\tscreen of 15"]

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.command import COMMAND, run, write_lines
+from tests.command import COMMAND, heed_ctrl_c, run, write_lines
 from tests.jobs.model import (
     assert_groups_are_true,
     by_id,
@@ -24,7 +24,8 @@ DOCUMENTS, VERDICTS = pairs(20)
 
 def start(*arguments):
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    return subprocess.Popen([*COMMAND, *map(str, arguments), "--json"], **pipes)
+    command = [*COMMAND, *map(str, arguments), "--json"]
+    return subprocess.Popen(command, preexec_fn=heed_ctrl_c, **pipes)
 
 
 def test_backfill_after_kill_9_does_only_what_is_left(place):

@@ -43,12 +43,12 @@ class Reader:
                 return reply
         raise failure
 
-    def first_page(self, body: Json) -> Json:
-        return body | {"size": min(_FIRST_PAGE, self.window), "track_total_hits": False}
+    def first_page(self, body: Json, size: int) -> Json:
+        return body | {"size": min(size, self.window), "track_total_hits": False}
 
     def hits(self, body: Json, limit: int | None = None) -> list[Json]:
         """All hits, or the first `limit`. It takes one request if they fit a page."""
-        page = self.first_page(body)
+        page = self.first_page(body, body.get("size", _FIRST_PAGE))
         if limit is not None:
             page["size"] = min(page["size"], limit)
         hits: list[Json] = self.search(page)["hits"]["hits"]

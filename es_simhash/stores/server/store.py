@@ -8,7 +8,6 @@ from typing import Any
 from es_simhash.core.arrays import Array
 from es_simhash.core.filters import all_of, term, with_ids
 from es_simhash.core.jsontext import Json
-from es_simhash.core.marks import SIGNATURE_FIELDS
 from es_simhash.core.query import Plan, candidate_query
 from es_simhash.core.rule import Rule
 from es_simhash.core.settings import Settings
@@ -22,6 +21,7 @@ from es_simhash.stores.server.writing import Writer
 
 _BLOCKS_A_REQUEST = 8192
 """The script checks each candidate against every fingerprint of its request, so more is slower."""
+_FEW_HITS = 300
 _GET_AT_ONCE = 500
 _NO_PLACE = "its index is gone, or its id is in use in another"
 
@@ -83,11 +83,7 @@ class ServerStore:
             where = all_of(where, term(f"{self.target}.duplicate", False))
         else:
             reader = replace(reader, connection=self._connection.impatient())
-        blocks, keys = rule.probes(signatures[:1])
-        step = min(
-            _BLOCKS_A_REQUEST // blocks.size, self._most_terms // max(blocks.size, keys.size)
-        )
-        step = 1 if plan == "bands" else max(1, step)
+        step = 1 if plan == "bands" or len(signatures) == 1 else self._step(signatures, rule)
         for start in range(0, len(signatures), step):
             some = signatures[start : start + step]
             try:
@@ -106,8 +102,7 @@ class ServerStore:
         """The request that `candidates` begins with."""
         # Only a real search shows whether the server runs scripts.
         next(self.candidates(signatures, rule, where, plan=plan), None)
-        body = self._candidate_search(signatures, rule, where, plan, self._runs_scripts)
-        return self._reader.first_page(body)
+        return self._candidate_search(signatures, rule, where, plan, self._runs_scripts)
 
     def scan(
         self,
@@ -243,12 +238,20 @@ class ServerStore:
         taken = {holder.address._replace(index="") for holder in holders}
         return [None if change and change.address in taken else change for change in placed]
 
+    def _step(self, signatures: Array, rule: Rule) -> int:
+        """How many signatures one request can look up."""
+        blocks, keys = rule.probes(signatures[:1])
+        allowed = self._most_terms // max(blocks.size, keys.size)
+        return max(1, min(_BLOCKS_A_REQUEST // blocks.size, allowed))
+
     def _candidate_search(
         self, signatures: Array, rule: Rule, where: Json, plan: Plan, script: bool
     ) -> Json:
-        marks = [f"{self.target}.{mark}" for mark in (*SIGNATURE_FIELDS, "group")]
         near = candidate_query(signatures, rule, self.target, plan, script, self._most_terms)
-        return {"query": all_of(near, where), "_source": marks, "sort": ["_doc"]}
+        body = {"query": all_of(near, where), "_source": [self.target], "sort": ["_doc"]}
+        # With no script to shed them, strangers need room too.
+        size = _FEW_HITS + 2 * len(signatures) if script else 10_000
+        return self._reader.first_page(body, size)
 
     def _search(self, where: Json, fields: Sequence[str] | None, order: Sequence[Order]) -> Json:
         sort: list[Any] = []
