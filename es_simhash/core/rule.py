@@ -14,6 +14,10 @@ from es_simhash.errors import SimhashWarning, UsageError
 DEFAULT_SIMILARITY = 0.7
 BARE_DISTANCE = 7
 """The default where there is a fingerprint but no text."""
+NEEDS_TEXT = (
+    "a bare fingerprint has no sketch and no figures, so min_similarity and same_figures cannot "
+    "apply; use max_distance, or give the text"
+)
 _BACKSTOP_DISTANCE = 3
 """Texts this close are candidates even if they share no sketch key."""
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from es_simhash.core.jsontext import Json
 from es_simhash.core.recipes import DEFAULT_RECIPE, recipe_named
-from es_simhash.core.rule import BARE_DISTANCE, DEFAULT_SIMILARITY, Rule
+from es_simhash.core.rule import BARE_DISTANCE, DEFAULT_SIMILARITY, NEEDS_TEXT, Rule
 from es_simhash.core.signatures import probe_checksum
 from es_simhash.core.times import duration_ms, duration_text
 from es_simhash.errors import UnsuitableIndexError, UsageError
@@ -40,10 +40,7 @@ class Settings:
                 "within and time_field go together; give both, as in 72h and published"
             )
         if self.fingerprint_field and (self.min_similarity is not None or self.same_figures):
-            raise UsageError(
-                "ready fingerprints have no sketch and no figures, so min_similarity and "
-                "same_figures cannot apply; use max_distance, or give the texts"
-            )
+            raise UsageError(NEEDS_TEXT)
 
     @cached_property
     def rule(self) -> Rule:

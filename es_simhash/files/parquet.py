@@ -16,7 +16,7 @@ try:
     import pyarrow as pa
     import pyarrow.parquet as pq
 except ImportError:
-    raise UsageError("Parquet needs an extra; run: pip install 'es-simhash[parquet]'") from None
+    raise UsageError("Parquet needs the `parquet` extra; run: pip install pyarrow") from None
 
 _BATCH_ROWS = 128
 _CONVERSION_ERRORS = (pa.ArrowException, ValueError, TypeError, OverflowError)

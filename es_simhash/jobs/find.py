@@ -15,7 +15,7 @@ from es_simhash.core.jsontext import Json
 from es_simhash.core.marks import UNJUDGED, read_signatures
 from es_simhash.core.matches import Match, ranked
 from es_simhash.core.query import MAX_BAND_DISTANCE, Plan
-from es_simhash.core.rule import BARE_DISTANCE, Rule, evidence
+from es_simhash.core.rule import BARE_DISTANCE, NEEDS_TEXT, Rule, evidence
 from es_simhash.core.settings import Settings, resolve
 from es_simhash.core.signatures import sign_fingerprints, sign_texts
 from es_simhash.core.table import matching_pairs
@@ -209,10 +209,7 @@ def _rule(settings: Settings, criteria: Criteria, has_text: bool) -> Rule:
     distance, similarity = criteria.max_distance, criteria.min_similarity
     if not has_text or settings.fingerprint_field:
         if similarity is not None or criteria.same_figures:
-            raise UsageError(
-                "a bare fingerprint has no sketch and no figures, so min_similarity and "
-                "same_figures cannot apply; use max_distance, or search by text or id"
-            )
+            raise UsageError(NEEDS_TEXT)
         choices = (distance, settings.max_distance, BARE_DISTANCE)
         return Rule(next(choice for choice in choices if choice is not None))
     figures = settings.same_figures if criteria.same_figures is None else criteria.same_figures

@@ -82,5 +82,5 @@ def test_compression_bomb():
 def test_missing_extra_gives_the_install_command(monkeypatch):
     monkeypatch.delitem(sys.modules, "es_simhash.files.parquet", raising=False)
     monkeypatch.setitem(sys.modules, "pyarrow", None)
-    with pytest.raises(UsageError, match=r"pip install 'es-simhash\[parquet\]'"):
+    with pytest.raises(UsageError, match="extra; run: pip install pyarrow"):
         write([])
