@@ -24,6 +24,7 @@ from es_simhash.errors import (
 )
 from es_simhash.jobs.batches import Batching, batched, signed, weight
 from es_simhash.jobs.judge import Case, Judge, pretend
+from es_simhash.jobs.lookahead import with_upcoming
 from es_simhash.jobs.scanning import PASSES, OnProgress
 from es_simhash.stores.protocol import Address, Change, Order, Store, Stored, Version
 
@@ -111,13 +112,13 @@ class Backfill:
         conflicts = []
         with closing(scan), closing(signed(batches, self.settings, batching)) as signed_batches:
             started = time.monotonic()
-            for cases, signatures in signed_batches:
+            for cases, signatures, upcoming in with_upcoming(signed_batches):
                 if self.rate:
                     started += len(cases) / self.rate
                     time.sleep(max(0, started - time.monotonic()))
                     started = max(started, time.monotonic())  # a stall earns no burst afterwards
                 with store.transaction():
-                    judge.judge(cases, signatures)
+                    judge.judge(cases, signatures, upcoming)
                 for case in cases:
                     if case.outcome and case.outcome.is_conflict:
                         conflicts.append(case.address.id)

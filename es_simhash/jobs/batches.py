@@ -18,7 +18,7 @@ DEFAULT_BATCH_SIZE = 1000
 _LARGEST_BATCH = 2000
 """Copies within a batch are compared pair by pair, so a larger one would only be slower."""
 _BATCH_CHARACTERS = 4_000_000
-_PROMPT_BELOW = 50
+PROMPT_BELOW = 50
 """Whoever asks for smaller batches wants each verdict now, not once more input has come."""
 
 
@@ -78,7 +78,7 @@ def signed(
 ) -> Generator[tuple[list[C], Array], None, None]:
     """Each batch with its signatures, in order. The input is read only in the caller's thread."""
     workers = batching.workers or os.cpu_count() or 1
-    ahead = 0 if batching.batch_size < _PROMPT_BELOW else workers
+    ahead = 0 if batching.batch_size < PROMPT_BELOW else workers
     executor = ThreadPoolExecutor(1) if workers == 1 else _processes(workers)
     queue: deque[tuple[list[C], Future[Array]]] = deque()
     upcoming = iter(batches)

@@ -17,6 +17,7 @@ from es_simhash.errors import InputError, SimhashError, SimhashWarning, UsageErr
 from es_simhash.jobs.batches import Batching, batched, signed, weight
 from es_simhash.jobs.intake import Item
 from es_simhash.jobs.judge import Case, ChangeFor, Judge, Write
+from es_simhash.jobs.lookahead import with_upcoming
 from es_simhash.jobs.unrefreshed import Unrefreshed
 from es_simhash.stores.protocol import Address, Change, Store, Stored
 
@@ -73,14 +74,14 @@ def judged(
     has_begun = False
     try:
         with closing(signed(batches, settings, batching)) as signed_batches:
-            for batch, signatures in signed_batches:
+            for batch, signatures, upcoming in with_upcoming(signed_batches):
                 if not has_begun:
                     # Not before now, so that input that cannot be read leaves no index behind.
                     install()
                     store.refresh()  # an earlier run may have been killed before it could
                     has_begun = True
                     _warn_of_unseen(store.count(none_of(rivals)))
-                yield from _judge_batch(store, judge, batch, signatures, obeys_index)
+                yield from _judge_batch(store, judge, batch, signatures, upcoming, obeys_index)
     except BaseException:
         if has_begun:
             with suppress(SimhashError):
@@ -99,7 +100,12 @@ def _warn_of_unseen(count: int) -> None:
 
 
 def _judge_batch(
-    store: Store, judge: Judge, batch: list[Item], signatures: Array, obeys_index: bool
+    store: Store,
+    judge: Judge,
+    batch: list[Item],
+    signatures: Array,
+    upcoming: Array | None,
+    obeys_index: bool,
 ) -> Iterator[tuple[Item, Case | None]]:
     cases = {
         at: case
@@ -108,7 +114,7 @@ def _judge_batch(
     }
     with store.transaction():
         _locate(store, judge.unrefreshed, list(cases.values()))
-        judge.judge(list(cases.values()), signatures[list(cases)])
+        judge.judge(list(cases.values()), signatures[list(cases)], upcoming)
     return ((item, cases.get(at)) for at, item in enumerate(batch))
 
 

@@ -1,7 +1,9 @@
 """Judges batches against a store and records the verdicts: the heart of every job that writes."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass
+from functools import partial
 
 from es_simhash.core.arrays import Array
 from es_simhash.core.content import Content
@@ -10,6 +12,7 @@ from es_simhash.core.keepers import Keeper, Keepers, KeeperTable
 from es_simhash.core.marks import describe, own_group, read_signatures, same_basis
 from es_simhash.core.settings import Settings
 from es_simhash.core.trial import Ruling, Trial
+from es_simhash.jobs.lookahead import in_background
 from es_simhash.jobs.unrefreshed import Unrefreshed, keepers_among
 from es_simhash.stores.protocol import Address, Change, Outcome, Store, Stored
 
@@ -58,13 +61,19 @@ class Judge:
         self._write = write
         self._is_dry_run = dry_run
         self._unwritten = KeeperTable(settings.rule)
+        self._looked_up: Future[list[Stored]] | None = None
         self.unrefreshed = Unrefreshed(settings.rule)
 
-    def judge(self, cases: list[Case], signatures: Array) -> None:
-        """Fill in each case's marks and outcome."""
+    def judge(self, cases: list[Case], signatures: Array, upcoming: Array | None) -> None:
+        """Fill in each case's marks and outcome. `upcoming` covers the next call's signatures."""
+        found = self._looked_up.result() if self._looked_up else self._candidates(signatures)
+        self._looked_up = None
+        # What a refresh lets us forget has to be in the search, so none is started just before one.
+        if upcoming is not None and not self._store.is_realtime and not self.unrefreshed.is_full:
+            self._looked_up = in_background(partial(self._candidates, upcoming))
         described = describe([case.content for case in cases], signatures, self._settings)
         records = [Keeper(case.address.id, case.address) for case in cases]
-        trial = Trial(self._settings.rule, records, signatures, self._keepers(signatures))
+        trial = Trial(self._settings.rule, records, signatures, self._keepers(found, signatures))
         latest: dict[Address, Stored] = {}
         written: dict[int, Stored] = {}
 
@@ -89,13 +98,13 @@ class Judge:
                 trial.settle(position, stored=is_new, group=described[position].get("group", ""))
         self._remember(written, signatures)
 
-    def _keepers(self, signatures: Array) -> Keepers:
-        signatures = signatures[signatures["has_fingerprint"]]
-        if not len(signatures):
-            return Keepers.joined([])
-        found = self._store.candidates(
-            signatures, self._settings.rule, self._rivals, keepers_only=True
-        )
+    def _candidates(self, signatures: Array) -> list[Stored]:
+        searchable, rule = signatures[signatures["has_fingerprint"]], self._settings.rule
+        if not len(searchable):
+            return []
+        return list(self._store.candidates(searchable, rule, self._rivals, keepers_only=True))
+
+    def _keepers(self, found: list[Stored], signatures: Array) -> Keepers:
         current = list({d.address: d for d in self.unrefreshed.still_current(found)}.values())
         stored = keepers_among(current, read_signatures([document.marks for document in current]))
         remembered = self._unwritten.matching if self._is_dry_run else self.unrefreshed.keepers
