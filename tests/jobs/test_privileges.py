@@ -63,5 +63,6 @@ def test_an_alias_works_without_the_right_to_change_templates(secured):
         assert index.uninstall() == 4
     open_with(secured, {"manage"}, ["manage_index_templates"]).setup()
     secured.roll_over()
-    verdicts = open_with(secured, DAILY).ingest(DOCUMENTS + pairs(3)[0][4:])
+    with pytest.warns(SimhashWarning, match="4 stored documents have no verdict"):
+        verdicts = list(open_with(secured, DAILY).ingest(DOCUMENTS + pairs(3)[0][4:]))
     assert [verdict.status for verdict in verdicts] == ["unique", "duplicate"] * 3
