@@ -30,7 +30,7 @@ RULES = [
 @cache
 def pairs(query):
     def keys(text):
-        return set(index_fields(text)["simhash"]["keys"])
+        return set(index_fields(text)["simhash"]["keys"].split())
 
     return [(id, compare(query, text), keys(query) & keys(text)) for id, text in TEXTS.items()]
 
