@@ -16,7 +16,7 @@ from es_simhash.core.sieve import Sieve
 from es_simhash.core.signatures import SIGNATURE
 from es_simhash.errors import SimhashWarning
 from es_simhash.inspection.evidence import Member, Pair, excerpt
-from es_simhash.jobs.batches import DEFAULT_BATCH_SIZE, Batching, batched, signed, weight
+from es_simhash.jobs.batches import DEFAULT_BATCH_SIZE, Batching, signed_items
 from es_simhash.jobs.intake import Item
 
 MATCH = np.dtype(
@@ -85,10 +85,7 @@ class Corpus:
         return str(pickle.load(self._texts))
 
     def _read(self, items: Iterable[Item], settings: Settings, batching: Batching) -> None:
-        batches = batched(
-            self._readable(items), batching.batch_size, lambda item: weight(item.record.fields)
-        )
-        with closing(signed(batches, settings, batching)) as signed_batches:
+        with closing(signed_items(self._readable(items), settings, batching)) as signed_batches:
             for batch, signatures in signed_batches:
                 self._signatures.write(signatures.tobytes())
                 self.no_text += int((~signatures["has_fingerprint"]).sum())

@@ -13,6 +13,7 @@ from es_simhash.core.arrays import Array
 from es_simhash.core.content import Content, sign
 from es_simhash.core.settings import Settings
 from es_simhash.errors import SimhashError, UsageError
+from es_simhash.jobs.intake import Item
 
 DEFAULT_BATCH_SIZE = 1000
 _LARGEST_BATCH = 2000
@@ -104,6 +105,14 @@ def signed(
         executor.shutdown(cancel_futures=True)
     if failure:
         raise failure
+
+
+def signed_items(
+    items: Iterable[Item], settings: Settings, batching: Batching
+) -> Generator[tuple[list[Item], Array], None, None]:
+    """Input records in batches, each with its signatures."""
+    batches = batched(items, batching.batch_size, lambda item: weight(item.record.fields))
+    return signed(batches, settings, batching)
 
 
 def _processes(workers: int) -> Executor:

@@ -16,7 +16,7 @@ from es_simhash.core.text.markup import visible_text
 from es_simhash.core.trial import Ruling
 from es_simhash.core.verdicts import Verdict
 from es_simhash.errors import InputError, UsageError
-from es_simhash.jobs.batches import DEFAULT_BATCH_SIZE, Batching, batched, signed, weight
+from es_simhash.jobs.batches import DEFAULT_BATCH_SIZE, Batching, signed_items
 from es_simhash.jobs.intake import DEFAULT_ID_FIELD, Documents, Item, take_in
 
 Keep = Literal["first", "longest"]
@@ -61,8 +61,7 @@ class Dedup:
         return self._in_order(items) if keep == "first" else self._longest_first(items)
 
     def _signed(self, items: Iterable[Item]) -> Iterator[tuple[list[Item], Array]]:
-        batches = batched(items, self._batching.batch_size, lambda item: weight(item.record.fields))
-        with closing(signed(batches, self._settings, self._batching)) as signed_batches:
+        with closing(signed_items(items, self._settings, self._batching)) as signed_batches:
             yield from signed_batches
 
     def _hold(self, references: Iterable[Item]) -> None:

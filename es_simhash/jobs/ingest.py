@@ -14,7 +14,7 @@ from es_simhash.core.marks import are_marks
 from es_simhash.core.settings import Settings
 from es_simhash.core.verdicts import Verdict, stored_verdict
 from es_simhash.errors import InputError, SimhashError, SimhashWarning, UsageError
-from es_simhash.jobs.batches import Batching, batched, signed, weight
+from es_simhash.jobs.batches import Batching, signed_items
 from es_simhash.jobs.intake import Item
 from es_simhash.jobs.judge import Case, ChangeFor, Judge, Write
 from es_simhash.jobs.lookahead import with_upcoming
@@ -70,10 +70,9 @@ def judged(
     """
     rivals = Select(store.target, settings).judged_or_indexed
     judge = Judge(store, settings, rivals, change_for, write)
-    batches = batched(items, batching.batch_size, lambda item: weight(item.record.fields))
     has_begun = False
     try:
-        with closing(signed(batches, settings, batching)) as signed_batches:
+        with closing(signed_items(items, settings, batching)) as signed_batches:
             for batch, signatures, upcoming in with_upcoming(signed_batches):
                 if not has_begun:
                     # Not before now, so that input that cannot be read leaves no index behind.
