@@ -18,6 +18,7 @@ MAX_DISTANCE = 11
 """At 12 bits a look-up would need 1,108 terms, and unrelated texts begin to match by chance."""
 PAIRS_BELOW = 1 << 18
 _PAIRS = 4
+_PAIR_POSITIONS = np.arange(_PAIRS, dtype=np.uint64) << 16
 _TRIPLES_REACH = 3
 _TRIPLES = np.array(
     [
@@ -52,8 +53,7 @@ def _bands(fingerprints: Array) -> Array:
 
 
 def _pairs(fingerprints: Array) -> Array:
-    bands = _bands(fingerprints)
-    pairs: Array = np.arange(_PAIRS, dtype=np.uint64) << 16 | bands[:, ::2] << 8 | bands[:, 1::2]
+    pairs: Array = _PAIR_POSITIONS | fingerprints.astype(">u8").view(">u2").reshape(-1, _PAIRS)
     return pairs
 
 

@@ -4,6 +4,7 @@ import re
 import uuid
 from binascii import a2b_base64, b2a_base64
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -65,7 +66,7 @@ def basis(content: Content, settings: Settings) -> Json:
     """The marks that say what a verdict was based on."""
     marks: Json = {"recipe": settings.recipe, "settings": settings.stamp, "digest": content.digest}
     if settings.scope:
-        marks["scope"] = f"{content.scope:016x}"
+        marks["scope"] = scope_term(content.scope)
     if settings.time_field:
         marks["time"] = content.time
     return marks
@@ -101,7 +102,7 @@ def describe(contents: Sequence[Content], signatures: Array, settings: Settings)
         if has_sketch:
             marks["keys"] = " ".join(keys)
             marks["sketch"] = b2a_base64(sketch, newline=False).decode()
-            marks["figures"] = f"{figures:08x}"
+            marks["figures"] = figures_term(figures)
     return described
 
 
@@ -149,6 +150,14 @@ def read_signatures(stored: Sequence[Mapping[str, Any]]) -> Array:
     return signatures
 
 
+def scope_term(scope: int) -> str:
+    return f"{scope:016x}"
+
+
+def figures_term(figures: int) -> str:
+    return f"{figures:08x}"
+
+
 def block_terms(blocks: Array) -> Any:
     """The blocks as stored, in nested lists of the array's shape."""
     is_pair = blocks < PAIRS_BELOW
@@ -164,6 +173,7 @@ def key_terms(keys: Array) -> Any:
     return _base64(keys, _KEY_DIGITS).tolist()
 
 
+@cache
 def _shifts(digits: int) -> Array:
     return np.arange(0, 6 * digits, 6, dtype=np.uint64)[::-1]
 

@@ -5,10 +5,18 @@ from numbers import Integral
 from typing import Literal
 
 from es_simhash.core.arrays import Array, distinct
+from es_simhash.core.blocks import probe_blocks
 from es_simhash.core.filters import all_of, any_of, between, term, terms
 from es_simhash.core.fingerprint import BANDS, Fingerprint, require_fingerprint
 from es_simhash.core.jsontext import Json
-from es_simhash.core.marks import BAND_FIELDS, DEFAULT_TARGET, block_terms, key_terms
+from es_simhash.core.marks import (
+    BAND_FIELDS,
+    DEFAULT_TARGET,
+    block_terms,
+    figures_term,
+    key_terms,
+    scope_term,
+)
 from es_simhash.core.rule import Rule
 from es_simhash.errors import UsageError
 
@@ -51,12 +59,18 @@ def band_query(
     }
 
 
-def candidate_query(
-    signatures: Array, rule: Rule, target: str, plan: Plan, script: bool, most_terms: int
+def candidate_search(
+    signatures: Array,
+    rule: Rule,
+    where: Json,
+    target: str,
+    plan: Plan,
+    script: bool,
+    most_terms: int,
 ) -> Json:
-    """Matches every document that could match one of the signatures under the rule."""
+    """A search for the marks of every document that could match one of the signatures."""
     fingerprints = signatures["fingerprint"]
-    blocks, keys = rule.probes(signatures)
+    body: Json = {"_source": [target], "sort": ["_doc"]}
 
     def has_any(mark: str, values: list[str]) -> list[Json]:
         starts = range(0, len(values), most_terms)
@@ -66,23 +80,25 @@ def candidate_query(
         values = map(Fingerprint, fingerprints.tolist())
         near = any_of(*(band_query(value, rule.reach, target=target) for value in values))
     else:
-        near = any_of(*has_any("blocks", block_terms(distinct(blocks))))
-    if script:
-        near = all_of(near, _distance_script(fingerprints, rule.reach, target))
+        blocks = distinct(probe_blocks(fingerprints, rule.reach))
+        near = any_of(*has_any("blocks", block_terms(blocks)))
+    is_close = _distance_script(fingerprints, rule.reach, target) if script else None
     if rule.uses_keys:
-        near = any_of(near, *has_any("keys", key_terms(distinct(keys))))
-    return all_of(near, *limits(signatures, rule, target))
+        keys = key_terms(distinct(signatures["keys"]))
+        near = any_of(all_of(near, is_close), *has_any("keys", keys))
+    elif is_close:
+        body["post_filter"] = is_close  # a little quicker there than in the query
+    return {"query": all_of(near, *limits(signatures, rule, target), where), **body}
 
 
 def limits(signatures: Array, rule: Rule, target: str) -> Iterator[Json]:
     """Filters for what the rule asks beside closeness. They spare fetching a whole template."""
-    for mark, digits, applies in (
-        ("scope", 16, rule.same_scope),
-        ("figures", 8, rule.same_figures),
+    for mark, spelt, applies in (
+        ("scope", scope_term, rule.same_scope),
+        ("figures", figures_term, rule.same_figures),
     ):
         if applies:
-            values = distinct(signatures[mark]).tolist()
-            yield terms(f"{target}.{mark}", (f"{value:0{digits}x}" for value in values))
+            yield terms(f"{target}.{mark}", map(spelt, distinct(signatures[mark]).tolist()))
     if rule.within_ms is not None:
         earliest, latest = int(signatures["time"].min()), int(signatures["time"].max())
         yield between(f"{target}.time", gte=earliest - rule.within_ms, lte=latest + rule.within_ms)

@@ -86,7 +86,7 @@ class Corpus:
 
     def _read(self, items: Iterable[Item], settings: Settings, batching: Batching) -> None:
         with closing(signed_items(self._readable(items), settings, batching)) as signed_batches:
-            for batch, signatures in signed_batches:
+            for batch, signatures, _ in signed_batches:
                 self._signatures.write(signatures.tobytes())
                 self.no_text += int((~signatures["has_fingerprint"]).sum())
                 for item in batch:

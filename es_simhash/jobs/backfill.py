@@ -24,7 +24,6 @@ from es_simhash.errors import (
 )
 from es_simhash.jobs.batches import Batching, batched, signed, weight
 from es_simhash.jobs.judge import Case, Judge, pretend
-from es_simhash.jobs.lookahead import with_upcoming
 from es_simhash.jobs.scanning import PASSES, OnProgress
 from es_simhash.stores.protocol import Address, Change, Order, Store, Stored, Version
 
@@ -112,7 +111,7 @@ class Backfill:
         conflicts = []
         with closing(scan), closing(signed(batches, self.settings, batching)) as signed_batches:
             started = time.monotonic()
-            for cases, signatures, upcoming in with_upcoming(signed_batches):
+            for cases, signatures, upcoming in signed_batches:
                 if self.rate:
                     started += len(cases) / self.rate
                     time.sleep(max(0, started - time.monotonic()))

@@ -29,6 +29,8 @@ class HasContent(Protocol):
 
 T = TypeVar("T")
 C = TypeVar("C", bound=HasContent)
+Upcoming = Future[Array] | None
+"""The signatures of the next batch, if it has been read."""
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ def batched(items: Iterable[T], size: int, weigh: Callable[[T], int]) -> Iterato
 
 def signed(
     batches: Iterable[list[C]], settings: Settings, batching: Batching
-) -> Generator[tuple[list[C], Array], None, None]:
+) -> Generator[tuple[list[C], Array, Upcoming], None, None]:
     """Each batch with its signatures, in order. The input is read only in the caller's thread."""
     workers = batching.workers or os.cpu_count() or 1
     ahead = 0 if batching.batch_size < PROMPT_BELOW else workers
@@ -95,7 +97,7 @@ def signed(
             if not queue:
                 break
             batch, signatures = queue.popleft()
-            yield batch, signatures.result()
+            yield batch, signatures.result(), queue[0][1] if queue else None
     except BrokenExecutor:
         raise SimhashError(
             "a worker process died; if memory was not short, put the program's top-level code "
@@ -109,7 +111,7 @@ def signed(
 
 def signed_items(
     items: Iterable[Item], settings: Settings, batching: Batching
-) -> Generator[tuple[list[Item], Array], None, None]:
+) -> Generator[tuple[list[Item], Array, Upcoming], None, None]:
     """Input records in batches, each with its signatures."""
     batches = batched(items, batching.batch_size, lambda item: weight(item.record.fields))
     return signed(batches, settings, batching)

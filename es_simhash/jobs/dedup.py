@@ -62,7 +62,7 @@ class Dedup:
 
     def _signed(self, items: Iterable[Item]) -> Iterator[tuple[list[Item], Array]]:
         with closing(signed_items(items, self._settings, self._batching)) as signed_batches:
-            yield from signed_batches
+            yield from ((batch, signatures) for batch, signatures, _ in signed_batches)
 
     def _hold(self, references: Iterable[Item]) -> None:
         """Make keepers of them all, since a copy of any one is to go."""

@@ -5,8 +5,6 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from es_simhash.core.arrays import Array
 from es_simhash.core.content import read_content, sign
 from es_simhash.core.filters import Select, all_of, exists, none_of, with_ids
@@ -113,19 +111,18 @@ class Finder:
     def run(self, search: Search) -> list[list[Match]]:
         """For each signature, every match, closest first."""
         signatures = search.signatures
-        searchable = signatures[signatures["has_fingerprint"]]
-        matches: list[list[Match]] = [[] for _ in signatures]
+        searchable = signatures.compress(signatures["has_fingerprint"])
+        matches: list[list[Match]] = [[] for _ in range(len(signatures))]
         if not len(searchable):
             return matches
         fetched = self._store.candidates(searchable, search.rule, search.where, plan=search.plan)
         found = list({stored.address: stored for stored in fetched}.values())
         theirs = read_signatures([stored.marks for stored in found])
         if len(signatures) == 1:
-            rows = np.flatnonzero(search.rule.holds(signatures, theirs))
-            queries = np.zeros_like(rows)
+            queries, rows = search.rule.holds(signatures, theirs)[None].nonzero()
         else:
             queries, rows = matching_pairs(signatures, theirs, search.rule)
-        pairs = evidence(signatures[queries], theirs[rows])
+        pairs = evidence(signatures.take(queries), theirs.take(rows))
         for query, row, pair in zip(queries.tolist(), rows.tolist(), pairs, strict=True):
             id, index, routing = address = found[row].address
             if address != search.itself:

@@ -14,10 +14,9 @@ from es_simhash.core.marks import are_marks
 from es_simhash.core.settings import Settings
 from es_simhash.core.verdicts import Verdict, stored_verdict
 from es_simhash.errors import InputError, SimhashError, SimhashWarning, UsageError
-from es_simhash.jobs.batches import Batching, signed_items
+from es_simhash.jobs.batches import Batching, Upcoming, signed_items
 from es_simhash.jobs.intake import Item
 from es_simhash.jobs.judge import Case, ChangeFor, Judge, Write
-from es_simhash.jobs.lookahead import with_upcoming
 from es_simhash.jobs.unrefreshed import Unrefreshed
 from es_simhash.stores.protocol import Address, Change, Store, Stored
 
@@ -73,7 +72,7 @@ def judged(
     has_begun = False
     try:
         with closing(signed_items(items, settings, batching)) as signed_batches:
-            for batch, signatures, upcoming in with_upcoming(signed_batches):
+            for batch, signatures, upcoming in signed_batches:
                 if not has_begun:
                     # Not before now, so that input that cannot be read leaves no index behind.
                     install()
@@ -103,7 +102,7 @@ def _judge_batch(
     judge: Judge,
     batch: list[Item],
     signatures: Array,
-    upcoming: Array | None,
+    upcoming: Upcoming,
     obeys_index: bool,
 ) -> Iterator[tuple[Item, Case | None]]:
     cases = {

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
-from functools import partial
 
 from es_simhash.core.arrays import Array
 from es_simhash.core.content import Content
@@ -12,8 +11,9 @@ from es_simhash.core.keepers import Keeper, Keepers, KeeperTable
 from es_simhash.core.marks import describe, own_group, read_signatures, same_basis
 from es_simhash.core.settings import Settings
 from es_simhash.core.trial import Ruling, Trial
-from es_simhash.jobs.lookahead import in_background
+from es_simhash.jobs.batches import Upcoming
 from es_simhash.jobs.unrefreshed import Unrefreshed, keepers_among
+from es_simhash.stores.background import in_background
 from es_simhash.stores.protocol import Address, Change, Outcome, Store, Stored
 
 
@@ -64,13 +64,17 @@ class Judge:
         self._looked_up: Future[list[Stored]] | None = None
         self.unrefreshed = Unrefreshed(settings.rule)
 
-    def judge(self, cases: list[Case], signatures: Array, upcoming: Array | None) -> None:
-        """Fill in each case's marks and outcome. `upcoming` covers the next call's signatures."""
+    def judge(self, cases: list[Case], signatures: Array, upcoming: Upcoming) -> None:
+        """Fill in each case's marks and outcome.
+
+        The candidates for `upcoming` are looked up meanwhile. That search may miss this batch,
+        which `unrefreshed` remembers.
+        """
         found = self._looked_up.result() if self._looked_up else self._candidates(signatures)
         self._looked_up = None
         # What a refresh lets us forget has to be in the search, so none is started just before one.
         if upcoming is not None and not self._store.is_realtime and not self.unrefreshed.is_full:
-            self._looked_up = in_background(partial(self._candidates, upcoming))
+            self._looked_up = in_background(lambda: self._candidates(upcoming.result()))
         described = describe([case.content for case in cases], signatures, self._settings)
         records = [Keeper(case.address.id, case.address) for case in cases]
         trial = Trial(self._settings.rule, records, signatures, self._keepers(found, signatures))

@@ -126,7 +126,7 @@ class Store(Protocol):
         """The commonest values of a mark with their counts, commonest first."""
 
     def write(self, changes: Sequence[Change]) -> list[Outcome]:
-        """One outcome a change, in order. No two changes have the same address."""
+        """One outcome a change, in order. No two have one address, so they apply in any order."""
 
     def transaction(self) -> AbstractContextManager[None]:
         """Keep other writers out, where the store can."""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cached_property
 from typing import Any
 
 from es_simhash.core.jsontext import Json
@@ -161,8 +162,15 @@ class Layout:
         routings = (index.aliases.get(self.name, {}).get("index_routing") for index in self)
         return next(filter(None, routings), None)
 
-    def limit(self, setting: str, default: int) -> int:
-        return min([default, *(int(index.setting(setting) or default) for index in self)])
+    @cached_property
+    def window(self) -> int:
+        """The most hits that one reply may hold."""
+        return self._limit("max_result_window", 10_000)
+
+    @cached_property
+    def most_terms(self) -> int:
+        """The most values that one `terms` query may hold."""
+        return self._limit("max_terms_count", 65_536)
 
     def require_exists(self) -> None:
         if not self.indices:
@@ -188,3 +196,6 @@ class Layout:
                 if subfield["type"] == "keyword":
                     return f"{field}.{name}", "keyword"
         raise UsageError(f"cannot order by {field!r}; name a mapped date, number or keyword field")
+
+    def _limit(self, setting: str, default: int) -> int:
+        return min([default, *(int(index.setting(setting) or default) for index in self)])

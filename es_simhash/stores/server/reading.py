@@ -17,6 +17,10 @@ _FIRST_PAGE = 2000
 """Most searches fit, and a server sets memory aside for the whole page."""
 
 
+def first_page(body: Json, size: int) -> Json:
+    return body | {"size": size, "track_total_hits": False}
+
+
 @dataclass(frozen=True)
 class Reader:
     connection: Connection
@@ -43,12 +47,9 @@ class Reader:
                 return reply
         raise failure
 
-    def first_page(self, body: Json, size: int) -> Json:
-        return body | {"size": min(size, self.window), "track_total_hits": False}
-
     def hits(self, body: Json, limit: int | None = None) -> list[Json]:
         """All hits, or the first `limit`. It takes one request if they fit a page."""
-        page = self.first_page(body, body.get("size", _FIRST_PAGE))
+        page = first_page(body, min(body.get("size", _FIRST_PAGE), self.window))
         if limit is not None:
             page["size"] = min(page["size"], limit)
         hits: list[Json] = self.search(page)["hits"]["hits"]

@@ -8,7 +8,7 @@ from typing import Any
 from es_simhash.core.arrays import Array
 from es_simhash.core.filters import all_of, term, with_ids
 from es_simhash.core.jsontext import Json
-from es_simhash.core.query import Plan, candidate_query
+from es_simhash.core.query import Plan, candidate_search
 from es_simhash.core.rule import Rule
 from es_simhash.core.settings import Settings
 from es_simhash.errors import StoreError, UnsuitableIndexError
@@ -16,7 +16,7 @@ from es_simhash.stores.protocol import Address, Change, Order, Outcome, Stored
 from es_simhash.stores.server import installation
 from es_simhash.stores.server.connection import Connection, path
 from es_simhash.stores.server.layout import Layout
-from es_simhash.stores.server.reading import Reader
+from es_simhash.stores.server.reading import Reader, first_page
 from es_simhash.stores.server.writing import Writer
 
 _BLOCKS_A_REQUEST = 8192
@@ -33,11 +33,13 @@ class ServerStore:
         self.name = name
         self.target = target
         self._connection = connection
+        self._impatient_connection = connection.impatient()
         self._owns_connection = owned
         self._known_layout: Layout | None = None
         self._installed: Settings | None = None
         self._installed_on: dict[str, str | None] = {}
         self._runs_scripts = True
+        self._has_written = False
 
     def settings(self) -> Settings | None:
         stored = self._read_layout().stored_settings(self.target)
@@ -78,11 +80,10 @@ class ServerStore:
         keepers_only: bool = False,
         plan: Plan = "blocks",
     ) -> Iterator[Stored]:
-        reader = self._reader
         if keepers_only:
             where = all_of(where, term(f"{self.target}.duplicate", False))
-        else:
-            reader = replace(reader, connection=self._connection.impatient())
+        connection = self._connection if keepers_only else self._impatient_connection
+        reader = Reader(connection, self.name, self._layout.window)
         step = 1 if plan == "bands" or len(signatures) == 1 else self._step(signatures, rule)
         for start in range(0, len(signatures), step):
             some = signatures[start : start + step]
@@ -147,8 +148,11 @@ class ServerStore:
             return []
         self._map_new_indices()
         placed = self._placed(changes)
-        writer = Writer(self._connection, self._layout, self.target, self.get)
+        # The server guesses a new field's type from its first value, which a race must not pick.
+        in_order = not self._has_written
+        writer = Writer(self._connection, self._layout, self.target, self.get, in_order)
         written = writer.write([change for change in placed if change])
+        self._has_written = True
         self._require_same_indices(written)
         outcomes = iter(written)
         return [
@@ -190,12 +194,8 @@ class ServerStore:
         return self._known_layout
 
     @property
-    def _most_terms(self) -> int:
-        return self._layout.limit("max_terms_count", 65_536)
-
-    @property
     def _reader(self) -> Reader:
-        return Reader(self._connection, self.name, self._layout.limit("max_result_window", 10_000))
+        return Reader(self._connection, self.name, self._layout.window)
 
     @property
     def _hides_vectors(self) -> bool:
@@ -241,17 +241,19 @@ class ServerStore:
     def _step(self, signatures: Array, rule: Rule) -> int:
         """How many signatures one request can look up."""
         blocks, keys = rule.probes(signatures[:1])
-        allowed = self._most_terms // max(blocks.size, keys.size)
+        allowed = self._layout.most_terms // max(blocks.size, keys.size)
         return max(1, min(_BLOCKS_A_REQUEST // blocks.size, allowed))
 
     def _candidate_search(
         self, signatures: Array, rule: Rule, where: Json, plan: Plan, script: bool
     ) -> Json:
-        near = candidate_query(signatures, rule, self.target, plan, script, self._most_terms)
-        body = {"query": all_of(near, where), "_source": [self.target], "sort": ["_doc"]}
+        layout = self._layout
+        body = candidate_search(
+            signatures, rule, where, self.target, plan, script, layout.most_terms
+        )
         # With no script to shed them, strangers need room too.
         size = _FEW_HITS + 2 * len(signatures) if script else 10_000
-        return self._reader.first_page(body, size)
+        return first_page(body, min(size, layout.window))
 
     def _search(self, where: Json, fields: Sequence[str] | None, order: Sequence[Order]) -> Json:
         sort: list[Any] = []

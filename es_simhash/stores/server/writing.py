@@ -1,10 +1,12 @@
 """Bulk writes in which every change gets an outcome."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import wait
 from dataclasses import dataclass
 
 from es_simhash.core.jsontext import Json, dumps, loads
 from es_simhash.errors import InputError, StoreError
+from es_simhash.stores.background import in_background
 from es_simhash.stores.protocol import Address, Change, Outcome, Stored
 from es_simhash.stores.server.connection import (
     Connection,
@@ -15,8 +17,13 @@ from es_simhash.stores.server.connection import (
 )
 from es_simhash.stores.server.layout import Layout
 
+HALVED_FROM = 200
+"""So many changes go in two requests at once, as a request gets only one thread for each shard."""
 _REQUEST_BYTES = 10 << 20
 _CONFLICT = "another writer changed it at the same moment; run this again"
+
+_Replies = list[tuple[int, Json]]
+"""The position of each change, with the server's item for it."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +32,8 @@ class Writer:
     layout: Layout
     target: str
     get: Callable[[Sequence[Address]], list[Stored | None]]
+    in_order: bool
+    """Whether to send one request at a time."""
 
     def write(self, changes: Sequence[Change]) -> list[Outcome]:
         outcomes: dict[int, Outcome] = {}
@@ -35,8 +44,9 @@ class Writer:
             except InputError as error:
                 outcomes[position] = Outcome(change.address, error=str(error))
 
+        send = self._send if self.in_order or len(lines) < HALVED_FROM else self._send_halves
         for _ in self.connection.attempts():
-            for position, item in self._send(lines):
+            for position, item in send(list(lines), lines):
                 if "error" in item and is_transient(item["status"], item):
                     busy = item
                 else:
@@ -44,6 +54,7 @@ class Writer:
             lines = {position: line for position, line in lines.items() if position not in outcomes}
             if not lines:
                 return self._recognise_own(changes, [outcomes[at] for at in range(len(changes))])
+            send = self._send  # the server is busy
         raise refusal(busy["status"], busy, "POST /_bulk")
 
     def _lines(self, change: Change) -> bytes:
@@ -73,19 +84,28 @@ class Writer:
             header["pipeline"] = "_none"  # the document has been through it once
         return b"%b\n%b\n" % (dumps({operation: header}), dumps(body))
 
-    def _send(self, lines: dict[int, bytes]) -> Iterator[tuple[int, Json]]:
-        request: list[int] = []
-        size = 0
-        for position, line in lines.items():
-            if request and size + len(line) > _REQUEST_BYTES:
-                yield from self._send_one(request, lines)
-                request, size = [], 0
-            request.append(position)
-            size += len(line)
-        if request:
-            yield from self._send_one(request, lines)
+    def _send_halves(self, positions: list[int], lines: dict[int, bytes]) -> _Replies:
+        half = len(positions) // 2
+        second = in_background(lambda: self._send(positions[half:], lines))
+        try:
+            first = self._send(positions[:half], lines)
+        except Exception:
+            wait([second])  # or it could still write once the caller has been told of the failure
+            raise
+        return first + second.result()
 
-    def _send_one(self, positions: list[int], lines: dict[int, bytes]) -> list[tuple[int, Json]]:
+    def _send(self, positions: list[int], lines: dict[int, bytes]) -> _Replies:
+        requests: list[list[int]] = []
+        size = 0
+        for position in positions:
+            size += len(lines[position])
+            if not requests or size > _REQUEST_BYTES:
+                requests.append([])
+                size = len(lines[position])
+            requests[-1].append(position)
+        return [reply for request in requests for reply in self._send_one(request, lines)]
+
+    def _send_one(self, positions: list[int], lines: dict[int, bytes]) -> _Replies:
         try:
             reply = self.connection.request(
                 "POST", "/_bulk", b"".join(lines[at] for at in positions)
