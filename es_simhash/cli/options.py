@@ -124,6 +124,11 @@ reading_options = _group(
     _option("--delimiter", metavar="CHAR", help="Between a table's cells. Detected unless given."),
     _option("--sheet", metavar="NAME", help="Which sheet of a workbook."),
 )
+_WORKERS: Options = {
+    "type": int,
+    "metavar": "N",
+    "help": "Processes that fingerprint; 0 for one a core.  [default: 1]",
+}
 batching_options = _group(
     "batching",
     _option(
@@ -132,13 +137,9 @@ batching_options = _group(
         metavar="N",
         help="Documents a batch, at most; 2000 is the cap.  [default: 1000]",
     ),
-    _option(
-        "--workers",
-        type=int,
-        metavar="N",
-        help="Processes that fingerprint; 0 for one a core.  [default: 1]",
-    ),
+    _option("--workers", **_WORKERS),
 )
+workers_option = click.option("--workers", default=1, **_WORKERS)
 id_field_option = click.option(
     "--id-field", metavar="FIELD", default="id", show_default=True, help="Field with the id."
 )

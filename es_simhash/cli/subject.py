@@ -15,12 +15,7 @@ from es_simhash.errors import UsageError
 def files_or_index(command: F) -> F:
     """Gives the command `files`, `place`, `settings`, `id_field`, `reading` and `workers`."""
     for decorate in (
-        click.option(
-            "--workers",
-            default=1,
-            metavar="N",
-            help="Processes that fingerprint; 0 for one a core.  [default: 1]",
-        ),
+        options.workers_option,
         options.reading_options,
         options.id_field_option,
         options.settings_options,
