@@ -23,6 +23,7 @@ ON_SERVER = {
         search.crossover,
         search.cost_model,
         writes.writes,
+        writes.template_ingest,
         writes.size,
         writes.scale,
     )

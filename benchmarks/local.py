@@ -64,7 +64,7 @@ def template(options):
         shared: synthetic.write_records(
             options.scratch / f"{shared}.jsonl", synthetic.templated(20_000, shared)
         )
-        for shared in (0, 75, 100, 110, 118, 140)
+        for shared in synthetic.SHARED_WORDS
     }
     seconds = race({shared: _dedup(path) for shared, path in files.items()}, options.rounds)
     for shared, taken in seconds.items():

@@ -13,6 +13,8 @@ _SCRIPT = "Long.bitCount(doc['simhash.bits'].value ^ params.bits) <= params.dist
 
 
 class Bench:
+    _is_warm = False
+
     def __init__(self, client, count, merged=False):
         self.client = client
         self.values, self.queries = fingerprint_index.fingerprints_and_queries(count)
@@ -45,11 +47,12 @@ class Bench:
         return sum(segment["searchable"] == "true" for segment in rows)
 
     def warm_up(self):
-        """Until the JVM has compiled both kinds of query."""
-        for query in self.queries:
+        """The JVM keeps getting quicker for its first several thousand requests of a kind."""
+        for _ in range(1 if Bench._is_warm else 10):
             for distance in (3, 7):
-                self.index.find(query, distance, plan="blocks")
-        self.one_by_one(self.scripted_bands, 7, 100)
+                self.one_by_one(partial(self.index.find, plan="blocks"), distance, 500)
+                self.one_by_one(self.scripted_bands, distance, 100)
+        Bench._is_warm = True
 
     def _run(self, find_all, distance, count, exact):
         queries = [self.queries[(self._unused + n) % len(self.queries)] for n in range(count)]
@@ -85,7 +88,7 @@ def _race_finds(bench, options):
             "batched": lambda: bench.batched(3),
             "script at 3": lambda: bench.one_by_one(bench.scripted_bands, 3, 50),
         },
-        rounds=2 * options.rounds + 1,
+        rounds=5 * options.rounds,
     )
     title = f"Look-ups among {options.fingerprints:,}, segments: {bench.segments()}"
     header(title, "Ours", "ms", "Peer", "ms", "Ratio")

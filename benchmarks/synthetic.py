@@ -5,6 +5,9 @@ import random
 import string
 from itertools import accumulate
 
+SHARED_WORDS = (0, 75, 100, 110, 118, 140)
+"""For `templated`: unrelated texts, then from faintly alike to near copies."""
+
 _rng = random.Random(0)
 _WORDS = [
     "".join(_rng.choices(string.ascii_lowercase, k=_rng.randint(2, 9))) for _ in range(50_000)

@@ -74,6 +74,20 @@ def writes(client, options):
         row(label, f"{ours:,.0f}", f"{plain:,.0f}", f"{ours / plain:.2f}")
 
 
+def template_ingest(client, options):
+    header("`ingest` of 20,000 texts from one template", "Words shared, of 150", "Seconds", "Ratio")
+
+    def seconds_for(shared):
+        texts = synthetic.templated(20_000, shared)
+        records = [{"id": str(number), "text": text} for number, text in enumerate(texts)]
+        return len(records) / _rate(client, records, _ingest, is_filled=False)
+
+    runs = {shared: partial(seconds_for, shared) for shared in synthetic.SHARED_WORDS}
+    seconds = race(runs, options.rounds)
+    for shared, taken in seconds.items():
+        row(shared, f"{taken:.1f}", f"{taken / seconds[0]:.1f}x")
+
+
 def _merged_bytes(client, records, job):
     with _empty_index(client):
         job(client, records)
@@ -102,11 +116,15 @@ def scale(client, options):
     ]
     place = ("--url", options.url, "--index", NAME)
     _report("`dedup`", [process_usage(*ES_SIMHASH, "dedup", path, "--json") for path in paths])
-    ingests, backfills = [], []
+    ingests, reports, backfills = [], [], []
+    page = options.scratch / "report.html"
     for path in paths:
         with _empty_index(client):
             ingests.append(process_usage(*ES_SIMHASH, "ingest", path, *place))
+            reports.append(process_usage(*ES_SIMHASH, "report", "-o", page, *place))
+            page.unlink()
     _report("`ingest`", ingests)
+    _report("`report` on the index", reports)
     for path in paths:
         with _empty_index(client):
             _plain_bulk(client, read_corpus(path))
