@@ -123,14 +123,20 @@ def cost_model(client, options):
     def causes(count, segments):
         return np.column_stack([np.ones(3), [segments] * 3, terms * segments, count * shares])
 
-    measured = {}
+    runs = {}
     usual = options.fingerprints
     for count, merged in ((usual // 10, False), (usual, True), (usual, False), (usual * 5, False)):
         bench = Bench(client, count, merged)
         bench.warm_up()
         find = partial(bench.index.find, plan="blocks")
-        runs = {k: partial(bench.one_by_one, find, k, 20 if k == 11 else 100) for k in (3, 7, 11)}
-        measured[count, bench.segments()] = list(race(runs, 2 * options.rounds + 1).values())
+        for distance, queries in ((3, 100), (7, 100), (11, 20)):
+            run = partial(bench.one_by_one, find, distance, queries)
+            runs[(count, bench.segments()), distance] = run
+
+    # All in one race, or a slow spell would pass for the cost of one index's size.
+    measured = {}
+    for (size, _), ms in race(runs, 5 * options.rounds).items():
+        measured.setdefault(size, []).append(ms)
 
     # Fitted to relative error, and without the largest index, which is thus a test of the model.
     scaled = np.vstack([causes(*size) / np.c_[measured[size]] for size in list(measured)[:-1]])
