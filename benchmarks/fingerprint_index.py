@@ -6,9 +6,9 @@ import numpy as np
 
 from es_simhash import Fingerprint, Index
 from es_simhash.core.content import Content
+from es_simhash.core.fingerprinting.signatures import bare_signatures
+from es_simhash.core.format.marks import describe
 from es_simhash.core.jsontext import dumps
-from es_simhash.core.marks import describe
-from es_simhash.core.signatures import sign_fingerprints
 
 QUERIES = 500
 _PLANTED_AT = (1, 3, 5, 7, 11)
@@ -55,7 +55,7 @@ def load(client, values):
     def send(start):
         some = [Fingerprint(value) for value in values[start : start + _BULK].tolist()]
         contents = [Content(fingerprint=fingerprint) for fingerprint in some]
-        described = describe(contents, sign_fingerprints(some), stored_settings)
+        described = describe(contents, bare_signatures(some), stored_settings)
         body = b"".join(
             b'{"index":{"_id":"%d"}}\n{"simhash":%b}\n'
             % (id, dumps(marks | {"group": marks["digest"], "duplicate": False}))

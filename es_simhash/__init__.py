@@ -17,13 +17,18 @@ from es_simhash.errors import (
 )
 
 if TYPE_CHECKING:
-    from es_simhash.core.comparison import Comparison, compare, distance, simhash_similarity
-    from es_simhash.core.fingerprint import Fingerprint
-    from es_simhash.core.mapping import mapping
-    from es_simhash.core.marks import index_fields
-    from es_simhash.core.matches import Match, rerank
+    from es_simhash.core.fingerprinting.fingerprint import Fingerprint
+    from es_simhash.core.fingerprinting.recipes import fingerprint, fingerprints
+    from es_simhash.core.format.mapping import mapping
+    from es_simhash.core.format.marks import index_fields
+    from es_simhash.core.matching.comparison import (
+        Comparison,
+        compare,
+        distance,
+        simhash_similarity,
+    )
+    from es_simhash.core.matching.matches import Match, rerank
     from es_simhash.core.query import band_query
-    from es_simhash.core.recipes import fingerprint, fingerprints
     from es_simhash.core.verdicts import Verdict
     from es_simhash.index import Index
     from es_simhash.inspection.report import report
@@ -33,23 +38,23 @@ if TYPE_CHECKING:
 
 # Loaded on first use, so that `es-simhash --help` does not wait for NumPy.
 _HOMES = {
-    "Comparison": "core.comparison",
-    "Fingerprint": "core.fingerprint",
+    "Comparison": "core.matching.comparison",
+    "Fingerprint": "core.fingerprinting.fingerprint",
     "Index": "index",
-    "Match": "core.matches",
+    "Match": "core.matching.matches",
     "Verdict": "core.verdicts",
     "band_query": "core.query",
-    "compare": "core.comparison",
+    "compare": "core.matching.comparison",
     "connect": "stores.server.connection",
     "dedup": "jobs.dedup",
-    "distance": "core.comparison",
-    "fingerprint": "core.recipes",
-    "fingerprints": "core.recipes",
-    "index_fields": "core.marks",
-    "mapping": "core.mapping",
+    "distance": "core.matching.comparison",
+    "fingerprint": "core.fingerprinting.recipes",
+    "fingerprints": "core.fingerprinting.recipes",
+    "index_fields": "core.format.marks",
+    "mapping": "core.format.mapping",
     "report": "inspection.report",
-    "rerank": "core.matches",
-    "simhash_similarity": "core.comparison",
+    "rerank": "core.matching.matches",
+    "simhash_similarity": "core.matching.comparison",
     "tune": "inspection.tune",
 }
 

@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from es_simhash.core.filters import exists, none_of
+from es_simhash.core.format.marks import DEFAULT_TARGET, checked_target
 from es_simhash.core.jsontext import Json
-from es_simhash.core.marks import DEFAULT_TARGET, checked_target
-from es_simhash.core.matches import Match
+from es_simhash.core.matching.matches import Match
+from es_simhash.core.matching.rule import BARE_DISTANCE
 from es_simhash.core.query import Plan
-from es_simhash.core.rule import BARE_DISTANCE
 from es_simhash.core.settings import Settings, chosen_settings, resolve
 from es_simhash.core.verdicts import Summary, Verdict
 from es_simhash.errors import SimhashWarning, UnsuitableIndexError, UsageError
@@ -29,14 +29,14 @@ from es_simhash.inspection.status import Status, status
 from es_simhash.inspection.tune import Tuner, Tuning
 from es_simhash.jobs import annotate, ingest, prune, uninstall
 from es_simhash.jobs.backfill import Backfill
-from es_simhash.jobs.batches import DEFAULT_BATCH_SIZE, Batching
 from es_simhash.jobs.find import Criteria, Finder, Query, Search
 from es_simhash.jobs.ingest import Policy
-from es_simhash.jobs.intake import DEFAULT_ID_FIELD, Documents, take_in
 from es_simhash.jobs.prune import PruneSummary
 from es_simhash.jobs.repair import Repair, RepairSummary
 from es_simhash.jobs.restore import RestoreSummary, restore
 from es_simhash.jobs.scanning import OnProgress
+from es_simhash.pipeline.batches import DEFAULT_BATCH_SIZE, Batching
+from es_simhash.pipeline.intake import DEFAULT_ID_FIELD, Documents, take_in
 from es_simhash.stores.embedded.store import EmbeddedStore
 from es_simhash.stores.protocol import Order, Store
 from es_simhash.stores.server.connection import Connection, connect

@@ -10,7 +10,7 @@ from es_simhash.cli.options import Options
 from es_simhash.files import read_text
 
 if TYPE_CHECKING:
-    from es_simhash.core.comparison import Passage
+    from es_simhash.core.matching.comparison import Passage
 
 _CONTEXT_CHARACTERS = 24
 

@@ -55,8 +55,8 @@ def dedup(
     A FILE can also be a folder, or - for standard input.
     """
     from es_simhash.core.settings import chosen_settings, resolve
-    from es_simhash.jobs.batches import Batching
     from es_simhash.jobs.dedup import Dedup
+    from es_simhash.pipeline.batches import Batching
 
     if (*files, *against).count("-") > 1:
         raise UsageError("standard input can be read only once; save it to a file first")

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from es_simhash.core.arrays import Array
-from es_simhash.core.fingerprint import Fingerprint
+from es_simhash.core.fingerprinting.fingerprint import Fingerprint
+from es_simhash.core.fingerprinting.signatures import bare_signatures, text_signatures
 from es_simhash.core.records import values_at
 from es_simhash.core.settings import Settings
-from es_simhash.core.signatures import sign_fingerprints, sign_texts
 from es_simhash.core.times import instant_ms
 from es_simhash.errors import InputError
 
@@ -56,12 +56,12 @@ def text_of(document: Mapping[str, Any], fields: Sequence[str]) -> str:
     return "\n".join(text for field in fields for text in _strings(document, field))
 
 
-def sign(contents: Sequence[Content], settings: Settings) -> Array:
+def signatures_of(contents: Sequence[Content], settings: Settings) -> Array:
     """One signature a content."""
     if settings.fingerprint_field:
-        signatures = sign_fingerprints([content.fingerprint for content in contents])
+        signatures = bare_signatures([content.fingerprint for content in contents])
     else:
-        signatures = sign_texts([content.text for content in contents], settings.recipe)
+        signatures = text_signatures([content.text for content in contents], settings.recipe)
     signatures["scope"] = [content.scope for content in contents]
     signatures["time"] = [content.time for content in contents]
     return signatures

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from es_simhash.core.format.marks import UNJUDGED
 from es_simhash.core.jsontext import Json
-from es_simhash.core.marks import UNJUDGED
 from es_simhash.core.settings import Settings
 
 _EVERYTHING: Json = {"match_all": {}}

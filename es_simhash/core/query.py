@@ -5,11 +5,10 @@ from numbers import Integral
 from typing import Literal
 
 from es_simhash.core.arrays import Array, distinct
-from es_simhash.core.blocks import probe_blocks
 from es_simhash.core.filters import all_of, any_of, between, term, terms
-from es_simhash.core.fingerprint import BANDS, Fingerprint, require_fingerprint
-from es_simhash.core.jsontext import Json
-from es_simhash.core.marks import (
+from es_simhash.core.fingerprinting.blocks import probe_blocks
+from es_simhash.core.fingerprinting.fingerprint import BANDS, Fingerprint, require_fingerprint
+from es_simhash.core.format.marks import (
     BAND_FIELDS,
     DEFAULT_TARGET,
     block_terms,
@@ -17,7 +16,8 @@ from es_simhash.core.marks import (
     key_terms,
     scope_term,
 )
-from es_simhash.core.rule import Rule
+from es_simhash.core.jsontext import Json
+from es_simhash.core.matching.rule import Rule
 from es_simhash.errors import UsageError
 
 Plan = Literal["bands", "blocks"]

@@ -8,10 +8,10 @@ from datetime import timedelta
 from functools import cached_property
 from typing import Any
 
+from es_simhash.core.fingerprinting.recipes import DEFAULT_RECIPE, recipe_named
+from es_simhash.core.fingerprinting.signatures import probe_checksum
 from es_simhash.core.jsontext import Json
-from es_simhash.core.recipes import DEFAULT_RECIPE, recipe_named
-from es_simhash.core.rule import BARE_DISTANCE, DEFAULT_SIMILARITY, NEEDS_TEXT, Rule
-from es_simhash.core.signatures import probe_checksum
+from es_simhash.core.matching.rule import BARE_DISTANCE, DEFAULT_SIMILARITY, NEEDS_TEXT, Rule
 from es_simhash.core.times import duration_ms, duration_text
 from es_simhash.errors import UnsuitableIndexError, UsageError
 

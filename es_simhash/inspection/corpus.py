@@ -11,13 +11,13 @@ from typing import IO
 import numpy as np
 
 from es_simhash.core.arrays import Array
+from es_simhash.core.fingerprinting.signatures import SIGNATURE
+from es_simhash.core.matching.sieve import Sieve
 from es_simhash.core.settings import Settings
-from es_simhash.core.sieve import Sieve
-from es_simhash.core.signatures import SIGNATURE
 from es_simhash.errors import SimhashWarning
 from es_simhash.inspection.evidence import Member, Pair, excerpt
-from es_simhash.jobs.batches import DEFAULT_BATCH_SIZE, Batching, signed_items
-from es_simhash.jobs.intake import Item
+from es_simhash.pipeline.batches import DEFAULT_BATCH_SIZE, Batching, signed_items
+from es_simhash.pipeline.intake import Item
 
 MATCH = np.dtype(
     [

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from es_simhash.core.comparison import Passage, passages
 from es_simhash.core.content import text_of
+from es_simhash.core.documents import Stored
+from es_simhash.core.matching.comparison import Passage, passages
 from es_simhash.core.settings import Settings
 from es_simhash.core.text.markup import visible_text
 from es_simhash.errors import InputError
 from es_simhash.jobs.keeping import keepers_of
-from es_simhash.stores.protocol import Store, Stored
+from es_simhash.stores.protocol import Store
 
 _SNIPPET_CHARACTERS = 200
 EXCERPT_CHARACTERS = 8000

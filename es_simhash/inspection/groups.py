@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise
 
+from es_simhash.core.documents import Stored
 from es_simhash.core.filters import Select, all_of, between
 from es_simhash.core.settings import Settings
 from es_simhash.errors import UsageError
 from es_simhash.inspection.evidence import Group, Member, stored_keepers
-from es_simhash.stores.protocol import Order, Store, Stored
+from es_simhash.stores.protocol import Order, Store
 
 _GROUPS_A_TALLY = 10_000
 _DOCUMENTS_A_FETCH = 1000

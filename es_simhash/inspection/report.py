@@ -16,8 +16,8 @@ from es_simhash.inspection.corpus import Corpus, least_similar
 from es_simhash.inspection.evidence import Group, Member, Pair, stored_keepers
 from es_simhash.inspection.groups import Groups
 from es_simhash.inspection.status import with_other_figures, without_text
-from es_simhash.jobs.batches import Batching
-from es_simhash.jobs.intake import DEFAULT_ID_FIELD, Documents, take_in
+from es_simhash.pipeline.batches import Batching
+from es_simhash.pipeline.intake import DEFAULT_ID_FIELD, Documents, take_in
 from es_simhash.stores.protocol import Order, Store
 
 DEFAULT_GROUPS, DEFAULT_PAIRS = 25, 100

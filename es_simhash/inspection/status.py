@@ -8,15 +8,15 @@ from dataclasses import asdict, dataclass, replace
 from typing import Literal
 
 from es_simhash.core.filters import Select, all_of, exists, none_of, term
+from es_simhash.core.fingerprinting.recipes import DEFAULT_RECIPE, recipe_named
+from es_simhash.core.format.marks import BAND_FIELDS, DEFAULT_TARGET
 from es_simhash.core.jsontext import Json
-from es_simhash.core.marks import BAND_FIELDS, DEFAULT_TARGET
-from es_simhash.core.recipes import DEFAULT_RECIPE, recipe_named
 from es_simhash.core.settings import Settings
 from es_simhash.inspection.evidence import Group
 from es_simhash.inspection.groups import Groups
-from es_simhash.jobs.batches import DEFAULT_BATCH_SIZE, batched
 from es_simhash.jobs.keeping import keepers_of
 from es_simhash.jobs.scanning import OnProgress
+from es_simhash.pipeline.batches import DEFAULT_BATCH_SIZE, batched
 from es_simhash.stores.protocol import Store
 
 _LARGEST_GROUPS = 5

@@ -18,16 +18,16 @@ from es_simhash.core.arrays import Array
 from es_simhash.core.content import Content, read_content
 from es_simhash.core.filters import all_of
 from es_simhash.core.jsontext import Json
+from es_simhash.core.matching.rule import Rule
+from es_simhash.core.matching.table import matching_pairs
 from es_simhash.core.records import Record
-from es_simhash.core.rule import Rule
 from es_simhash.core.settings import Settings, chosen_settings, resolve
-from es_simhash.core.table import matching_pairs
 from es_simhash.errors import InputError, UsageError
 from es_simhash.inspection.corpus import Corpus, least_similar
 from es_simhash.inspection.evidence import Pair
-from es_simhash.jobs.batches import Batching
-from es_simhash.jobs.intake import DEFAULT_ID_FIELD, Documents, Item, take_in
 from es_simhash.jobs.scanning import OnProgress
+from es_simhash.pipeline.batches import Batching
+from es_simhash.pipeline.intake import DEFAULT_ID_FIELD, Documents, Item, take_in
 from es_simhash.stores.protocol import Store
 
 _SIMILARITIES = (0.95, 0.9, 0.8, 0.7, 0.6, 0.5)

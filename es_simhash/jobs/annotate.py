@@ -6,15 +6,15 @@ from contextlib import closing
 from copy import copy
 from typing import Any
 
+from es_simhash.core.documents import Change
 from es_simhash.core.jsontext import Json, loads
 from es_simhash.core.records import Record
 from es_simhash.core.settings import Settings
 from es_simhash.errors import SimhashWarning
-from es_simhash.jobs.batches import Batching
 from es_simhash.jobs.ingest import judged
-from es_simhash.jobs.intake import Item, take_in
 from es_simhash.jobs.judge import Case, pretend
-from es_simhash.stores.protocol import Change
+from es_simhash.pipeline.batches import Batching
+from es_simhash.pipeline.intake import Item, take_in
 from es_simhash.stores.server.store import ServerStore
 
 # What the bulk helpers take out of an action that has no `_source`.

@@ -9,9 +9,10 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 
 from es_simhash.core.content import read_content
+from es_simhash.core.documents import Address, Change, Stored, Version
 from es_simhash.core.filters import Select, all_of, exists
+from es_simhash.core.format.marks import STALE, are_marks
 from es_simhash.core.jsontext import Json
-from es_simhash.core.marks import STALE, are_marks
 from es_simhash.core.records import values_at
 from es_simhash.core.settings import Settings
 from es_simhash.core.verdicts import Summary, Verdict, failed_verdict, stored_verdict
@@ -22,10 +23,10 @@ from es_simhash.errors import (
     UnsuitableIndexError,
     UsageError,
 )
-from es_simhash.jobs.batches import Batching, batched, signed, weight
 from es_simhash.jobs.judge import Case, Judge, pretend
 from es_simhash.jobs.scanning import PASSES, OnProgress
-from es_simhash.stores.protocol import Address, Change, Order, Store, Stored, Version
+from es_simhash.pipeline.batches import Batching, batched, signed, weight
+from es_simhash.stores.protocol import Order, Store
 
 _SIDE_EFFECTS = (
     "each document is updated in place. The index can take 2.5 times its disk space until segments "

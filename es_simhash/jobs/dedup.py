@@ -9,15 +9,15 @@ from typing import Any, Literal
 import numpy as np
 
 from es_simhash.core.arrays import Array
+from es_simhash.core.fingerprinting.signatures import blank_signatures
+from es_simhash.core.matching.sieve import Sieve
+from es_simhash.core.matching.trial import Ruling
 from es_simhash.core.settings import Settings, chosen_settings, resolve
-from es_simhash.core.sieve import Sieve
-from es_simhash.core.signatures import blank_signatures
 from es_simhash.core.text.markup import visible_text
-from es_simhash.core.trial import Ruling
 from es_simhash.core.verdicts import Verdict
 from es_simhash.errors import InputError, UsageError
-from es_simhash.jobs.batches import DEFAULT_BATCH_SIZE, Batching, signed_items
-from es_simhash.jobs.intake import DEFAULT_ID_FIELD, Documents, Item, take_in
+from es_simhash.pipeline.batches import DEFAULT_BATCH_SIZE, Batching, signed_items
+from es_simhash.pipeline.intake import DEFAULT_ID_FIELD, Documents, Item, take_in
 
 Keep = Literal["first", "longest"]
 

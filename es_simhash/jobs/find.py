@@ -6,19 +6,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from es_simhash.core.arrays import Array
-from es_simhash.core.content import read_content, sign
+from es_simhash.core.content import read_content, signatures_of
+from es_simhash.core.documents import Address, Stored
 from es_simhash.core.filters import Select, all_of, exists, none_of, with_ids
-from es_simhash.core.fingerprint import Fingerprint, require_fingerprint
+from es_simhash.core.fingerprinting.fingerprint import Fingerprint, require_fingerprint
+from es_simhash.core.fingerprinting.signatures import bare_signatures, text_signatures
+from es_simhash.core.format.marks import UNJUDGED, read_signatures
 from es_simhash.core.jsontext import Json
-from es_simhash.core.marks import UNJUDGED, read_signatures
-from es_simhash.core.matches import Match, ranked
+from es_simhash.core.matching.matches import Match, ranked
+from es_simhash.core.matching.rule import BARE_DISTANCE, NEEDS_TEXT, Rule, evidence
+from es_simhash.core.matching.table import matching_pairs
 from es_simhash.core.query import MAX_BAND_DISTANCE, Plan
-from es_simhash.core.rule import BARE_DISTANCE, NEEDS_TEXT, Rule, evidence
 from es_simhash.core.settings import Settings, resolve
-from es_simhash.core.signatures import sign_fingerprints, sign_texts
-from es_simhash.core.table import matching_pairs
 from es_simhash.errors import IncompleteSearchError, SimhashWarning, UsageError
-from es_simhash.stores.protocol import Address, Store, Stored
+from es_simhash.stores.protocol import Store
 
 Query = str | Fingerprint | None
 BAND_CROSSOVER = 20_000
@@ -90,11 +91,13 @@ class Finder:
         survey = self._surveyed(criteria.allow_partial)
         if all(query is None or isinstance(query, str) for query in queries):
             texts = [str(query or "") for query in queries]
-            return self._search(sign_texts(texts, survey.settings.recipe), survey, criteria, True)
+            return self._search(
+                text_signatures(texts, survey.settings.recipe), survey, criteria, True
+            )
         if any(isinstance(query, str) for query in queries):
             raise UsageError("the queries mix texts and fingerprints; look each kind up separately")
         fingerprints = [None if query is None else require_fingerprint(query) for query in queries]
-        return self._search(sign_fingerprints(fingerprints), survey, criteria, False)
+        return self._search(bare_signatures(fingerprints), survey, criteria, False)
 
     def search_by_id(self, id: str, criteria: Criteria) -> Search:
         """A stored document has a scope and a time, so those of the index's settings apply too."""
@@ -192,7 +195,7 @@ class Finder:
 
 def _signature_of(stored: Stored, settings: Settings) -> Array:
     """From the text as it is now, unless the marks were made from a text that we cannot see."""
-    signatures = sign([read_content(stored.source, settings)], settings)
+    signatures = signatures_of([read_content(stored.source, settings)], settings)
     # Whoever called `index_fields` chose the text, and `_source` can leave fields out.
     is_unseen = stored.marks.get("settings") == UNJUDGED or not signatures["has_fingerprint"][0]
     if is_unseen and stored.marks.get("recipe") == settings.recipe:

@@ -8,17 +8,18 @@ from functools import partial
 from typing import Literal
 
 from es_simhash.core.arrays import Array
+from es_simhash.core.documents import Address, Change, Stored
 from es_simhash.core.filters import Select, none_of, with_ids
+from es_simhash.core.format.marks import are_marks
 from es_simhash.core.jsontext import Json, dumps, loads
-from es_simhash.core.marks import are_marks
 from es_simhash.core.settings import Settings
 from es_simhash.core.verdicts import Verdict, stored_verdict
 from es_simhash.errors import InputError, SimhashError, SimhashWarning, UsageError
-from es_simhash.jobs.batches import Batching, Upcoming, signed_items
-from es_simhash.jobs.intake import Item
 from es_simhash.jobs.judge import Case, ChangeFor, Judge, Write
 from es_simhash.jobs.unrefreshed import Unrefreshed
-from es_simhash.stores.protocol import Address, Change, Store, Stored
+from es_simhash.pipeline.batches import Batching, Upcoming, signed_items
+from es_simhash.pipeline.intake import Item
+from es_simhash.stores.protocol import Store
 
 Policy = Literal["tag", "skip"]
 _METADATA = ("_id", "_routing", "_index")

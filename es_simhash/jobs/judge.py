@@ -6,15 +6,16 @@ from dataclasses import dataclass
 
 from es_simhash.core.arrays import Array
 from es_simhash.core.content import Content
+from es_simhash.core.documents import Address, Change, Outcome, Stored
+from es_simhash.core.format.marks import describe, own_group, read_signatures, same_basis
 from es_simhash.core.jsontext import Json
-from es_simhash.core.keepers import Keeper, Keepers, KeeperTable
-from es_simhash.core.marks import describe, own_group, read_signatures, same_basis
+from es_simhash.core.matching.keepers import Keeper, Keepers, KeeperTable
+from es_simhash.core.matching.trial import Ruling, Trial
 from es_simhash.core.settings import Settings
-from es_simhash.core.trial import Ruling, Trial
-from es_simhash.jobs.batches import Upcoming
 from es_simhash.jobs.unrefreshed import Unrefreshed, keepers_among
+from es_simhash.pipeline.batches import Upcoming
 from es_simhash.stores.background import in_background
-from es_simhash.stores.protocol import Address, Change, Outcome, Store, Stored
+from es_simhash.stores.protocol import Store
 
 
 @dataclass(slots=True)

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
+from es_simhash.core.documents import Stored
 from es_simhash.core.filters import Select, all_of, term
-from es_simhash.core.marks import read_signatures
+from es_simhash.core.format.marks import read_signatures
 from es_simhash.core.settings import Settings
-from es_simhash.stores.protocol import Store, Stored
+from es_simhash.stores.protocol import Store
 
 
 def keepers_of(

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
+from es_simhash.core.documents import Address, Change, Stored
 from es_simhash.core.filters import Select, all_of
 from es_simhash.core.jsontext import Json, dumps
 from es_simhash.core.settings import Settings
 from es_simhash.errors import StoreError, UsageError
 from es_simhash.jobs.keeping import keepers_of
 from es_simhash.jobs.scanning import OnProgress, is_as_judged, pages, until_settled, write_all
-from es_simhash.stores.protocol import Address, Change, Store, Stored
+from es_simhash.stores.protocol import Store
 
 
 @dataclass

@@ -4,15 +4,15 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from es_simhash.core.documents import Address, Change, Stored
 from es_simhash.core.filters import Select, all_of
+from es_simhash.core.format.marks import STALE, read_signatures
 from es_simhash.core.jsontext import Json
-from es_simhash.core.marks import STALE, read_signatures
-from es_simhash.core.table import matching_pairs
+from es_simhash.core.matching.table import matching_pairs
 from es_simhash.core.verdicts import Summary
 from es_simhash.jobs.backfill import Backfill
 from es_simhash.jobs.keeping import keepers_of
 from es_simhash.jobs.scanning import is_as_judged, pages, until_settled, write_all
-from es_simhash.stores.protocol import Address, Change, Stored
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from es_simhash.core.documents import Address, Change
+from es_simhash.core.format.marks import are_marks
 from es_simhash.core.jsontext import loads
-from es_simhash.core.marks import are_marks
 from es_simhash.errors import InputError
-from es_simhash.jobs.batches import DEFAULT_BATCH_SIZE, batched, weight
 from es_simhash.jobs.scanning import write_all
-from es_simhash.stores.protocol import Address, Change, Store
+from es_simhash.pipeline.batches import DEFAULT_BATCH_SIZE, batched, weight
+from es_simhash.stores.protocol import Store
 
 
 @dataclass

@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 
 from es_simhash.core.content import read_content
+from es_simhash.core.documents import Change, Stored
+from es_simhash.core.format.marks import basis, same_basis
 from es_simhash.core.jsontext import Json
-from es_simhash.core.marks import basis, same_basis
 from es_simhash.core.settings import Settings
 from es_simhash.errors import IncompleteSearchError, InputError, StoreError
-from es_simhash.jobs.batches import DEFAULT_BATCH_SIZE, batched, weight
-from es_simhash.stores.protocol import Change, Order, Store, Stored
+from es_simhash.pipeline.batches import DEFAULT_BATCH_SIZE, batched, weight
+from es_simhash.stores.protocol import Order, Store
 
 OnProgress = Callable[[int, int], None]
 """Called with how many documents are done, and how many there are."""

@@ -1,8 +1,9 @@
 """Strips our fields from every document, and our settings from the index."""
 
+from es_simhash.core.documents import Change
 from es_simhash.core.filters import exists
 from es_simhash.jobs.scanning import OnProgress, pages, until_settled, write_all
-from es_simhash.stores.protocol import Change, Store
+from es_simhash.stores.protocol import Store
 
 
 def uninstall(store: Store, on_progress: OnProgress | None) -> int:

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from es_simhash.core.arrays import Array
-from es_simhash.core.keepers import Keeper, Keepers, KeeperTable
-from es_simhash.core.rule import Rule
-from es_simhash.stores.protocol import Address, Stored
+from es_simhash.core.documents import Address, Stored
+from es_simhash.core.matching.keepers import Keeper, Keepers, KeeperTable
+from es_simhash.core.matching.rule import Rule
 
 GENERATION = 10_000
 _FORGOTTEN = {"_source": None}

@@ -2,58 +2,14 @@
 
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from es_simhash.core.arrays import Array
+from es_simhash.core.documents import Address, Change, Outcome, Stored
 from es_simhash.core.jsontext import Json
+from es_simhash.core.matching.rule import Rule
 from es_simhash.core.query import Plan
-from es_simhash.core.rule import Rule
 from es_simhash.core.settings import Settings
-
-Version = tuple[int, int]
-"""Changes with every write to a document."""
-
-
-class Address(NamedTuple):
-    """A document's identity."""
-
-    id: str
-    index: str = ""  # type: ignore[assignment]
-    """The concrete index. Empty for a new document, which goes wherever the store writes."""
-    routing: str | None = None
-
-
-@dataclass(slots=True)
-class Stored:
-    address: Address
-    source: Json
-    """The user's fields: all, or at least those asked for."""
-    marks: Json
-    """Our object, without nulls. Empty if the document has none."""
-    version: Version | None = None
-
-
-@dataclass(slots=True)
-class Change:
-    """With a `version`, it applies only if the document is still at that version."""
-
-    action: Literal["put", "create", "mark", "unmark", "delete"]
-    """`put` writes source and marks whole. `create` does too, but never over a document. `mark`
-    merges marks into the stored ones, None clearing one. `unmark` removes them all."""
-    address: Address
-    source: Json | None = None
-    marks: Json | None = None
-    version: Version | None = None
-
-
-@dataclass(slots=True)
-class Outcome:
-    address: Address
-    version: Version | None = None
-    error: str | None = None
-    is_conflict: bool = False
-    """The error is that someone else changed, deleted or created the document."""
 
 
 class Order(NamedTuple):

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from simhash import Simhash
 
 from es_simhash import InputError, compare, distance, fingerprint, simhash_similarity
-from es_simhash.core.comparison import passages
+from es_simhash.core.matching.comparison import passages
 from tests.texts import repost, story
 
 

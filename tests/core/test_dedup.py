@@ -6,8 +6,8 @@ import pytest
 
 from es_simhash import SimhashWarning, UsageError, compare, dedup
 from es_simhash.core.settings import Settings
-from es_simhash.jobs.intake import take_in
-from es_simhash.jobs.occurrences import Occurrences
+from es_simhash.pipeline.intake import take_in
+from es_simhash.pipeline.occurrences import Occurrences
 from tests.texts import excerpt, repost, story
 
 MADE_ID = hashlib.sha256(b'{"text":"a"}').hexdigest()[:32]

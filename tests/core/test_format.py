@@ -5,8 +5,8 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from es_simhash import Fingerprint, UnsuitableIndexError, index_fields, mapping
-from es_simhash.core.marks import read_signatures
-from es_simhash.core.signatures import sign_texts
+from es_simhash.core.fingerprinting.signatures import text_signatures
+from es_simhash.core.format.marks import read_signatures
 from tests.core import reference
 from tests.texts import story
 
@@ -39,7 +39,7 @@ def test_figures_are_what_the_specification_says():
 @given(st.lists(texts, max_size=5))
 def test_marks_give_back_their_signatures(some):
     read = read_signatures([index_fields(text)["simhash"] for text in some])
-    made = sign_texts(some, "shingles")
+    made = text_signatures(some, "shingles")
     assert (read["has_fingerprint"] == made["has_fingerprint"]).all()
     assert (read == made)[made["has_fingerprint"]].all()
 

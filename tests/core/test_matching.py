@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from es_simhash import Fingerprint
-from es_simhash.core.blocks import probe_blocks, stored_blocks
-from es_simhash.core.rule import Rule
-from es_simhash.core.signatures import sign_fingerprints, sign_texts
-from es_simhash.core.sketch import similarities
-from es_simhash.core.table import SignatureTable
+from es_simhash.core.fingerprinting.blocks import probe_blocks, stored_blocks
+from es_simhash.core.fingerprinting.signatures import bare_signatures, text_signatures
+from es_simhash.core.fingerprinting.sketch import similarities
+from es_simhash.core.matching.rule import Rule
+from es_simhash.core.matching.table import SignatureTable
 from tests.core import reference
 from tests.texts import excerpt, story
 
@@ -41,7 +41,7 @@ def test_similarity_estimates_jaccard(words, error):
     for seed in range(0, 120, 2):
         shared = story(seed, words)
         pairs.append([f"{shared} {story(seed + n, words // 6 + seed % 5)}" for n in (1000, 2000)])
-    left, right = (sign_texts(side, "shingles")["sketch"] for side in zip(*pairs, strict=True))
+    left, right = (text_signatures(side, "shingles")["sketch"] for side in zip(*pairs, strict=True))
     sets = [[reference.shingles(text) for text in pair] for pair in pairs]
     errors = similarities(left, right) - [len(a & b) / len(a | b) for a, b in sets]
     assert abs(errors.mean()) < 0.012
@@ -55,7 +55,7 @@ def crowd():
     texts += [excerpt(1, start) for start in range(100)] + [story(7)] * 40 + [""] * 20
     texts += [f"{story(n)} {n % 3}" for n in range(1000, 1100)]
     rng.shuffle(texts)
-    signatures = sign_texts(texts, "shingles")
+    signatures = text_signatures(texts, "shingles")
     for name in ("scope", "time", "figures"):
         signatures[name] = [rng.randrange(3) for _ in texts]
     return signatures
@@ -91,6 +91,6 @@ def test_the_table_finds_what_checking_every_pair_finds(rule):
 
 
 def test_a_signature_without_a_sketch_is_not_similar_to_anything():
-    bare = sign_fingerprints([Fingerprint(5)])
+    bare = bare_signatures([Fingerprint(5)])
     assert Rule(0).holds(bare, bare).all()
     assert not Rule(None, 0.7).holds(bare, bare).any()

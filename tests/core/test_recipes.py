@@ -31,7 +31,7 @@ def test_recipes_give_their_pinned_values_under_any_hash_seed(seed):
     texts = [vector["text"] for vector in VECTORS["fingerprints"]]
     printed = in_new_process(
         "from es_simhash import fingerprint\n"
-        "from es_simhash.core.signatures import probe_checksum\n"
+        "from es_simhash.core.fingerprinting.signatures import probe_checksum\n"
         f"for recipe in {RECIPES}:\n"
         f"    print(probe_checksum(recipe), *(fingerprint(text, recipe) for text in {texts!a}))",
         PYTHONHASHSEED=seed,

@@ -4,10 +4,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from es_simhash import Fingerprint
-from es_simhash.core.keepers import Keeper, Keepers
-from es_simhash.core.rule import Rule
-from es_simhash.core.signatures import sign_fingerprints
-from es_simhash.core.trial import Trial
+from es_simhash.core.fingerprinting.signatures import bare_signatures
+from es_simhash.core.matching.keepers import Keeper, Keepers
+from es_simhash.core.matching.rule import Rule
+from es_simhash.core.matching.trial import Trial
 
 RULE = Rule(max_distance=2)
 ids, values = st.sampled_from("abcdefgh"), st.integers(0, 63)
@@ -29,9 +29,9 @@ def one_at_a_time(keepers, records):
 
 def in_rounds(keepers, records):
     stored = Keepers(
-        [Keeper(id, id) for id in keepers], sign_fingerprints([*map(Fingerprint, keepers.values())])
+        [Keeper(id, id) for id in keepers], bare_signatures([*map(Fingerprint, keepers.values())])
     )
-    signatures = sign_fingerprints([Fingerprint(value) for _, value, _ in records])
+    signatures = bare_signatures([Fingerprint(value) for _, value, _ in records])
     trial = Trial(RULE, [Keeper(id, id) for id, _, _ in records], signatures, stored)
     rulings = {}
     while certain := trial.next_round():

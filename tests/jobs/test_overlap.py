@@ -7,7 +7,7 @@ import pytest
 
 from es_simhash import IncompleteSearchError, Index, StoreError
 from es_simhash.jobs import unrefreshed
-from es_simhash.jobs.batches import PROMPT_BELOW
+from es_simhash.pipeline.batches import PROMPT_BELOW
 from es_simhash.stores.server import writing
 from tests.jobs.model import brief, one_at_a_time, tangle
 from tests.texts import story

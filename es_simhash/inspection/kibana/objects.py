@@ -8,8 +8,8 @@ from typing import Any, Literal
 from urllib.parse import quote
 
 from es_simhash.core.content import digest_of
+from es_simhash.core.format.marks import DEFAULT_TARGET, checked_target
 from es_simhash.core.jsontext import Json
-from es_simhash.core.marks import DEFAULT_TARGET, checked_target
 from es_simhash.core.settings import Settings
 from es_simhash.errors import UsageError
 from es_simhash.inspection.kibana.panels import GRID_WIDTH, Chart, Panels, lucene

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
+from es_simhash.core.format.marks import BAND_FIELDS, STALE, UNJUDGED
 from es_simhash.core.jsontext import Json
-from es_simhash.core.marks import BAND_FIELDS, STALE, UNJUDGED
 from es_simhash.core.settings import Settings
 
 GRID_WIDTH = 48

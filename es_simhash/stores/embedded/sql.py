@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
+from es_simhash.core.format.marks import DEFAULT_TARGET
 from es_simhash.core.jsontext import dumps, loads
-from es_simhash.core.marks import DEFAULT_TARGET
 from es_simhash.core.records import values_at
 from es_simhash.errors import UsageError
 from es_simhash.stores.protocol import Order

@@ -10,16 +10,17 @@ from typing import Any
 import numpy as np
 
 from es_simhash.core.arrays import Array, distinct
+from es_simhash.core.documents import Address, Change, Outcome, Stored
 from es_simhash.core.filters import all_of
+from es_simhash.core.format.marks import DEFAULT_TARGET, block_terms, key_terms
 from es_simhash.core.jsontext import Json, dumps, loads
-from es_simhash.core.marks import DEFAULT_TARGET, block_terms, key_terms
+from es_simhash.core.matching.rule import Rule
 from es_simhash.core.query import Plan, limits
-from es_simhash.core.rule import Rule
 from es_simhash.core.settings import Settings
 from es_simhash.errors import InputError, UnsuitableIndexError
 from es_simhash.stores.embedded.database import explained, open_database, transaction
 from es_simhash.stores.embedded.sql import Sql, field_values
-from es_simhash.stores.protocol import Address, Change, Order, Outcome, Stored
+from es_simhash.stores.protocol import Order
 
 _COLUMNS = "documents.row, id, routing, revision, marks"
 _WITH_SOURCE = f"SELECT {_COLUMNS}, json FROM documents JOIN sources USING (row)"

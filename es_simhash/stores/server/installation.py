@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
 
+from es_simhash.core.format.mapping import META_KEY, mapping
 from es_simhash.core.jsontext import Json
-from es_simhash.core.mapping import META_KEY, mapping
 from es_simhash.errors import SimhashWarning, StoreError, UnsuitableIndexError
 from es_simhash.stores.server.connection import Connection, path
 from es_simhash.stores.server.layout import ConcreteIndex, Layout

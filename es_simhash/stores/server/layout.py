@@ -7,8 +7,8 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any
 
+from es_simhash.core.format.mapping import META_KEY, mark_properties
 from es_simhash.core.jsontext import Json
-from es_simhash.core.mapping import META_KEY, mark_properties
 from es_simhash.core.records import values_at
 from es_simhash.errors import UnsuitableIndexError, UsageError
 from es_simhash.stores.server.connection import Connection, path, refusal

@@ -5,10 +5,10 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 
+from es_simhash.core.documents import Address
 from es_simhash.core.jsontext import Json
-from es_simhash.core.matches import require_complete
+from es_simhash.core.matching.matches import require_complete
 from es_simhash.errors import IncompleteSearchError, SimhashError, StoreError
-from es_simhash.stores.protocol import Address
 from es_simhash.stores.server.connection import Connection, path, reason_of, refusal
 
 _KEEP_ALIVE = "10m"

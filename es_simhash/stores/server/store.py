@@ -6,13 +6,14 @@ from dataclasses import replace
 from typing import Any
 
 from es_simhash.core.arrays import Array
+from es_simhash.core.documents import Address, Change, Outcome, Stored
 from es_simhash.core.filters import all_of, term, with_ids
 from es_simhash.core.jsontext import Json
+from es_simhash.core.matching.rule import Rule
 from es_simhash.core.query import Plan, candidate_search
-from es_simhash.core.rule import Rule
 from es_simhash.core.settings import Settings
 from es_simhash.errors import StoreError, UnsuitableIndexError
-from es_simhash.stores.protocol import Address, Change, Order, Outcome, Stored
+from es_simhash.stores.protocol import Order
 from es_simhash.stores.server import installation
 from es_simhash.stores.server.connection import Connection, path
 from es_simhash.stores.server.layout import Layout

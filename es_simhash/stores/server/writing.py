@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import wait
 from dataclasses import dataclass
 
+from es_simhash.core.documents import Address, Change, Outcome, Stored
 from es_simhash.core.jsontext import Json, dumps, loads
 from es_simhash.errors import InputError, StoreError
 from es_simhash.stores.background import in_background
-from es_simhash.stores.protocol import Address, Change, Outcome, Stored
 from es_simhash.stores.server.connection import (
     Connection,
     is_blocked,

@@ -1,7 +1,7 @@
 """The index mapping of our marks. The files in mappings/ are generated from it."""
 
+from es_simhash.core.format.marks import BAND_FIELDS, DEFAULT_TARGET, checked_target
 from es_simhash.core.jsontext import Json
-from es_simhash.core.marks import BAND_FIELDS, DEFAULT_TARGET, checked_target
 
 META_KEY = "es_simhash"
 """Settings are stored in the mapping at `_meta.es_simhash.<target>`."""

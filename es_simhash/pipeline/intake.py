@@ -12,7 +12,7 @@ from es_simhash.core.records import Record, values_at
 from es_simhash.core.settings import Settings
 from es_simhash.core.verdicts import Verdict, failed_verdict
 from es_simhash.errors import InputError, SimhashWarning, UsageError
-from es_simhash.jobs.occurrences import Occurrences
+from es_simhash.pipeline.occurrences import Occurrences
 
 Documents = Iterable[Mapping[str, Any] | str | Record]
 DEFAULT_ID_FIELD = "id"

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 
 from es_simhash.core.arrays import Array
-from es_simhash.core.blocks import PAIRS_BELOW, stored_blocks
-from es_simhash.core.content import Content, digest_of, sign
-from es_simhash.core.fingerprint import BAND_STRINGS, BANDS, Fingerprint
+from es_simhash.core.content import Content, digest_of, signatures_of
+from es_simhash.core.fingerprinting.blocks import PAIRS_BELOW, stored_blocks
+from es_simhash.core.fingerprinting.fingerprint import BAND_STRINGS, BANDS, Fingerprint
+from es_simhash.core.fingerprinting.recipes import DEFAULT_RECIPE, recipe_named
+from es_simhash.core.fingerprinting.signatures import bare_signatures, blank_signatures
+from es_simhash.core.fingerprinting.sketch import KEYS, SKETCH_WORDS
 from es_simhash.core.jsontext import Json
-from es_simhash.core.recipes import DEFAULT_RECIPE, recipe_named
 from es_simhash.core.settings import Settings
-from es_simhash.core.signatures import blank_signatures, sign_fingerprints
-from es_simhash.core.sketch import KEYS, SKETCH_WORDS
 from es_simhash.errors import UnsuitableIndexError, UsageError
 
 DEFAULT_TARGET = "simhash"
@@ -51,10 +51,10 @@ def index_fields(
     """
     settings = Settings(recipe=recipe_named(recipe).label)
     if isinstance(text, Fingerprint):
-        content, signatures = Content(fingerprint=text), sign_fingerprints([text])
+        content, signatures = Content(fingerprint=text), bare_signatures([text])
     else:
         content = Content("" if text is None else text)
-        signatures = sign([content], settings)
+        signatures = signatures_of([content], settings)
     (marks,) = describe([content], signatures, settings)
     group = own_group(marks, uuid.uuid4())
     return {

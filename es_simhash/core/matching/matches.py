@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from es_simhash.core.fingerprint import Fingerprint, require_fingerprint
+from es_simhash.core.fingerprinting.fingerprint import Fingerprint, require_fingerprint
+from es_simhash.core.format.marks import DEFAULT_TARGET
 from es_simhash.core.jsontext import Json
-from es_simhash.core.marks import DEFAULT_TARGET
 from es_simhash.core.records import values_at
 from es_simhash.errors import IncompleteSearchError, InputError, UsageError
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from es_simhash.core.arrays import Array
-from es_simhash.core.keepers import Keeper, Keepers, KeeperTable
-from es_simhash.core.rule import Rule
-from es_simhash.core.trial import Ruling, Trial
+from es_simhash.core.matching.keepers import Keeper, Keepers, KeeperTable
+from es_simhash.core.matching.rule import Rule
+from es_simhash.core.matching.trial import Ruling, Trial
 
 
 class Sieve:

@@ -7,9 +7,9 @@ from functools import cache
 import numpy as np
 
 from es_simhash.core.arrays import Array
-from es_simhash.core.fingerprint import Fingerprint
-from es_simhash.core.recipes import Chunk, chunks, recipe_named
-from es_simhash.core.sketch import KEYS, SKETCH_WORDS, sketches_and_keys
+from es_simhash.core.fingerprinting.fingerprint import Fingerprint
+from es_simhash.core.fingerprinting.recipes import Chunk, chunks, recipe_named
+from es_simhash.core.fingerprinting.sketch import KEYS, SKETCH_WORDS, sketches_and_keys
 from es_simhash.core.text.figures import figure_digests
 
 SIGNATURE = np.dtype(
@@ -36,7 +36,7 @@ def blank_signatures(count: int) -> Array:
     return np.zeros(count, SIGNATURE)
 
 
-def sign_texts(texts: Sequence[str], recipe: str) -> Array:
+def text_signatures(texts: Sequence[str], recipe: str) -> Array:
     """One signature a text. Scope and time are left for the caller to fill in."""
     apply = recipe_named(recipe).apply
     signatures = blank_signatures(len(texts))
@@ -56,7 +56,7 @@ def sign_texts(texts: Sequence[str], recipe: str) -> Array:
     return signatures
 
 
-def sign_fingerprints(fingerprints: Sequence[Fingerprint | None]) -> Array:
+def bare_signatures(fingerprints: Sequence[Fingerprint | None]) -> Array:
     """Signatures with no sketch and no figures."""
     signatures = blank_signatures(len(fingerprints))
     signatures["fingerprint"] = [int(fingerprint or 0) for fingerprint in fingerprints]
@@ -67,6 +67,6 @@ def sign_fingerprints(fingerprints: Sequence[Fingerprint | None]) -> Array:
 @cache
 def probe_checksum(recipe: str) -> str:
     """What this installation makes of a hard text. Stored with an index, it reveals drift."""
-    (signature,) = sign_texts([_PROBE], recipe)
+    (signature,) = text_signatures([_PROBE], recipe)
     parts = (signature[name].tobytes() for name in ("fingerprint", "sketch", "keys", "figures"))
     return hashlib.sha256(b"".join(parts)).hexdigest()[:16]

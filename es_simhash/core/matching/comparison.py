@@ -4,11 +4,11 @@ import re
 from dataclasses import dataclass
 from itertools import accumulate
 
-from es_simhash.core.fingerprint import Fingerprint
-from es_simhash.core.recipes import DEFAULT_RECIPE, fingerprint
-from es_simhash.core.rule import evidence
+from es_simhash.core.fingerprinting.fingerprint import Fingerprint
+from es_simhash.core.fingerprinting.recipes import DEFAULT_RECIPE, fingerprint
+from es_simhash.core.fingerprinting.signatures import text_signatures
+from es_simhash.core.matching.rule import evidence
 from es_simhash.core.settings import chosen_settings, resolve
-from es_simhash.core.signatures import sign_texts
 from es_simhash.core.text.characters import fold, spaced_letters
 from es_simhash.core.text.diff import align
 from es_simhash.core.text.figures import figure_digests
@@ -59,7 +59,7 @@ def compare(
 
     `max_distance`, `min_similarity` and `same_figures` decide whether they count as duplicates.
     """
-    signatures = sign_texts([text_a, text_b], recipe)
+    signatures = text_signatures([text_a, text_b], recipe)
     _require_text(*signatures["has_fingerprint"])
     ((bits, similarity, figures_differ),) = evidence(signatures[:1], signatures[1:])
     a, b = map(Fingerprint, signatures["fingerprint"].tolist())

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from es_simhash.core.arrays import Array, bounds_of, distinct, ranges
-from es_simhash.core.blocks import searched_blocks
-from es_simhash.core.rule import Rule
-from es_simhash.core.signatures import blank_signatures
-from es_simhash.core.sketch import pairs_reaching
+from es_simhash.core.fingerprinting.blocks import searched_blocks
+from es_simhash.core.fingerprinting.signatures import blank_signatures
+from es_simhash.core.fingerprinting.sketch import pairs_reaching
+from es_simhash.core.matching.rule import Rule
 
 _ROW = 0xFFFFFFFF
 _PAIRS_AT_ONCE = 1 << 16

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from es_simhash.core.arrays import Array, distinct
-from es_simhash.core.rule import Rule
-from es_simhash.core.signatures import blank_signatures
-from es_simhash.core.table import SignatureTable
+from es_simhash.core.fingerprinting.signatures import blank_signatures
+from es_simhash.core.matching.rule import Rule
+from es_simhash.core.matching.table import SignatureTable
 
 
 class Keeper(NamedTuple):

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
 from es_simhash.core.arrays import Array
-from es_simhash.core.content import Content, sign
+from es_simhash.core.content import Content, signatures_of
 from es_simhash.core.settings import Settings
 from es_simhash.errors import SimhashError, UsageError
-from es_simhash.jobs.intake import Item
+from es_simhash.pipeline.intake import Item
 
 DEFAULT_BATCH_SIZE = 1000
 _LARGEST_BATCH = 2000
@@ -91,7 +91,7 @@ def signed(
             try:
                 while failure is None and len(queue) <= ahead and (batch := next(upcoming, None)):
                     contents = [item.content for item in batch]
-                    queue.append((batch, executor.submit(sign, contents, settings)))
+                    queue.append((batch, executor.submit(signatures_of, contents, settings)))
             except Exception as error:
                 failure = error
             if not queue:

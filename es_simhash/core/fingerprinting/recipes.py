@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from es_simhash.core.arrays import Array, bounds_of, mix64, ranges
-from es_simhash.core.fingerprint import BITS, Fingerprint
+from es_simhash.core.fingerprinting.fingerprint import BITS, Fingerprint
 from es_simhash.core.imports import import_quietly
 from es_simhash.core.text.characters import Folded, fold, spaced_letters
 from es_simhash.core.text.markup import visible_text

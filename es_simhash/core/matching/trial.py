@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from es_simhash.core.arrays import Array
-from es_simhash.core.keepers import Keeper, Keepers
-from es_simhash.core.rule import Rule, distances, evidence
-from es_simhash.core.sketch import similarities
-from es_simhash.core.table import matching_pairs
+from es_simhash.core.fingerprinting.sketch import similarities
+from es_simhash.core.matching.keepers import Keeper, Keepers
+from es_simhash.core.matching.rule import Rule, distances, evidence
+from es_simhash.core.matching.table import matching_pairs
 
 
 class Ruling(NamedTuple):

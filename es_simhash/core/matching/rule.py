@@ -7,8 +7,8 @@ from numbers import Integral, Real
 import numpy as np
 
 from es_simhash.core.arrays import Array
-from es_simhash.core.blocks import MAX_DISTANCE, probe_blocks
-from es_simhash.core.sketch import key_recall, similarities
+from es_simhash.core.fingerprinting.blocks import MAX_DISTANCE, probe_blocks
+from es_simhash.core.fingerprinting.sketch import key_recall, similarities
 from es_simhash.errors import SimhashWarning, UsageError
 
 DEFAULT_SIMILARITY = 0.7

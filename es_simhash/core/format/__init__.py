@@ -1,0 +1,1 @@
+"""What we store in an index. docs/format.md is its specification."""

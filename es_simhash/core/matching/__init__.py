@@ -1,0 +1,1 @@
+"""When two documents match, and which keeper a duplicate gets."""

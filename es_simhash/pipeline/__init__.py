@@ -1,0 +1,1 @@
+"""The one way from an input record to a stored verdict."""
