@@ -35,3 +35,9 @@ def values_at(node: Any, path: str) -> Iterator[Any]:
         for dot in (at for at, character in enumerate(path) if character == "."):
             if path[:dot] in node:
                 yield from values_at(node[path[:dot]], path[dot + 1 :])
+
+
+def fields_under(source: Mapping[str, Any], target: str) -> list[str]:
+    """The keys that a server would store in the object `target`: itself, and `target.x`."""
+    inside = f"{target}."
+    return [key for key in source if key == target or str(key).startswith(inside)]

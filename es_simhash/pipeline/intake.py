@@ -2,7 +2,7 @@
 
 import json
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
@@ -37,36 +37,47 @@ def take_in(documents: Documents, settings: Settings, id_field: str) -> Iterator
     return _items(documents, settings, id_field)
 
 
+def take_one(document: object, settings: Settings, id_field: str) -> Item:
+    """The item of a lone document. Nothing is remembered, so any thread may call this.
+
+    A document without an id counts as the first of its kind: sent again, it gets the same id.
+    """
+    return _item(_as_record(document, settings), settings, id_field, "record 1", lambda key: 1)
+
+
 def _items(documents: Documents, settings: Settings, id_field: str) -> Iterator[Item]:
     repeats, first_repeat, has_text, number = 0, "", False, 0
     with closing(Occurrences()) as seen:
         for number, document in enumerate(documents, 1):
             record = _as_record(document, settings)
-            id = None
-            try:
-                if record.error:
-                    raise InputError(record.error)
-                id = _given_id(record.fields, id_field)
-                if routing := record.fields.get("_routing"):
-                    _storable(str(routing), "routing")
-                if id is None:
-                    id = _made_id(record.fields, seen)
-                elif seen.add(hash((id, str(routing)))) > 1:
-                    repeats += 1
-                    first_repeat = (
-                        first_repeat or f"{id!r} at {record.origin or f'record {number}'}"
-                    )
-                item = Item(id, record, read_content(record.fields, settings))
-                has_text = has_text or bool(item.content.text or item.content.fingerprint)
-            except (InputError, RecursionError) as error:
-                item = Item(
-                    id or record.origin or f"record {number}", record, Content(), str(error)
-                )
+            place = record.origin or f"record {number}"
+            item = _item(record, settings, id_field, place, seen.add)
+            if not item.error and seen.add(hash((item.id, str(record.fields.get("_routing"))))) > 1:
+                repeats += 1
+                first_repeat = first_repeat or f"{item.id!r} at {place}"
+            has_text = has_text or bool(item.content.text or item.content.fingerprint)
             yield item
     if repeats:
         _warn(f"repeated ids: {repeats:,}, first {first_repeat}; if that is wrong, see --id-field")
     if number > 1 and not has_text:
         _warn(f"no record has anything in {', '.join(settings.content_fields)}; check --field")
+
+
+def _item(
+    record: Record, settings: Settings, id_field: str, place: str, count: Callable[[int], int]
+) -> Item:
+    """`count` says how often a key has come up. `place` names a record that fails without an id."""
+    id = None
+    try:
+        if record.error:
+            raise InputError(record.error)
+        id = _given_id(record.fields, id_field)
+        if routing := record.fields.get("_routing"):
+            _storable(str(routing), "routing")
+        id = id or _made_id(record.fields, count)
+        return Item(id, record, read_content(record.fields, settings))
+    except (InputError, RecursionError) as error:
+        return Item(id or record.origin or place, record, Content(), str(error))
 
 
 def _warn(message: str) -> None:
@@ -112,11 +123,11 @@ def _storable(name: str, role: str) -> str:
     return name
 
 
-def _made_id(fields: Mapping[str, Any], seen: Occurrences) -> str:
+def _made_id(fields: Mapping[str, Any], count: Callable[[int], int]) -> str:
     """The same for the same input, so that running it again adds no second copies."""
     try:
         text = json.dumps(dict(fields), sort_keys=True, separators=(",", ":"), default=str)
     except (TypeError, ValueError) as error:
         raise InputError(f"has no id and is not JSON ({error}); give it an id") from None
     digest = digest_of(text, digits=32)
-    return f"{digest}-{seen.add(int(digest[:15], 16))}"
+    return f"{digest}-{count(int(digest[:15], 16))}"

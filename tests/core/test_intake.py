@@ -1,0 +1,29 @@
+"""How documents get their ids, and what is said about them on the way in."""
+
+import pytest
+
+from es_simhash.core.records import fields_under
+from es_simhash.core.settings import Settings
+from es_simhash.pipeline.intake import take_in, take_one
+
+TEXT = "The northern ferry will run again from March"
+
+
+@pytest.mark.parametrize(
+    "document",
+    [TEXT, {"text": TEXT}, {"id": 7.0, "text": TEXT}, {"id": ["a"]}, {"id": "a", "text": b"x"}, 5],
+)
+def test_a_lone_document_is_taken_like_the_first_of_many(document):
+    (first,) = take_in([document], Settings(), "id")
+    assert take_one(document, Settings(), "id") == first
+
+
+def test_a_document_sent_again_gets_the_same_id():
+    in_a_row = [item.id for item in take_in([TEXT, TEXT], Settings(), "id")]
+    assert in_a_row[0] != in_a_row[1]
+    assert [take_one(TEXT, Settings(), "id").id for _ in range(2)] == [in_a_row[0]] * 2
+
+
+def test_dotted_keys_lie_under_the_target():
+    source = {"simhash": 1, "simhash.duplicate": 2, "simhash2": 3, "a.simhash": 4, 5: 5}
+    assert fields_under(source, "simhash") == ["simhash", "simhash.duplicate"]
