@@ -5,11 +5,11 @@ from typing import Any, BinaryIO
 
 from es_simhash.core.records import Record
 from es_simhash.errors import UsageError
+from es_simhash.files.cells import Rows, cell_text
 from es_simhash.files.fields import require_fields
 from es_simhash.files.limits import MIB, check_expansion
 from es_simhash.files.options import ReadOptions
 from es_simhash.files.source import Source, library_errors
-from es_simhash.files.spool import Spool, cell_text
 from es_simhash.files.tables import Columns
 
 try:
@@ -19,6 +19,7 @@ except ImportError:
     raise UsageError("Parquet needs the `parquet` extra; run: pip install pyarrow") from None
 
 _BATCH_ROWS = 128
+_BATCH_SIZE = 16 * MIB
 _CONVERSION_ERRORS = (pa.ArrowException, ValueError, TypeError, OverflowError)
 
 
@@ -69,19 +70,19 @@ def _values(column: Any) -> Sequence[Any]:
     return values
 
 
-def write_parquet(file: BinaryIO, spool: Spool) -> None:
-    types = _column_types(spool)
+def write_parquet(file: BinaryIO, columns: Sequence[str], spool: Rows) -> None:
+    types = _column_types(columns, spool)
     schema = pa.schema((cell_text(name), kind) for name, kind in types.items())
     with pq.ParquetWriter(file, schema, compression="zstd") as writer:
-        for rows in spool.batches():
+        for rows in spool.batches(_BATCH_SIZE):
             arrays = [_array(_column(rows, name), kind) for name, kind in types.items()]
             writer.write_table(pa.Table.from_arrays(arrays, schema=schema))
 
 
-def _column_types(spool: Spool) -> dict[str, Any]:
+def _column_types(columns: Sequence[str], spool: Rows) -> dict[str, Any]:
     """A type for each column that holds all its values unchanged, or else text."""
-    types = dict.fromkeys(spool.columns, pa.null())
-    for rows in spool.batches():
+    types = dict.fromkeys(columns, pa.null())
+    for rows in spool.batches(_BATCH_SIZE):
         schemas = {row.schema for row in rows if isinstance(row, _TypedRow)}
         declared = [field for data in schemas for field in pa.ipc.read_schema(pa.py_buffer(data))]
         untyped = [row for row in rows if not isinstance(row, _TypedRow)]
@@ -91,7 +92,7 @@ def _column_types(spool: Spool) -> dict[str, Any]:
                 types[name] = _common_type(kinds + [f.type for f in declared if f.name == name])
             except _CONVERSION_ERRORS:
                 types[name] = pa.string()
-    for rows in spool.batches():
+    for rows in spool.batches(_BATCH_SIZE):
         for name, kind in types.items():
             if not _fits(_column(rows, name), kind):
                 types[name] = pa.string()

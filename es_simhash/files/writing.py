@@ -3,9 +3,8 @@
 import codecs
 import csv
 import re
-import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, repeat
@@ -16,8 +15,8 @@ from es_simhash.core.jsontext import dumps
 from es_simhash.core.records import Record
 from es_simhash.errors import UsageError
 from es_simhash.files.atomic import atomic_output, write_errors
+from es_simhash.files.cells import Rows, cell_text
 from es_simhash.files.formats import format_by_name
-from es_simhash.files.spool import Spool, cell_text
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?([eE][+-]?\d+)?")
@@ -82,35 +81,35 @@ def _json_array_writer(file: BinaryIO) -> Iterator[Writer]:
 
 
 @contextmanager
-def _table_writer(path: str | Path, write_table: Callable[[Spool], None]) -> Iterator[Writer]:
-    def write(record: Record) -> None:
-        with write_errors(path):
-            spool.add(_row(record))
+def _table_writer(
+    path: str | Path, write_table: Callable[[Sequence[str], Rows], None]
+) -> Iterator[Writer]:
+    columns: dict[str, None] = {}
 
-    with write_errors(path):
-        # Beside the output, because the system's temporary folder may be held in memory.
-        file = tempfile.TemporaryFile(dir=Path(path).resolve().parent)  # noqa: SIM115
-    try:
-        spool = Spool(file)
+    def write(record: Record) -> None:
+        row = _row(record)
+        columns.update(dict.fromkeys(row))
+        rows.append(row)
+
+    # Beside the output, because the system's temporary folder may be held in memory.
+    with Rows(beside=path) as rows:
         yield Writer(write)
         with write_errors(path):
-            write_table(spool)
-    finally:
-        with suppress(OSError):  # a full disk fails the last flush too
-            file.close()
+            write_table(list(columns), rows)
 
 
-def _write_csv(file: BinaryIO, delimiter: str, raw_cells: bool, spool: Spool) -> None:
-    if not spool.columns:
+def _write_csv(
+    file: BinaryIO, delimiter: str, raw_cells: bool, columns: Sequence[str], rows: Rows
+) -> None:
+    if not columns:
         return
     text = cell_text if raw_cells else _inert_text
     if not raw_cells:
         file.write(codecs.BOM_UTF8)  # without it, Excel garbles everything but ASCII
     # Python 3.10 writes NUL only if there is an escape character. No cell can hold this one.
     writer = csv.writer(codecs.getwriter("utf-8")(file), delimiter=delimiter, escapechar="\ud800")
-    writer.writerow(map(text, spool.columns))
-    for rows in spool.batches():
-        writer.writerows([text(row.get(column)) for column in spool.columns] for row in rows)
+    writer.writerow(map(text, columns))
+    writer.writerows([text(row.get(column)) for column in columns] for row in rows)
 
 
 def _inert_text(value: Any) -> str:

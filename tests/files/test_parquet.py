@@ -9,7 +9,7 @@ import pytest
 
 from es_simhash.core.records import Record
 from es_simhash.errors import InputError, UsageError
-from es_simhash.files import open_writer, spool
+from es_simhash.files import open_writer, parquet
 from tests.files.reading import fields, read
 
 pytestmark = pytest.mark.usefixtures("save")
@@ -49,7 +49,7 @@ def test_parquet_to_parquet_keeps_names_and_types():
 
 @pytest.mark.parametrize("batch_size", [1, 1 << 20])
 def test_differing_records_lose_nothing(monkeypatch, batch_size):
-    monkeypatch.setattr(spool, "_BATCH_SIZE", batch_size)
+    monkeypatch.setattr(parquet, "_BATCH_SIZE", batch_size)
     first = {"id": 1, "n": 1, "meta": {"a": 1}, "tags": ["x"], "empty": {}, "flag": 1.5}
     second = {"id": "b", "n": 2.5, "meta": {"b": "x"}, "tags": "yz", "flag": True, "huge": 2**70}
     assert write([Record(first), Record(second)]).to_pydict() == {
