@@ -22,7 +22,7 @@ WIDE = 1 << 22
 """Han or kana, in which one character says about as much as two letters."""
 NUMERAL = 1 << 23
 _COMBINING_ORDER = 0x3F << 24
-_MARK = 1 << 30
+MARK = 1 << 30
 _EXPANDS = 1 << 31
 """Folds to none or several characters; the low bits say which run of `pieces`."""
 
@@ -60,7 +60,7 @@ def fold(texts: Sequence[str]) -> Folded:
     )
     if folded.entries.max(initial=0) >= _EXPANDS:
         folded = _expand(folded)
-    if folded.entries.max(initial=0) >= _MARK:
+    if folded.entries.max(initial=0) >= MARK:
         _settle_marks(folded.entries)
     return folded
 
@@ -94,7 +94,7 @@ def _expand(folded: Folded) -> Folded:
 
 def _settle_marks(entries: Array) -> None:
     """Put stacked marks in Unicode's canonical order, and blank those that sit on no letter."""
-    at = np.flatnonzero(entries >= _MARK)
+    at = np.flatnonzero(entries >= MARK)
     marks = entries[at]
     starts_stack = np.diff(at, prepend=-2) > 1
     order = marks & _COMBINING_ORDER

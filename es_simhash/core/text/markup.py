@@ -37,10 +37,13 @@ _TAG = re.compile(
 _OVERLONG_REFERENCE = re.compile(r"&#[0-9]{200,};?")
 
 
-def visible_text(text: str) -> str:
-    """The text without tags, comments, scripts and styles, its character references decoded."""
+def visible_text(text: str, gap: str = " ") -> str:
+    """The text without tags, comments, scripts and styles, its character references decoded.
+
+    `gap` takes the place of each tag that parts words.
+    """
     if "<" in text and _SIGN_OF_HTML.search(text):
-        text = _TAG.sub(lambda tag: "" if tag["inline"] else " ", _without_hidden(text))
+        text = _TAG.sub(lambda tag: "" if tag["inline"] else gap, without_hidden(text))
     if "&" in text:
         # Crawled pages hold this one by the hundred, and `unescape` is slow without its semicolon.
         text = text.replace("&nbsp;", " ").replace("&nbsp", " ")
@@ -50,7 +53,7 @@ def visible_text(text: str) -> str:
     return text
 
 
-def _without_hidden(text: str) -> str:
+def without_hidden(text: str) -> str:
     """Drop comments, scripts and styles. One that never closes is more likely talk about HTML."""
     kept, done, position = [], 0, 0
     closers = dict(_HIDDEN_CLOSES)
