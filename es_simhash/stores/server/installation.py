@@ -10,7 +10,8 @@ from es_simhash.core.format.mapping import META_KEY, mapping
 from es_simhash.core.jsontext import Json
 from es_simhash.errors import SimhashWarning, StoreError, UnsuitableIndexError
 from es_simhash.stores.server.connection import Connection, path
-from es_simhash.stores.server.layout import ConcreteIndex, Layout
+from es_simhash.stores.server.concrete import ConcreteIndex
+from es_simhash.stores.server.layout import Layout
 
 _TEMPLATE_PREFIX = "es-simhash-"
 
@@ -29,11 +30,7 @@ def install(
                 "process or by a template; run this again"
             )
     for index in layout:
-        if index.hides(target):
-            raise UnsuitableIndexError(
-                f"index {index.name!r} has `_source` disabled or filtered, so {target!r} could not "
-                "be read back; use an index that keeps it"
-            )
+        index.require_room(target)
     lacking = [
         index
         for index in layout
@@ -49,7 +46,7 @@ def install(
     # Left to itself a server maps an integer as `long`, which half of all fingerprints overflow.
     if ready := stored["fingerprint_field"]:
         for index in layout:
-            if not index.field(ready) and not index.is_on("blocks.read_only"):
+            if ready not in index.fields and not index.is_on("blocks.read_only"):
                 body = {"properties": {ready: {"type": "keyword"}}}
                 connection.request("PUT", path(index.name, "_mapping"), body)
     return layout

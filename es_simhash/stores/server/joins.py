@@ -1,15 +1,20 @@
 """Tells which documents are parents in a `join` field."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from es_simhash.core.documents import Address, Stored
 from es_simhash.core.records import values_at
-from es_simhash.stores.server.layout import ConcreteIndex, Layout
+from es_simhash.stores.server.layout import Layout
 
 
 def join_parents(layout: Layout, documents: Sequence[Stored]) -> set[Address]:
     """Those of these whole documents that may have children, since one can arrive at any time."""
-    parents = {relation for index in layout for relation in _parent_relations(index)}
+    parents = {
+        (field, name)
+        for index in layout
+        for field in index.fields_of_type("join")
+        for name in index.fields[field].get("relations", {})
+    }
     return {
         document.address
         for document in documents
@@ -17,10 +22,3 @@ def join_parents(layout: Layout, documents: Sequence[Stored]) -> set[Address]:
         for value in values_at(document.source, field)
         if name == (value.get("name") if isinstance(value, dict) else value)
     }
-
-
-def _parent_relations(index: ConcreteIndex) -> Iterator[tuple[str, str]]:
-    """Each join field with each name that has children. Servers allow one only at the top level."""
-    for field, mapped in index.mappings.get("properties", {}).items():
-        if mapped.get("type") == "join":
-            yield from ((field, name) for name in mapped.get("relations", {}))
