@@ -1,8 +1,8 @@
 """Which documents are join parents, by a mapping that not every test server would accept."""
 
 from es_simhash.core.documents import Address, Stored
-from es_simhash.stores.server.joins import join_parents
 from es_simhash.stores.server.concrete import ConcreteIndex
+from es_simhash.stores.server.joins import join_parents
 from es_simhash.stores.server.layout import Layout
 
 JOIN = {"type": "join", "relations": {"story": ["comment", "photo"], "comment": "vote"}}

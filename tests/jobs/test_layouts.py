@@ -4,7 +4,8 @@ import threading
 
 import pytest
 
-from es_simhash import Index, UnsuitableIndexError, mapping
+from es_simhash import Index, UnsuitableIndexError, connect, mapping
+from es_simhash.stores.server.layout import Layout
 from tests.jobs.model import brief, by_id, keeper_of, records, unmarked
 from tests.stores import QUIET
 from tests.texts import repost, story
@@ -16,7 +17,8 @@ def assert_mapped(place, index):
     (about,) = place.server.request("GET", f"{index}/_mapping").values()
     ours = about["mappings"]["properties"]["simhash"]["properties"]
     assert ours["blocks"] == mapping()["properties"]["simhash"]["properties"]["blocks"]
-    assert about["mappings"]["_meta"]["es_simhash"]["simhash"]["fields"] == ["text"]
+    layout = Layout.read(connect(place.server.url), index)
+    assert layout.stored_settings("simhash")["fields"] == ["text"]
     return about["mappings"]
 
 

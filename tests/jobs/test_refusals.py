@@ -2,9 +2,9 @@
 
 import pytest
 
-from es_simhash import SimhashWarning, UnsuitableIndexError, UsageError, index_fields
-from tests.jobs.model import records
-from tests.texts import story
+from es_simhash import Index, SimhashWarning, UnsuitableIndexError, UsageError, index_fields
+from tests.jobs.model import brief, records
+from tests.texts import repost, story
 
 TEXT = {"text": story(1)}
 
@@ -111,3 +111,56 @@ def test_a_replay_leaves_the_verdicts_of_another_target(server_place):
         with server_place.open(target=target) as index:
             assert [verdict.status for verdict in index.ingest(documents)] == ["unique"]
     assert server_place.documents()["a"].keys() == {"id", "text", "simhash", "other"}
+
+
+@pytest.mark.parametrize("name", ["far:{}", "*:{}*"])
+def test_a_name_on_another_cluster_is_refused(server_place, name):
+    index = Index(server_place.server.url, name.format(server_place.name))
+    for job in (index.setup, index.backfill, lambda: index.find(story(1))):
+        with pytest.raises(UnsuitableIndexError, match="another cluster"):
+            job()
+
+
+def test_an_index_without_subobjects_works_or_says_why_not(server_place):
+    place = server_place
+    body = {"mappings": {"subobjects": False}}
+    if "error" in place.server.request("PUT", place.name, body, ok=(400,)):
+        pytest.skip("this server has no `subobjects`")
+    old = {"text": story(1), "host.name": "x"}
+    place.put({"old": old})
+    index = place.open()
+    if place.server.name == "elasticsearch-8.6":  # which cannot flatten an object yet
+        with pytest.raises(UnsuitableIndexError, match=r"cannot take our fields.*subobject"):
+            index.backfill()
+    else:
+        assert index.backfill(order_by="host.name").unique == 1
+        assert brief(index.ingest(records(new=repost(1)))) == [("new", "duplicate", "old")]
+        assert {match.id for match in index.find(story(1))} == {"old", "new"}
+        assert index.uninstall() == 2
+    assert place.documents()["old"] == old
+
+
+@pytest.mark.parametrize("mode", ["columnar", "logsdb_columnar"])
+def test_a_columnar_index_is_refused(server_place, mode):
+    place, body = server_place, {"settings": {"index.mode": mode}}
+    if "error" in place.server.request("PUT", place.name, body, ok=(400,)):
+        pytest.skip("this server has no columnar modes")
+    before = place.mappings()
+    for job in (place.open().setup, place.open().backfill):
+        with pytest.raises(UnsuitableIndexError, match=r"is in .*columnar mode"):
+            job()
+    assert place.mappings() == before
+
+    template = {"index_patterns": [f"{place.name}-*"], "template": body}
+    place.server.request("PUT", f"_index_template/{place.name}", template)
+    with pytest.raises(UnsuitableIndexError, match="cannot take our fields"):
+        Index(place.server.url, f"{place.name}-new").setup()
+
+
+def test_a_mapping_that_is_refused_goes_into_no_template(server_place):
+    place = server_place
+    place.create_rolling()
+    place.server.request("PUT", f"{place.name}/_settings", {"mapping.total_fields.limit": 5})
+    with pytest.raises(UnsuitableIndexError, match=r"cannot take our fields.*Limit of total"):
+        place.open().setup()
+    assert place.server.request("GET", f"_template/*{place.name}*", ok=(404,)) == {}

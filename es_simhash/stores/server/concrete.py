@@ -11,6 +11,11 @@ from es_simhash.core.jsontext import Json
 from es_simhash.core.records import values_at
 from es_simhash.errors import UnsuitableIndexError
 
+INHERITED_KEY = f"{META_KEY}_for"
+"""Settings from a template, at `_meta.es_simhash_for.<name>.<target>`.
+
+They hold only in an index that is behind the alias or data stream of that name.
+"""
 _VECTORS_HIDDEN_FROM = 9_035_000
 _OPENSEARCH_VERSIONS_FROM = 1 << 27
 _WRITE_BLOCKS = ("write", "read_only", "read_only_allow_delete")
@@ -43,10 +48,6 @@ class ConcreteIndex:
         return None if name == "_none" else name
 
     @property
-    def meta(self) -> Json:
-        return dict(self.mappings.get("_meta", {}))
-
-    @property
     def hides_vectors(self) -> bool:
         """Whether `_source` leaves out vectors unless asked, as it does from Elasticsearch 9.2."""
         created = int(self.setting("version.created") or _VECTORS_HIDDEN_FROM)
@@ -55,8 +56,21 @@ class ConcreteIndex:
         return is_on and bool(self.fields_of_type("dense_vector", "sparse_vector", "rank_vectors"))
 
     def stored_settings(self, target: str) -> Json | None:
-        stored: Json | None = self.meta.get(META_KEY, {}).get(target)
-        return stored
+        meta = self.mappings.get("_meta", {})
+        inherited = meta.get(INHERITED_KEY, {})
+        places = [inherited.get(name, {}) for name in (self.data_stream, *sorted(self.aliases))]
+        return next((at[target] for at in (*places, meta.get(META_KEY, {})) if target in at), None)
+
+    def meta(self, target: str, stored: Json | None) -> Json:
+        """The whole `_meta` with these settings or none, since a server does not merge it."""
+        meta = dict(self.mappings.get("_meta", {}))
+        inherited = {
+            name: others
+            for name, targets in meta.pop(INHERITED_KEY, {}).items()
+            if (others := _without_empty(targets | {target: None}))
+        }
+        own = _without_empty(meta.pop(META_KEY, {}) | {target: stored})
+        return meta | _without_empty({META_KEY: own, INHERITED_KEY: inherited})
 
     def has_marks(self, target: str) -> bool:
         """Whether our fields are mapped. Raises if something else is mapped under their name."""
@@ -146,3 +160,7 @@ def _fields_of(mapped: Json, prefix: str = "") -> Iterator[tuple[str, Json]]:
     for name, field in (mapped.get("properties") or mapped.get("fields") or {}).items():
         yield prefix + name, field
         yield from _fields_of(field, f"{prefix}{name}.")
+
+
+def _without_empty(values: Json) -> Json:
+    return {name: value for name, value in values.items() if value}

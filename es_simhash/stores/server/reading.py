@@ -47,6 +47,10 @@ class Reader:
                 return reply
         raise failure
 
+    def count(self, where: Json) -> int:
+        reply = self.search({"query": where, "size": 0, "track_total_hits": True})
+        return int(reply["hits"]["total"]["value"])
+
     def hits(self, body: Json, limit: int | None = None) -> list[Json]:
         """All hits, or the first `limit`. It takes one request if they fit a page."""
         page = first_page(body, min(body.get("size", _FIRST_PAGE), self.window))
