@@ -4,13 +4,12 @@ import os
 import ssl
 import warnings
 from typing import Any
-from urllib.parse import urlsplit
 
 import urllib3
 
 from es_simhash.core.jsontext import loads
 from es_simhash.errors import StoreError, UsageError
-from es_simhash.stores.server.clients import authorization, url_credentials
+from es_simhash.stores.server.access import authorization, checked_url, url_credentials
 
 _CHECK_URL = "check --kibana-url (the address before /app/), --space and --for"
 _REMEDIES = {
@@ -33,7 +32,8 @@ def import_objects(
     timeout: float = 120,
 ) -> str:
     """Returns the URL of the space that they are now in. A user in `url` goes before any other."""
-    home = _without_secrets(url) + ("" if space in (None, "default") else f"/s/{space}")
+    home = checked_url(url, "Kibana's", 5601).geturl()
+    home += "" if space in (None, "default") else f"/s/{space}"
     in_url = url_credentials(url)
     credentials = authorization(None, in_url) if in_url else authorization(api_key, basic_auth)
     headers = {xsrf_header: "true"} | ({"authorization": credentials} if credentials else {})
@@ -60,20 +60,6 @@ def import_objects(
         ) from None
     _require_success(home, reply.status, _parsed(reply.data), expected=ndjson.count("\n"))
     return home
-
-
-def _without_secrets(url: str) -> str:
-    try:
-        parts = urlsplit(url)
-        is_web = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        is_web = False
-    if not is_web or parts.query or parts.fragment or "@" in parts.path:
-        raise UsageError(
-            "Kibana's URL is not valid; write it as http://localhost:5601, and percent-encode any "
-            "password in it"
-        )
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
 
 
 def _pool(ca_certs: str | os.PathLike[str] | None, verify_certs: bool) -> urllib3.PoolManager:

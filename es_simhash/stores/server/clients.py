@@ -1,21 +1,19 @@
 """One way to send a request, whether through the user's own client or straight to a URL."""
 
 import os
-import re
 import ssl
-from base64 import b64encode
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
-from urllib.parse import quote, unquote, urlencode, urlsplit
+from urllib.parse import urlencode
 
 from es_simhash.core.jsontext import loads
 from es_simhash.errors import StoreError, UsageError
+from es_simhash.stores.server.access import authorization, checked_url, url_credentials
 
 _LONGEST_TIMEOUT = 86_400
-_HOST = re.compile(r"(?:[\w-]{1,63}(?:\.|\Z))+|[0-9a-f:.]*:[0-9a-f:.]*")
 _NOT_ELASTICSEARCH = (
     "the elasticsearch client works only with Elasticsearch, and this server is not one; "
     "pass its URL or an opensearchpy.OpenSearch"
@@ -127,28 +125,6 @@ def _unanswered(error: Exception, is_tls: bool) -> Exception:
     return NoReplyError(getattr(cause, "strerror", None) or str(cause) or type(cause).__name__)
 
 
-def authorization(api_key: str | None, basic_auth: tuple[str, str] | None) -> str | None:
-    """The value of the Authorization header, if there are credentials."""
-    if api_key and basic_auth:
-        raise UsageError("both an API key and a user were given; keep one of them")
-    if basic_auth:
-        if isinstance(basic_auth, str) or list(map(type, basic_auth)) != [str, str]:
-            raise UsageError("basic_auth is a pair of strings; write it as (user, password)")
-        return f"Basic {_base64(':'.join(basic_auth))}"
-    if not api_key:
-        return None
-    if not isinstance(api_key, str):
-        raise UsageError("api_key is a string; give the encoded key, or write it as id:key")
-    key = _base64(api_key.strip()) if ":" in api_key else api_key.strip()
-    if not (key.isascii() and key.isprintable()):
-        raise UsageError("the API key holds characters that no key has; copy it again")
-    return f"ApiKey {key}"
-
-
-def _base64(secret: str) -> str:
-    return b64encode(secret.encode(errors="surrogateescape")).decode()
-
-
 def open_url(
     url: str | None,
     *,
@@ -164,9 +140,12 @@ def open_url(
 
     if not 0 < timeout <= _LONGEST_TIMEOUT:
         raise UsageError(f"timeout is above 0 and at most {_LONGEST_TIMEOUT:,} s, not {timeout}")
-    url = (url or "").strip()
-    address = _cloud_address(cloud_id) if cloud_id else _address(url)
-    node = transport.NodeConfig(*address, request_timeout=timeout)
+    url = _cloud_url(cloud_id) if cloud_id else url or ""
+    address = checked_url(url, "the server's", 9200)
+    port = address.port or (443 if address.scheme == "https" else 80)
+    node = transport.NodeConfig(
+        address.scheme, address.hostname or "", port, address.path, request_timeout=timeout
+    )
     if node.scheme == "https":
         if ca_certs and not Path(ca_certs).is_file():
             raise UsageError(f"there is no file {ca_certs}; give --ca-certs a PEM file")
@@ -195,30 +174,10 @@ def open_url(
     return Client(send, connection.base_url, connection.close)
 
 
-def url_credentials(url: str | None) -> tuple[str, str] | None:
-    parts = urlsplit(url or "")
-    return (unquote(parts.username), unquote(parts.password or "")) if parts.username else None
-
-
-def _address(url: str) -> tuple[str, str, int, str]:
-    """Scheme, host, port and path. The error does not repeat the URL, which may hold a password."""
-    with suppress(ValueError, KeyError):
-        parts = urlsplit(url)
-        usual_port, host = {"http": 80, "https": 443}[parts.scheme], parts.hostname or ""
-        # Any of these means that a password with / ? or # in it was cut in two.
-        if _HOST.fullmatch(host) and not ("@" in parts.path or parts.query or parts.fragment):
-            port = usual_port if parts.port is None else parts.port
-            return parts.scheme, host, port, quote(parts.path.rstrip("/"), safe="/%")
-    raise UsageError(
-        "the server's URL is not valid; write it as http://localhost:9200, and percent-encode "
-        "any password in it"
-    )
-
-
-def _cloud_address(cloud_id: str) -> tuple[str, str, int, str]:
+def _cloud_url(cloud_id: str) -> str:
     from elastic_transport.client_utils import parse_cloud_id
 
     with suppress(ValueError):
         if address := parse_cloud_id(cloud_id).es_address:
-            return _address("https://{}:{}".format(*address))
+            return checked_url("https://{}:{}".format(*address), "the cloud id's", 443).geturl()
     raise UsageError("the cloud id is not valid; copy it again from Elastic Cloud")

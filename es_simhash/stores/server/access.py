@@ -1,0 +1,53 @@
+"""Addresses and credentials, for the server and for Kibana. No error here repeats a secret."""
+
+import re
+from base64 import b64encode
+from contextlib import suppress
+from urllib.parse import SplitResult, quote, unquote, urlsplit
+
+from es_simhash.errors import UsageError
+
+_HOST = re.compile(r"(?:[\w-]{1,63}(?:\.|\Z))+|[0-9a-f:.]*:[0-9a-f:.]*")
+
+
+def checked_url(url: str, whose: str, usual_port: int) -> SplitResult:
+    """The URL without its credentials or a final slash."""
+    with suppress(ValueError):
+        parts = urlsplit(url.strip())
+        is_web = parts.scheme in ("http", "https") and parts.port != 0
+        # Any of these means that a password with / ? or # in it was cut in two.
+        is_cut = "@" in parts.path or parts.query or parts.fragment
+        if is_web and _HOST.fullmatch(parts.hostname or "") and not is_cut:
+            path = quote(parts.path.rstrip("/"), safe="/%")
+            return parts._replace(netloc=parts.netloc.rpartition("@")[2], path=path)
+    raise UsageError(
+        f"{whose} URL is not valid; write it as http://localhost:{usual_port}, and percent-encode "
+        "any password in it"
+    )
+
+
+def url_credentials(url: str) -> tuple[str, str] | None:
+    parts = urlsplit(url.strip())
+    return (unquote(parts.username), unquote(parts.password or "")) if parts.username else None
+
+
+def authorization(api_key: str | None, basic_auth: tuple[str, str] | None) -> str | None:
+    """The value of the Authorization header, if there are credentials."""
+    if api_key and basic_auth:
+        raise UsageError("both an API key and a user were given; keep one of them")
+    if basic_auth:
+        if isinstance(basic_auth, str) or list(map(type, basic_auth)) != [str, str]:
+            raise UsageError("basic_auth is a pair of strings; write it as (user, password)")
+        return f"Basic {_base64(':'.join(basic_auth))}"
+    if not api_key:
+        return None
+    if not isinstance(api_key, str):
+        raise UsageError("api_key is a string; give the encoded key, or write it as id:key")
+    key = _base64(api_key.strip()) if ":" in api_key else api_key.strip()
+    if not (key.isascii() and key.isprintable()):
+        raise UsageError("the API key holds characters that no key has; copy it again")
+    return f"ApiKey {key}"
+
+
+def _base64(secret: str) -> str:
+    return b64encode(secret.encode(errors="surrogateescape")).decode()
