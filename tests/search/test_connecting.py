@@ -121,6 +121,7 @@ def test_a_cloud_id_from_the_environment(monkeypatch):
         ({"server": "http://me:hush@[::1"}, "URL is not valid"),
         ({"server": "http://me:hush@local host"}, "URL is not valid"),
         ({"server": "http://me:hush@a..test"}, "URL is not valid"),
+        ({"server": "http://me:hush@127.0.0.1:0"}, "URL is not valid"),
         ({"cloud_id": "hush"}, "cloud id is not valid"),
         ({"cloud_id": cloud_id("hush")}, "cloud id is not valid"),
         ({"server": LOCAL, "api_key": "hush\nhush"}, "copy it again"),
@@ -156,3 +157,27 @@ def test_a_busy_server_is_asked_again(server_place, proxy):
     proxy.on("_search", times=None).fail(503)
     with pytest.raises(StoreError, match="stayed busy"):
         Index(connect(proxy.url, retry_for=0.2), server_place.name).find("hello")
+
+
+@pytest.mark.parametrize(
+    ("status", "body", "message"),
+    [
+        (404, {"ok": False, "message": "Unknown resource."}, "(404: Unknown resource.); check the"),
+        (404, {"error": "Not Found", "message": "No route"}, "(404: Not Found: No route); check"),
+        (404, "", "(404: no reason given); check the URL or cloud id"),
+        (403, {"Message": "anonymous may not"}, "(403: anonymous may not); check the credentials"),
+        (403, "<h1>Denied</h1>\n", "(403: <h1>Denied</h1>); check the credentials"),
+        (502, {"ok": False, "message": "No instance"}, "unavailable (502: No instance)"),
+        (400, {"detail": "Bad host"}, "(400: {'detail': 'Bad host'})"),
+        (400, {"error": {"code": 7}}, "(400: {'code': 7})"),
+        (400, {"error": {"reason": "Too long", "caused_by": "size"}}, "(400: Too long)"),
+        (500, {"error": {"type": "null_pointer", "reason": None}}, "(500: null_pointer)"),
+    ],
+    ids=str,
+)
+def test_an_error_of_any_form_is_told_in_its_own_words(proxy, status, body, message):
+    proxy.on().answer(status, body)
+    with pytest.raises(StoreError) as caught:
+        Index(connect(proxy.url, retry_for=0), "news").find("hello")
+    assert message in str(caught.value)
+    assert caught.value.status == status

@@ -1,5 +1,6 @@
 """What the proxy can do to a request in place of simply forwarding it."""
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -35,6 +36,14 @@ class Fault:
         return self._do(
             lambda request, forward: error_reply(request, status, self.server.is_opensearch, error)
         )
+
+    def answer(self, status: int, body: Any) -> "Fault":
+        """Answer as something in front of the server might: with JSON, or a string as HTML."""
+        if isinstance(body, str):
+            reply = Reply(status, {"Content-Type": "text/html"}, body.encode())
+        else:
+            reply = Reply(status, {"Content-Type": "application/json"}, json.dumps(body).encode())
+        return self._do(lambda request, forward: reply)
 
     def reject_items(self, *positions: int, status: int = 429, **error: str) -> "Fault":
         """Refuse the bulk items at these positions (all, if none is given) and apply the rest."""

@@ -165,13 +165,23 @@ def is_transient(status: int, reply: Any) -> bool:
 
 
 def reason_of(reply: Any) -> str:
-    """The server's own words for an error, outermost first."""
-    error = reply.get("error", reply) if isinstance(reply, Mapping) else reply
-    if not isinstance(error, Mapping):
-        return " ".join(str(error).split())[:200]
+    """The words of an error, outermost first, whether the server's or a proxy's."""
+    if causes := _causes(reply):
+        told = (": ".join(str(c[key]) for key in ("type", "reason") if c.get(key)) for c in causes)
+        return " ".join("; ".join(dict.fromkeys(filter(None, told))).split())[:600]
+    words = [reply]
+    if isinstance(reply, Mapping):
+        words = [reply[key] for key in ("error", "message", "Message") if reply.get(key)] or words
+    return " ".join(": ".join(map(str, filter(None, words))).split())[:200] or "no reason given"
+
+
+def _causes(reply: Any) -> list[Json]:
+    """Empty unless the error has the form of Elasticsearch's own."""
+    error = reply.get("error", reply) if isinstance(reply, Mapping) else None
+    if not isinstance(error, Mapping) or not (error.get("type") or error.get("reason")):
+        return []
     causes = [error, *values_at(error, "root_cause"), *values_at(error, "caused_by")]
-    reasons = dict.fromkeys(f"{cause.get('type')}: {cause.get('reason')}" for cause in causes)
-    return " ".join("; ".join(reasons).split())[:600]
+    return [cause for cause in causes if isinstance(cause, dict)]
 
 
 def _missing_index(status: int, reply: Any) -> str | None:
@@ -195,15 +205,21 @@ def refusal(status: int, reply: Any, what: str) -> Exception:
         message = (
             "the server refused the credentials (401); check --api-key, or --user and --password"
         )
+    elif status == 403 and not _causes(reply):
+        message = (
+            f"{what} was stopped on its way to the server (403: {reason}); check the credentials, "
+            "and the access policy or IP filter in front of the server"
+        )
     elif status == 403:
         message = f"{what} is forbidden (403: {reason}); grant the {_privilege(what)} privilege"
     elif is_transient(status, reply):
         message = (
             f"the server stayed busy or unavailable ({status}: {reason}); run this again later"
         )
-    elif status < 400:
+    elif status < 400 or (status == 404 and not _causes(reply)):
         message = (
-            f"{what} got a reply that is not Elasticsearch's ({status}: {reason}); check the URL"
+            f"{what} got a reply that is not Elasticsearch's ({status}: {reason}); check the URL "
+            "or cloud id"
         )
     else:
         message = f"the server refused {what} ({status}: {reason})"
