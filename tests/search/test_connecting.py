@@ -1,13 +1,16 @@
 """Addresses, credentials and TLS, from arguments and from the environment."""
 
 import socket
+import ssl
 import traceback
 from base64 import b64encode
 
 import pytest
+import trustme
 
 from es_simhash import Index, StoreError, UsageError, connect
 from tests.command import run
+from tests.inspection.stand_in import StandIn
 
 LOCAL = "https://127.0.0.1:1"
 
@@ -73,6 +76,24 @@ def test_tls_is_verified_by_default(secured, key, index_name):
     assert key["encoded"] not in told(caught)
 
 
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
+def test_a_trusted_certificate_of_another_host_is_refused(host, tmp_path):
+    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("other.test").configure_cert(context)
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    with StandIn(context) as impostor:
+        connection = connect(impostor.url.replace("127.0.0.1", host), ca_certs=tmp_path / "ca.pem")
+        with pytest.raises(StoreError, match=r"TLS connection failed.*match"):
+            Index(connection, "news").find("hello")
+
+
+def test_a_redirect_is_not_followed(proxy):
+    proxy.on().answer(307, "moved", Location=f"{proxy.url}/elsewhere")
+    with pytest.raises(StoreError, match=r"\(307: moved\); check the URL"):
+        Index(proxy.url, "news").find("hello")
+    assert len(proxy.requests) == 1
+
+
 @pytest.mark.parametrize(
     "access", [["--user", "elastic", "--password", "hush"], ["--api-key", "id:hush"], []], ids=str
 )
@@ -128,7 +149,7 @@ def test_a_cloud_id_from_the_environment(monkeypatch):
         ({"server": LOCAL, "api_key": ("id", "hush")}, "id:key"),
         ({"server": LOCAL, "basic_auth": "me:hush"}, r"\(user, password\)"),
         ({"server": LOCAL, "api_key": "hush", "basic_auth": ("me", "hush")}, "keep one"),
-        ({"server": LOCAL, "ca_certs": "missing.pem"}, "no file missing.pem"),
+        ({"server": LOCAL, "ca_certs": "missing.pem"}, "no CA certificate at missing.pem"),
         ({"server": LOCAL, "timeout": float("nan")}, "timeout is above 0"),
         ({"server": LOCAL, "timeout": float("inf")}, "timeout is above 0"),
     ],

@@ -21,6 +21,7 @@ from es_simhash import (
     rerank,
 )
 from tests.search.haystack import CENTRE, fill, listed, neighbours, scan
+from tests.servers import Proxy
 from tests.servers.local import free_ports
 from tests.texts import repost, story
 
@@ -35,16 +36,13 @@ def client(server):
 
 
 @pytest.fixture
-def direct_client(server, client):
+def direct_client(server):
     """For the user's own calls, in which client 9 cannot talk to a version 8 server."""
-    if not server.is_opensearch:
-        try:
-            client.cluster.health()
-        except elasticsearch.BadRequestError:
-            with closing(opensearchpy.OpenSearch(server.url)) as versionless:
-                yield versionless
-            return
-    yield client
+    with (
+        Proxy(server, suit_any_client=True) as proxy,
+        closing(KINDS[server.is_opensearch](proxy.url)) as client,
+    ):
+        yield client
 
 
 def test_ingest_and_find(client, server_place):
@@ -110,6 +108,13 @@ def test_the_other_product_s_client(server, index_name):
             assert [verdict.status for verdict in index.ingest(["text"])] == ["unique"]
 
 
+def test_a_client_that_refuses_the_server(proxy, index_name):
+    """Clients look for a product header, which OpenSearch and Elasticsearch 7.10 do not send."""
+    proxy.on(times=None).answer(200, {"version": {"number": "7.10.2", "build_flavor": "oss"}})
+    with pytest.raises(UsageError, match="pass its URL"):
+        Index(elasticsearch.Elasticsearch(proxy.url), index_name).setup()
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_an_unreachable_server(kind):
     (port,) = free_ports(1)
@@ -138,7 +143,7 @@ def test_what_is_not_a_client_of_ours():
     class AsyncElasticsearch:
         pass
 
-    with pytest.raises(UsageError, match="synchronous"):
+    with pytest.raises(UsageError, match=r"synchronous.*AsyncIndex"):
         Index(AsyncElasticsearch(), "news")
     with pytest.raises(UsageError, match="through a dict; pass a URL"):
         Index({"host": "127.0.0.1"}, "news")

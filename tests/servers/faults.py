@@ -37,12 +37,11 @@ class Fault:
             lambda request, forward: error_reply(request, status, self.server.is_opensearch, error)
         )
 
-    def answer(self, status: int, body: Any) -> "Fault":
+    def answer(self, status: int, body: Any, **headers: str) -> "Fault":
         """Answer as something in front of the server might: with JSON, or a string as HTML."""
-        if isinstance(body, str):
-            reply = Reply(status, {"Content-Type": "text/html"}, body.encode())
-        else:
-            reply = Reply(status, {"Content-Type": "application/json"}, json.dumps(body).encode())
+        is_html = isinstance(body, str)
+        headers["Content-Type"] = "text/html" if is_html else "application/json"
+        reply = Reply(status, headers, (body if is_html else json.dumps(body)).encode())
         return self._do(lambda request, forward: reply)
 
     def reject_items(self, *positions: int, status: int = 429, **error: str) -> "Fault":

@@ -1,6 +1,7 @@
 """An HTTP proxy on loopback that records requests to a real server and injects faults."""
 
 import gzip
+import re
 import threading
 from collections.abc import Callable
 from functools import partial
@@ -23,13 +24,18 @@ _NOT_FORWARDED = {
     "host",
     "transfer-encoding",
 }
+_VERSIONED = re.compile(r"vnd\.elasticsearch\+([\w-]+); ?compatible-with=\d+")
 
 
 class Proxy:
-    """Use as a context manager. `errors` holds what callbacks, or the proxy itself, raised."""
+    """Use as a context manager. `errors` holds what callbacks, or the proxy itself, raised.
 
-    def __init__(self, server: Server) -> None:
+    `suit_any_client` hides from the elasticsearch client and the server that their versions differ.
+    """
+
+    def __init__(self, server: Server, *, suit_any_client: bool = False) -> None:
         self.server = server
+        self._suit_any_client = suit_any_client
         self.requests: list[Request] = []
         self.faults: list[Fault] = []
         self.errors: list[BaseException] = []
@@ -79,16 +85,20 @@ class Proxy:
 
     def _forward(self, request: Request) -> Reply:
         query = f"?{urlencode(request.params)}" if request.params else ""
+        headers, product = _forwarded(request.headers), {}
+        if self._suit_any_client:
+            headers = {name: _VERSIONED.sub(r"\1", value) for name, value in headers.items()}
+            product = {"X-elastic-product": "Elasticsearch"}
         try:
             reply = self.server.http.request(
                 request.method,
                 self.server.url + request.path + query,
                 body=request.body or None,
-                headers=_forwarded(request.headers),
+                headers=headers,
             )
         except urllib3.exceptions.HTTPError as error:
             raise ConnectionDropped from error
-        return Reply(reply.status, _forwarded(dict(reply.headers)), reply.data)
+        return Reply(reply.status, _forwarded(dict(reply.headers)) | product, reply.data)
 
 
 def _forwarded(headers: dict[str, str]) -> dict[str, str]:

@@ -1,15 +1,13 @@
 """The call that imports saved objects. No message repeats the given URL, or its password."""
 
 import os
-import ssl
-import warnings
 from typing import Any
 
 import urllib3
 
 from es_simhash.core.jsontext import loads
-from es_simhash.errors import StoreError, UsageError
-from es_simhash.stores.server.access import authorization, checked_url, url_credentials
+from es_simhash.errors import StoreError
+from es_simhash.stores.server.access import authorization, checked_url, open_pool, url_credentials
 
 _CHECK_URL = "check --kibana-url (the address before /app/), --space and --for"
 _REMEDIES = {
@@ -32,21 +30,19 @@ def import_objects(
     timeout: float = 120,
 ) -> str:
     """Returns the URL of the space that they are now in. A user in `url` goes before any other."""
-    home = checked_url(url, "Kibana's", 5601).geturl()
-    home += "" if space in (None, "default") else f"/s/{space}"
+    address = checked_url(url, "Kibana's", 5601)
+    in_space = "" if space in (None, "default") else f"/s/{space}"
+    home = address.geturl() + in_space
     in_url = url_credentials(url)
     credentials = authorization(None, in_url) if in_url else authorization(api_key, basic_auth)
     headers = {xsrf_header: "true"} | ({"authorization": credentials} if credentials else {})
     try:
-        with _pool(ca_certs, verify_certs) as pool, warnings.catch_warnings():
-            warnings.simplefilter("ignore", urllib3.exceptions.InsecureRequestWarning)
+        with open_pool(address, ca_certs, verify_certs, timeout) as pool:
             reply = pool.request(
                 "POST",
-                f"{home}/api/saved_objects/_import?overwrite=true",
+                f"{address.path}{in_space}/api/saved_objects/_import?overwrite=true",
                 fields={"file": ("es-simhash.ndjson", ndjson, "application/ndjson")},
                 headers=headers,
-                timeout=timeout,
-                retries=False,  # nor redirects, which could take the credentials elsewhere
             )
     except urllib3.exceptions.SSLError as error:
         raise StoreError(
@@ -60,20 +56,6 @@ def import_objects(
         ) from None
     _require_success(home, reply.status, _parsed(reply.data), expected=ndjson.count("\n"))
     return home
-
-
-def _pool(ca_certs: str | os.PathLike[str] | None, verify_certs: bool) -> urllib3.PoolManager:
-    if not verify_certs:
-        return urllib3.PoolManager(cert_reqs="CERT_NONE")
-    # Beside the system's authorities, since Kibana often has a public certificate and the cluster
-    # a private one.
-    context = ssl.create_default_context()
-    try:
-        if ca_certs:
-            context.load_verify_locations(ca_certs)
-    except OSError:
-        raise UsageError(f"there is no CA certificate at {ca_certs}; check --ca-certs") from None
-    return urllib3.PoolManager(ssl_context=context)
 
 
 def _parsed(body: bytes) -> dict[str, Any]:

@@ -1,12 +1,20 @@
-"""Addresses and credentials, for the server and for Kibana. No error here repeats a secret."""
+"""Addresses, credentials and TLS, for the server and for Kibana. No error repeats a secret."""
 
+import os
 import re
-from base64 import b64encode
+import ssl
+import warnings
+from base64 import b64decode, b64encode
 from contextlib import suppress
 from urllib.parse import SplitResult, quote, unquote, urlsplit
 
+import certifi
+import urllib3
+from urllib3.util.ssl_ import is_ipaddress
+
 from es_simhash.errors import UsageError
 
+_CONNECTIONS = 10
 _HOST = re.compile(r"(?:[\w-]{1,63}(?:\.|\Z))+|[0-9a-f:.]*:[0-9a-f:.]*")
 
 
@@ -24,6 +32,51 @@ def checked_url(url: str, whose: str, usual_port: int) -> SplitResult:
         f"{whose} URL is not valid; write it as http://localhost:{usual_port}, and percent-encode "
         "any password in it"
     )
+
+
+def cloud_url(cloud_id: str) -> str:
+    """A cloud id is `name:` and, in Base64, `domain$server$kibana`."""
+    with suppress(ValueError):
+        domain, server, *_ = b64decode(cloud_id.partition(":")[2]).decode("ascii").split("$")
+        if domain and server:
+            return checked_url(f"https://{server}.{domain}", "its", 443).geturl()
+    raise UsageError("the cloud id is not valid; copy it again from Elastic Cloud")
+
+
+def open_pool(
+    url: SplitResult, ca_certs: str | os.PathLike[str] | None, verify_certs: bool, timeout: float
+) -> urllib3.HTTPConnectionPool:
+    """Connections to one host. They follow no redirect, which could take credentials elsewhere."""
+    tls: dict[str, object] = {}
+    if url.scheme == "https" and verify_certs:
+        tls["ssl_context"] = _trusting(ca_certs or certifi.where(), url.hostname or "")
+    elif url.scheme == "https":
+        tls["cert_reqs"] = "CERT_NONE"
+        this_host = f".* host '{re.escape(url.hostname or '')}'"
+        warnings.filterwarnings("ignore", this_host, urllib3.exceptions.InsecureRequestWarning)
+    return urllib3.connection_from_url(
+        url.geturl(),
+        timeout=urllib3.Timeout(total=timeout),
+        retries=False,
+        maxsize=_CONNECTIONS,
+        block=True,
+        **tls,
+    )
+
+
+def _trusting(ca_certs: str | os.PathLike[str], host: str) -> ssl.SSLContext:
+    # Beside the system's authorities, since Kibana often has a public certificate and the cluster
+    # a private one.
+    context = ssl.create_default_context()
+    # urllib3 then checks an IP address itself. Version 1 does not hand one to `ssl`.
+    context.check_hostname = not is_ipaddress(host)
+    try:
+        context.load_verify_locations(ca_certs)
+    except OSError:
+        raise UsageError(
+            f"there is no CA certificate at {ca_certs}; give --ca-certs a PEM file"
+        ) from None
+    return context
 
 
 def url_credentials(url: str) -> tuple[str, str] | None:

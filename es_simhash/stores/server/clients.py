@@ -3,20 +3,28 @@
 import os
 import ssl
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
+from functools import partial
+from importlib import import_module
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
+from urllib3.exceptions import HTTPError, SSLError
+
 from es_simhash.core.jsontext import loads
 from es_simhash.errors import StoreError, UsageError
-from es_simhash.stores.server.access import authorization, checked_url, url_credentials
+from es_simhash.stores.server.access import (
+    authorization,
+    checked_url,
+    cloud_url,
+    open_pool,
+    url_credentials,
+)
 
 _LONGEST_TIMEOUT = 86_400
-_NOT_ELASTICSEARCH = (
-    "the elasticsearch client works only with Elasticsearch, and this server is not one; "
-    "pass its URL or an opensearchpy.OpenSearch"
+_UNSUITED_CLIENT = (
+    "this elasticsearch client does not work with this server, which is OpenSearch or an older "
+    "Elasticsearch; pass its URL or an opensearchpy.OpenSearch"
 )
 
 
@@ -41,24 +49,43 @@ class Client:
     close: Callable[[], None] = lambda: None
 
 
-def adopt(client: Any) -> Client:
-    """Wrap the user's client, which keeps its own hosts, credentials and time-outs."""
+Wait = Callable[[Any], Any]
+"""Turns what a client's call returns into its result."""
+
+
+def is_asynchronous(client: Any) -> bool:
+    return any(kind.__name__.startswith("Async") for kind in type(client).__mro__)
+
+
+def adopt(client: Any, wait: Wait | None = None) -> Client:
+    """Wrap the user's client, which keeps its own hosts, credentials and time-outs.
+
+    An asynchronous one needs `wait`.
+    """
+    if wait is None and is_asynchronous(client):
+        raise UsageError(
+            "Index and connect need a synchronous client; give this one to es_simhash.AsyncIndex"
+        )
+    wait = wait or (lambda result: result)
     packages = {kind.__module__.partition(".")[0] for kind in type(client).__mro__}
-    if any(kind.__name__.startswith("Async") for kind in type(client).__mro__):
-        raise UsageError("es-simhash needs a synchronous client; pass one, or the server's URL")
-    if "elasticsearch" in packages:
-        return Client(_ElasticsearchSender(client), "the Elasticsearch server")
     if "opensearchpy" in packages:
-        return Client(lambda request: _send_opensearch(client, request), "the OpenSearch server")
-    raise UsageError(
-        f"cannot talk to a server through a {type(client).__name__}; pass a URL, "
-        "an elasticsearch.Elasticsearch or an opensearchpy.OpenSearch"
-    )
+        return Client(partial(_send_v7, "opensearchpy", client, wait), "the OpenSearch server")
+    if "elasticsearch" not in packages:
+        raise UsageError(
+            f"cannot talk to a server through a {type(client).__name__}; pass a URL, "
+            "an elasticsearch.Elasticsearch or an opensearchpy.OpenSearch"
+        )
+    if hasattr(client, "perform_request"):
+        return Client(_ElasticsearchSender(client, wait), "the Elasticsearch server")
+    return Client(partial(_send_v7, "elasticsearch", client, wait), "the Elasticsearch server")
 
 
 class _ElasticsearchSender:
-    def __init__(self, client: Any) -> None:
+    """For versions 8 and 9 of the client."""
+
+    def __init__(self, client: Any, wait: Wait) -> None:
         self._client = client
+        self._wait = wait
         self._media_type = "application/{}"
 
     def __call__(self, request: Request) -> tuple[int, Any]:
@@ -69,19 +96,21 @@ class _ElasticsearchSender:
         if request.body is not None:
             headers["content-type"] = media_type.format(request.content_type)
         try:
-            reply = self._client.perform_request(
-                request.method,
-                request.path,
-                params=request.params,
-                headers=headers,
-                body=request.body,
+            reply = self._wait(
+                self._client.perform_request(
+                    request.method,
+                    request.path,
+                    params=request.params,
+                    headers=headers,
+                    body=request.body,
+                )
             )
         except elasticsearch.UnsupportedProductError:
-            raise UsageError(_NOT_ELASTICSEARCH) from None
+            raise UsageError(_UNSUITED_CLIENT) from None
         except elasticsearch.ApiError as error:
             # The client checks the product only once a request has succeeded.
             if error.meta.status == 406 and "vnd.elasticsearch" in str(error.body):
-                raise UsageError(_NOT_ELASTICSEARCH) from None
+                raise UsageError(_UNSUITED_CLIENT) from None
             if "media_type_header" in str(error.body) and "vnd" not in media_type:
                 # Client 9 asks for version 9 replies, which a version 8 server cannot give.
                 self._media_type = "application/vnd.elasticsearch+{}; compatible-with=8"
@@ -92,25 +121,29 @@ class _ElasticsearchSender:
         return reply.meta.status, reply.body
 
 
-def _send_opensearch(client: Any, request: Request) -> tuple[int, Any]:
-    import opensearchpy
-
+def _send_v7(package: str, client: Any, wait: Wait, request: Request) -> tuple[int, Any]:
+    """For version 7 of the elasticsearch client, and for opensearch-py, which is a fork of it."""
+    errors = import_module(f"{package}.exceptions")
     try:
-        return 200, client.transport.perform_request(
-            request.method,
-            request.path,
-            params=dict(request.params),
-            body=None if request.body is None else request.body.decode(),
-            headers={"content-type": f"application/{request.content_type}"},
+        return 200, wait(
+            client.transport.perform_request(
+                request.method,
+                request.path,
+                params=dict(request.params),
+                body=None if request.body is None else request.body.decode(),
+                headers={"content-type": f"application/{request.content_type}"},
+            )
         )
-    except opensearchpy.ConnectionError as error:
-        raise _unanswered(error, isinstance(error, opensearchpy.SSLError)) from None
-    except opensearchpy.TransportError as error:
+    except errors.ConnectionError as error:
+        raise _unanswered(error, isinstance(error, errors.SSLError)) from None
+    except errors.TransportError as error:
         if not isinstance(error.status_code, int):  # "N/A": it found no node to ask
             raise NoReplyError(error.error) from None
         return error.status_code, error.info or error.error
-    except opensearchpy.SerializationError:
+    except errors.SerializationError:
         return 200, "it is not JSON"
+    except getattr(errors, "UnsupportedProductError", ()):
+        raise UsageError(_UNSUITED_CLIENT) from None
 
 
 def _unanswered(error: Exception, is_tls: bool) -> Exception:
@@ -135,49 +168,32 @@ def open_url(
     verify_certs: bool,
     timeout: float,
 ) -> Client:
-    """Use Elastic's bare transport, which unlike its client suits every server and version."""
-    import elastic_transport as transport
-
+    """Speak plain HTTP, which unlike Elastic's client suits every server and version."""
     if not 0 < timeout <= _LONGEST_TIMEOUT:
         raise UsageError(f"timeout is above 0 and at most {_LONGEST_TIMEOUT:,} s, not {timeout}")
-    url = _cloud_url(cloud_id) if cloud_id else url or ""
+    url = cloud_url(cloud_id) if cloud_id else url or ""
     address = checked_url(url, "the server's", 9200)
-    port = address.port or (443 if address.scheme == "https" else 80)
-    node = transport.NodeConfig(
-        address.scheme, address.hostname or "", port, address.path, request_timeout=timeout
-    )
-    if node.scheme == "https":
-        if ca_certs and not Path(ca_certs).is_file():
-            raise UsageError(f"there is no file {ca_certs}; give --ca-certs a PEM file")
-        ca_path = os.fspath(ca_certs) if ca_certs and verify_certs else None
-        node = node.replace(ca_certs=ca_path, verify_certs=verify_certs, ssl_show_warn=False)
-    headers = {"accept": "application/json"}
+    pool = open_pool(address, ca_certs, verify_certs, timeout)
+    headers = {"accept": "application/json", "user-agent": "es-simhash"}
     credentials = authorization(api_key, basic_auth) or authorization(None, url_credentials(url))
     if credentials:
         headers["authorization"] = credentials
-    connection = transport.Urllib3HttpNode(node)
 
     def send(request: Request) -> tuple[int, Any]:
-        target = f"{request.path}?{urlencode(request.params)}" if request.params else request.path
-        content_type = {"content-type": f"application/{request.content_type}"}
+        query = f"?{urlencode(request.params)}" if request.params else ""
         try:
-            meta, body = connection.perform_request(
-                request.method, target, request.body, transport.HttpHeaders(headers | content_type)
+            reply = pool.urlopen(
+                request.method,
+                address.path + request.path + query,
+                request.body,
+                headers | {"content-type": f"application/{request.content_type}"},
             )
-        except (transport.TransportError, ssl.SSLError) as error:
-            raise _unanswered(error, isinstance(error, transport.TlsError | ssl.SSLError)) from None
+        except (HTTPError, OSError) as error:
+            raise _unanswered(error, isinstance(error, SSLError | ssl.SSLError)) from None
         try:
-            return meta.status, loads(body)
+            return reply.status, loads(reply.data)
         except ValueError:
-            return meta.status, body[:200].decode(errors="replace")
+            return reply.status, reply.data[:200].decode(errors="replace")
 
-    return Client(send, connection.base_url, connection.close)
-
-
-def _cloud_url(cloud_id: str) -> str:
-    from elastic_transport.client_utils import parse_cloud_id
-
-    with suppress(ValueError):
-        if address := parse_cloud_id(cloud_id).es_address:
-            return checked_url("https://{}:{}".format(*address), "the cloud id's", 443).geturl()
-    raise UsageError("the cloud id is not valid; copy it again from Elastic Cloud")
+    host = address.netloc if address.port else f"{address.netloc.rstrip(':')}:{pool.port}"
+    return Client(send, f"{address.scheme}://{host.lower()}{address.path}", pool.close)
