@@ -24,6 +24,8 @@ class Release:
 
 
 RELEASES = {
+    "elasticsearch-7": Release("elasticsearch", "7.17.28", java=range(11, 22)),
+    "elasticsearch-7.10": Release("elasticsearch", "7.10.2", java=range(11, 18)),
     "elasticsearch-8": Release("elasticsearch", "8.19.21", java=range(17, 26)),
     "elasticsearch-8.6": Release("elasticsearch", "8.6.2", java=range(17, 22)),
     "elasticsearch-9": Release("elasticsearch", "9.5.3", java=range(21, 26)),
@@ -43,7 +45,7 @@ def install(release: Release) -> Installation:
     if release.product == "opensearch":
         prefix = _cached(name, lambda into: _install_opensearch(release, into))
         return Installation(prefix / "libexec/opensearch", prefix / "lib/jvm")
-    build = _unpack_elasticsearch if release.version.startswith("8.") else _assemble_elasticsearch
+    build = _assemble_elasticsearch if release.version.startswith("9.") else _unpack_elasticsearch
     home = _cached(name, lambda into: build(release, into))
     return Installation(home, _find_java(release.java))
 
@@ -116,7 +118,8 @@ def _unpack_elasticsearch(release: Release, home: Path) -> None:
         (folder / f"elasticsearch-{version}").rename(home)
     for script in (home / "bin").iterdir():
         script.chmod(0o755)
-    _add_analysis_plugin(release, home)
+    if version.startswith("8."):
+        _add_analysis_plugin(release, home)
 
 
 def _add_analysis_plugin(release: Release, home: Path) -> None:

@@ -48,6 +48,7 @@ class Node:
             "PATH": os.defpath,
             "LANG": "C.UTF-8",
             "HOME": str(folder),
+            "JAVA_HOME": str(installation.java_home),  # all that Elasticsearch 7.10 knows
             f"{prefix}_JAVA_HOME": str(installation.java_home),
             f"{prefix}_PATH_CONF": str(self.config),
             f"{prefix}_TMPDIR": str(folder / "tmp"),

@@ -52,7 +52,7 @@ class Server:
         query = urlencode({k: str(v).lower() if type(v) is bool else v for k, v in params.items()})
         url = f"{self.url}/{path.lstrip('/')}" + (f"?{query}" if query else "")
         reply = self.http.request(method, url, body=data, headers=headers)
-        parsed = reply.json() if reply.data else None
+        parsed = json.loads(reply.data) if reply.data else None
         if reply.status >= 400 and reply.status not in ok:
             raise RequestFailed(method, path, reply.status, parsed)
         return parsed
@@ -65,8 +65,9 @@ class Server:
 
     @cached_property
     def is_opensearch(self) -> bool:
-        reply = self.http.request("GET", f"{self.url}/_cluster/health", headers=self.authorization)
-        return "X-Elastic-Product" not in reply.headers
+        # Not by the product header, which Elasticsearch 7.10 lacks. Some builds have no `GET /`.
+        reply = self.http.request("GET", f"{self.url}/", headers=self.authorization)
+        return b"opensearch.org" in reply.data
 
     @cached_property
     def has_painless(self) -> bool:
