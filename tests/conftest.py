@@ -114,6 +114,19 @@ def proxy(server: Server, proxy_for: Callable[[Server], Proxy]) -> Proxy:
 
 
 @pytest.fixture
+def client_url(server_named: Callable[[str], Server]) -> Iterator[str]:
+    """A server that the installed elasticsearch client will talk to, for the user's own calls."""
+    import elasticsearch
+
+    own = f"elasticsearch-{elasticsearch.__version__[0]}"
+    if own in server_names():
+        yield server_named(own).url
+    else:
+        with Proxy(server_named(server_names()[0]), suit_any_client=True) as translator:
+            yield translator.url
+
+
+@pytest.fixture
 def server_place(server: Server, index_name: str) -> ServerPlace:
     """A name on a server that nothing has yet."""
     return ServerPlace(server, index_name)

@@ -13,7 +13,6 @@ import pytest
 
 from tests.command import run
 from tests.docs import cli_reference
-from tests.servers import server_names
 
 ROOT = Path(__file__).parents[2]
 PAGES = sorted([*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")])
@@ -28,31 +27,22 @@ def examples(page):
     return re.findall(r"^```(sh|python)\n(.*?)^```$", read(page), re.DOTALL | re.MULTILINE)
 
 
-@pytest.fixture
-def matching_server(server_named):
-    """The examples use the elasticsearch client directly, so the server must be of its version."""
-    name = f"elasticsearch-{elasticsearch.__version__[0]}"
-    if name not in server_names():
-        pytest.skip(f"needs {name} among ES_SIMHASH_TEST_SERVERS")
-    return server_named(name)
-
-
 @pytest.mark.client
 @pytest.mark.filterwarnings("ignore::es_simhash.SimhashWarning")
 @pytest.mark.parametrize("page", [p for p in PAGES if examples(p)], ids=lambda page: page.name)
-def test_examples_run(page, matching_server, index_name, tmp_path, monkeypatch):
+def test_examples_run(page, client_url, index_name, tmp_path, monkeypatch):
     for folder in ("examples", "mappings"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("ES_SIMHASH_URL", matching_server.url)
+    monkeypatch.setenv("ES_SIMHASH_URL", client_url)
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     documents = [json.loads(line) for line in read(ROOT / "examples/news.jsonl").splitlines()]
 
-    with elasticsearch.Elasticsearch(matching_server.url) as client:
+    with elasticsearch.Elasticsearch(client_url) as client:
         namespace = {"client": client, "documents": documents}
         for language, code in examples(page):
             code = re.sub(r"\bnews\b(?!\.jsonl)", index_name, code)
-            code = code.replace("http://localhost:9200", matching_server.url)
+            code = code.replace("http://localhost:9200", client_url)
             if language == "python":
                 exec(compile(code, page.name, "exec"), namespace)
             else:
