@@ -1,7 +1,7 @@
 """The public interface as data. `uv run python -m tests.interface.present` records it as released.
 
 Each callable maps to its parameters: "x" is required and "x=" optional, and those after a "*" go by
-name only. A command's options count as such names.
+name only. A command's options count as such names. test_keywords.py holds those behind a "**".
 """
 
 import inspect

@@ -1,0 +1,73 @@
+"""The released keywords that pass through `**`, which no signature shows. Each is tried here."""
+
+import json
+
+import pytest
+
+from es_simhash import Index, dedup, fingerprint, report, tune
+from tests.inspection.stand_in import StandIn
+from tests.interface.present import RELEASED
+from tests.texts import story
+
+TEXT = story(2)
+DOCUMENTS = [
+    {"id": id, "text": TEXT, "site": "a", "day": "2026-03-02", "bits": fingerprint(TEXT).hex}
+    for id in "ab"
+]
+SETTINGS = [
+    {"fields": ["text"], "recipe": "shingles-1", "max_distance": 3, "min_similarity": 0.8},
+    {"same_figures": True, "scope": "site", "time_field": "day", "within": "3d"},
+    {"fingerprint_field": "bits"},
+]
+each_setting = pytest.mark.parametrize("settings", SETTINGS, ids=lambda each: ",".join(each))
+
+
+@pytest.fixture
+def stocked(server_place):
+    with server_place.open() as index:
+        list(index.ingest(DOCUMENTS))
+        yield index
+
+
+def test_no_released_function_is_left_out():
+    released = json.loads(RELEASED.read_text(encoding="utf-8"))
+    forwarding = {name for name, parameters in released.items() if "**" in parameters}
+    assert [n for n in forwarding if f"test_{n.lower().replace('.', '_')}" not in globals()] == []
+
+
+@each_setting
+def test_dedup(settings):
+    assert [verdict.duplicate_of for verdict in dedup(DOCUMENTS, **settings)] == [None, "a"]
+
+
+@each_setting
+def test_report(settings):
+    assert report(DOCUMENTS, **settings).duplicates == 1
+
+
+@each_setting
+def test_tune(settings):
+    assert tune(DOCUMENTS, **settings).documents == 2
+
+
+@each_setting
+def test_index_embedded(settings, tmp_path):
+    with Index.embedded(tmp_path / "index.db", target="simhash", **settings) as index:
+        assert [verdict.duplicate_of for verdict in index.ingest(DOCUMENTS)] == [None, "a"]
+
+
+def test_index_tune(stocked):
+    assert stocked.tune(sample=2, limit=2, examples=0, workers=1).documents == 2
+
+
+def test_index_explain(stocked):
+    own = {"term": {"site": "elsewhere"}}
+    criteria = {"min_similarity": 0.8, "same_figures": True, "plan": "bands", "allow_partial": True}
+    assert json.dumps(own) in json.dumps(stocked.explain(TEXT, 3, filter=own, **criteria))
+
+
+def test_dashboard_install(stocked):
+    access = {"basic_auth": None, "ca_certs": None, "verify_certs": True, "timeout": 60}
+    with StandIn() as kibana:
+        kibana.authorization = "ApiKey key"
+        assert stocked.kibana().install(kibana.url, api_key="key", **access).startswith(kibana.url)
