@@ -90,6 +90,31 @@ def test_the_table_finds_what_checking_every_pair_finds(rule):
     assert list(zip(*table.matches(signatures), strict=True)) == expected
 
 
+@pytest.mark.parametrize("within", [0, 1, 7, 100, 10**30])
+@pytest.mark.parametrize("closeness", [(None, 0.7), (7, None)], ids=str)
+def test_the_table_finds_every_pair_within_the_window(closeness, within):
+    rng, rule = random.Random(within), Rule(*closeness, within_ms=within)
+    signatures = text_signatures([story(n % 2) for n in range(300)] + [""], "shingles")
+    signatures["time"] = [rng.randint(-250, 250) for _ in signatures]
+    table = SignatureTable(rule)
+    for part in np.split(signatures, [250, 290]):
+        table.add(part)
+    expected = np.nonzero([rule.holds(signatures[[at]], signatures) for at in range(301)])
+    assert len(expected[0]) > len(signatures)
+    assert np.array_equal(table.matches(signatures), expected)
+
+
+def test_a_recurring_text_is_not_checked_against_its_distant_past(monkeypatch):
+    signatures = text_signatures([story(0)], "shingles").repeat(2000)
+    signatures["time"] = np.random.default_rng(0).permutation(2000) * 3_600_000
+    checked, holds = [], Rule.holds
+    monkeypatch.setattr(Rule, "holds", lambda *args: checked.append(len(args[1])) or holds(*args))
+    table = SignatureTable(Rule(None, 0.7, within_ms=1_800_000))
+    table.add(signatures)
+    assert len(table.matches(signatures)[0]) == 2000
+    assert sum(checked) < 10 * 2000
+
+
 def test_a_signature_without_a_sketch_is_not_similar_to_anything():
     bare = bare_signatures([Fingerprint(5)])
     assert Rule(0).holds(bare, bare).all()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from es_simhash.core.arrays import Array, bounds_of, distinct, ranges
+from es_simhash.core.arrays import Array, bounds_of, distinct, mix64, ranges
 from es_simhash.core.fingerprinting.blocks import searched_blocks
 from es_simhash.core.fingerprinting.signatures import blank_signatures
 from es_simhash.core.fingerprinting.sketch import pairs_reaching
@@ -19,6 +19,8 @@ _CROWDED = 16
 """A term that more rows share than this suggests a template."""
 _SWEEP_ADVANTAGE = 12
 """How many pairs a sweep checks in the time it takes to pick out and check one."""
+_FOR_EVER_MS = 1 << 50
+"""Longer than any two times are apart, and short enough to calculate with."""
 
 Pairs = tuple[Array, Array]
 
@@ -45,6 +47,7 @@ class SignatureTable:
         self._rule = rule
         self._signatures = blank_signatures(0)
         self._size = 0
+        self._within = min(rule.within_ms or 0, _FOR_EVER_MS)
         # Sorted runs of `term << 32 | row`, each much shorter than the one before.
         self._runs: list[Array] = []
 
@@ -64,7 +67,10 @@ class SignatureTable:
         terms = searched_blocks(signatures["fingerprint"], self._rule.reach)
         if self._rule.uses_keys:
             terms = np.hstack([terms, signatures["keys"]])
-        run = self._entries(terms, signatures, start)
+        periods = self._periods(signatures["time"])
+        run = self._entries(terms, signatures, periods, start)[
+            signatures["has_fingerprint"]
+        ].ravel()
         while self._runs and len(self._runs[-1]) <= 4 * len(run):
             run = np.concatenate([self._runs.pop(), run])
         run.sort()
@@ -80,20 +86,36 @@ class SignatureTable:
         pairs = distinct(np.concatenate(found))
         return pairs >> 32, pairs & _ROW
 
-    def _entries(self, terms: Array, signatures: Array, first_row: int) -> Array:
+    def _periods(self, times: Array) -> Array:
+        """Time in stretches so long that all within reach of a moment lies in one or two."""
+        return times // (4 * self._within + 1)
+
+    def _entries(self, terms: Array, signatures: Array, periods: Array, first_row: int) -> Array:
+        """A row of `term << 32 | row` for each signature."""
         # Salting keeps apart at no cost what could never match. A chance collision of the low
         # 32 bits only adds a candidate.
         if self._rule.same_scope:
             terms = terms ^ signatures["scope"][:, None]
         if self._rule.same_figures:
             terms = terms ^ signatures["figures"][:, None]
+        if self._rule.within_ms is not None:
+            terms = terms ^ mix64(periods)[:, None]
         rows = np.arange(first_row, first_row + len(terms), dtype=np.uint64)
-        entries: Array = (terms << 32 | rows[:, None])[signatures["has_fingerprint"]].ravel()
+        entries: Array = terms << 32 | rows[:, None]
         return entries
+
+    def _probes(self, signatures: Array) -> Array:
+        """The entries to look up, in order."""
+        terms, wanted = np.hstack(self._rule.probes(signatures)), signatures["has_fingerprint"]
+        first, last = (self._periods(signatures["time"] + way * self._within) for way in (-1, 1))
+        probes = self._entries(terms, signatures, first, 0)[wanted]
+        if (straddles := wanted & (last != first)).any():
+            probes = np.vstack([probes, self._entries(terms, signatures, last, 0)[straddles]])
+        return np.sort(probes, axis=None)
 
     def _candidates(self, signatures: Array) -> Iterator[Pairs]:
         """A superset of the matching pairs, a bounded number at a time."""
-        probes = np.sort(self._entries(np.hstack(self._rule.probes(signatures)), signatures, 0))
+        probes = self._probes(signatures)
         for run in self._runs:
             postings = _look_up(run, probes)
             crowded = postings.only(postings.lengths > _CROWDED)
