@@ -1,7 +1,6 @@
 """Instants and durations as people write them, in milliseconds."""
 
 import re
-import warnings
 from datetime import date, datetime, timedelta, timezone
 from decimal import Decimal
 from numbers import Real
@@ -10,8 +9,10 @@ from es_simhash.errors import InputError, UsageError
 
 _UNITS = {"w": 604_800_000, "d": 86_400_000, "h": 3_600_000, "m": 60_000, "s": 1000, "ms": 1}
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
-_COMPACT = re.compile(r"((?:19|20)\d\d[01]\d[0-3]\d)(\d{4}|\d{6})?")
+_COMPACT = re.compile(r"((?:19|20)\d\d[01]\d[0-3]\d)(\d{4}|\d{6})?(?:\.0)?")
 """As a count since 1970, such a number would lie before 1977 or after 2500."""
+_HOUR_OR_SECONDS = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])([01]\d|2[0-3])")
+"""2026030109 is an hour of 1 March, and as seconds a moment in 2034."""
 _SECONDS_BELOW = 10**11
 """As seconds this is the year 5138, as milliseconds 1973."""
 
@@ -36,40 +37,32 @@ def duration_text(milliseconds: int) -> str:
 def instant_ms(value: object) -> int:
     """Milliseconds since 1970. A time without a zone is in UTC, as it is to Elasticsearch."""
     try:
-        if compact := _COMPACT.fullmatch(str(value).strip()):
-            value = f"{compact[1]}T{compact[2] or '0000'}"
-        elif isinstance(value, str) and re.fullmatch(r"-?\d{9,}(\.\d+)?", value.strip()):
-            value = float(value)
-        if isinstance(value, Real | Decimal) and not isinstance(value, bool):
-            number = float(value)
-            moment = _EPOCH + timedelta(
-                seconds=number / (1 if abs(number) < _SECONDS_BELOW else 1e3)
-            )
-        else:
-            moment = _parse(value.isoformat() if isinstance(value, date) else str(value).strip())
+        moment = _moment(value)
         if moment.tzinfo is None:
             moment = moment.replace(tzinfo=timezone.utc)
         return (moment - _EPOCH) // timedelta(milliseconds=1)
-    except (ValueError, OverflowError, Warning):
+    except (ValueError, OverflowError):
         raise InputError(
             f"{value!r:.60} is not an unambiguous time; write it as 2026-03-01T09:30:00Z, "
-            "or as seconds or milliseconds since 1970"
+            "or as a number of seconds or milliseconds since 1970"
         ) from None
 
 
-def _parse(text: str) -> datetime:
-    from dateutil import parser
-
-    try:
-        return parser.isoparse(text)
-    except ValueError:
-        text = re.sub(r"^(\d{4})年(\d+)月(\d+)日", r"\1/\2/\3 ", text)
-    may_be_day_first = not re.match(r"\d{4}\D", text)
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")  # an unknown zone name is only a warning to the parser
-        # Reading twice shows up a date that is incomplete, or that reads two ways (01/02/2026).
-        one = parser.parse(text, default=datetime(2000, 1, 1))
-        other = parser.parse(text, default=datetime(2004, 3, 3), dayfirst=may_be_day_first)
-    if one != other:
+def _moment(value: object) -> datetime:
+    text = value.isoformat() if isinstance(value, date) else str(value).strip()
+    if compact := _COMPACT.fullmatch(text):
+        text = f"{compact[1]}T{compact[2] or '0000'}"
+    elif isinstance(value, Real | Decimal) and not isinstance(value, bool):
+        return _since_1970(float(value))
+    elif _HOUR_OR_SECONDS.fullmatch(text):
         raise ValueError(text)
-    return one
+    elif re.fullmatch(r"-?\d{9,}(\.\d+)?", text):
+        return _since_1970(float(text))
+
+    from es_simhash.core.dates import read_date  # dateutil is slow to import
+
+    return read_date(text)
+
+
+def _since_1970(number: float) -> datetime:
+    return _EPOCH + timedelta(seconds=number / (1 if abs(number) < _SECONDS_BELOW else 1e3))
