@@ -1,6 +1,7 @@
 """`es-simhash compare`"""
 
 import os
+import re
 from typing import TYPE_CHECKING
 
 import click
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from es_simhash.core.matching.comparison import Passage
 
 _CONTEXT_CHARACTERS = 24
+_ODD_SPACING = re.compile(r"\s{2,}|[^\S ]")
 
 
 @click.command()
@@ -66,7 +68,7 @@ def compare(
 
 def _shown(passage: "Passage") -> str:
     """In the notation of `git diff --word-diff`, with long equal stretches cut short."""
-    a, b = (terminal.safe(" ".join(f"|{side}|".split())[1:-1]) for side in (passage.a, passage.b))
+    a, b = (terminal.safe(_ODD_SPACING.sub(" ", side)) for side in (passage.a, passage.b))
     if passage.same:
         a += " " * (b.endswith(" ") and not a.endswith(" "))  # words may follow in B alone
         is_long = len(a) > 3 * _CONTEXT_CHARACTERS

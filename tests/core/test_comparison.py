@@ -1,3 +1,5 @@
+import tracemalloc
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -50,6 +52,27 @@ def test_edits_far_apart_in_a_long_text_are_each_found():
     assert [added[0], added[2]] == [["one"], ["two"]]
     assert insertion in " ".join(added[1])
     assert len(added[1]) < 5500
+
+
+def test_words_are_the_same_however_many_are_read_at_once(monkeypatch):
+    a, b = "... Up 1,200.5%, 央行下调 -3 days!", "up 1200.6% 央行上調 3 DAYS"
+    whole = passages(a, b)
+    monkeypatch.setattr("es_simhash.core.text.slices._LENGTH", 0)
+    assert passages(a, b) == whole
+    assert [p.figures_differ for p in whole] == [False, True, False, True, False]
+
+
+def test_a_long_text_takes_little_memory_a_word(monkeypatch):
+    monkeypatch.setattr("es_simhash.core.text.slices._LENGTH", 2000)
+    text = f"{story(2, words=500)} " * 40
+    passages("load", "tables")
+    tracemalloc.start()
+    try:
+        passages(f"{text} one", f"{text} two")
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 50 * 2 * 20_000
 
 
 def test_a_repetitive_table_is_no_trouble():

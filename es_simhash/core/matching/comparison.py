@@ -1,22 +1,18 @@
 """How two texts differ: in numbers, and word by word."""
 
-import re
 from dataclasses import dataclass
-from itertools import accumulate
 
 from es_simhash.core.fingerprinting.fingerprint import Fingerprint
-from es_simhash.core.fingerprinting.recipes import DEFAULT_RECIPE, fingerprint
+from es_simhash.core.fingerprinting.recipes import DEFAULT_RECIPE, chunks, fingerprint
 from es_simhash.core.fingerprinting.signatures import text_signatures
 from es_simhash.core.matching.rule import evidence
 from es_simhash.core.settings import chosen_settings, resolve
-from es_simhash.core.text.characters import fold, spaced_letters
+from es_simhash.core.text.characters import fold
 from es_simhash.core.text.diff import align
 from es_simhash.core.text.figures import figure_digests
 from es_simhash.core.text.markup import visible_text
-from es_simhash.core.text.words import cut_chinese
+from es_simhash.core.text.words import keyed_words
 from es_simhash.errors import InputError
-
-_NUMBER_OR_WORD = re.compile(r"(?:(?<![A-Za-z0-9])[-−+])?\.?\d+(?:[.,]\d+)*|[^\W\d_]+|.", re.DOTALL)
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,45 +96,21 @@ def simhash_similarity(text_a: str, text_b: str) -> float:
 
 def passages(text_a: str, text_b: str) -> tuple[Passage, ...]:
     """Both texts cut into passages that are alternately the same and different."""
-    (words_a, keys_a), (words_b, keys_b) = _words(text_a), _words(text_b)
-    steps = align(keys_a, keys_b)
-    sides = [
-        ("".join(words_a[a.start : a.stop]), "".join(words_b[b.start : b.stop]))
-        for _, a, b in steps
-    ]
-    figures = figure_digests(fold([side for pair in sides for side in pair])).reshape(-1, 2)
+    stretches = _aligned(visible_text(text_a), visible_text(text_b))
+    differing = [side for same, *sides in stretches if not same for side in sides]
+    figures = (x for chunk in chunks(differing) for x in figure_digests(fold(chunk.texts)).tolist())
     return tuple(
-        Passage(a, b, step.same, figures_differ=not step.same and x != y)
-        for step, (a, b), (x, y) in zip(steps, sides, figures.tolist(), strict=True)
+        Passage(a, b, same, figures_differ=not same and next(figures) != next(figures))
+        for same, a, b in stretches
     )
 
 
-def _words(text: str) -> tuple[list[str], list[str]]:
-    """The words, each with the punctuation after it, and the keys by which they compare."""
-    text = visible_text(text)
-    # Cutting the folded text gives both Chinese scripts the same word boundaries.
-    alphabet = sorted(set(text))
-    folds = zip(alphabet, spaced_letters(fold(alphabet)), strict=True)
-    simplified = text.translate(
-        {ord(c): f[0] for c, f in folds if len(f.strip()) == 1 == len(f) - 1}
-    )
-    lengths = [len(t) for piece in cut_chinese(simplified) for t in _NUMBER_OR_WORD.findall(piece)]
-    tokens = [text[end - n : end] for n, end in zip(lengths, accumulate(lengths), strict=True)]
-
-    folded = fold(tokens)
-    words: list[str] = []
-    keys: list[str] = []
-    for token, letters, figure in zip(
-        tokens, spaced_letters(folded), figure_digests(folded).tolist(), strict=True
-    ):
-        key = f"{letters.replace(' ', '')} {figure}" if letters.strip() else ""
-        if not words or (key and keys[-1]):
-            words.append(token)
-            keys.append(key)
-        else:
-            words[-1] += token
-            keys[-1] = keys[-1] or key  # punctuation at the very start goes with the first word
-    return words, keys
+def _aligned(text_a: str, text_b: str) -> list[tuple[bool, str, str]]:
+    (cuts_a, keys_a), (cuts_b, keys_b) = keyed_words(text_a, text_b)
+    return [
+        (same, text_a[cuts_a[a.start] : cuts_a[a.stop]], text_b[cuts_b[b.start] : cuts_b[b.stop]])
+        for same, a, b in align(keys_a, keys_b)
+    ]
 
 
 def _require_text(a_has_text: bool, b_has_text: bool) -> None:

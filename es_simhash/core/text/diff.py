@@ -2,7 +2,7 @@
 
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import groupby, pairwise
 from typing import NamedTuple
@@ -33,8 +33,9 @@ def align(a: Sequence[str], b: Sequence[str]) -> list[Step]:
 
 
 def _steps(a: Sequence[str], b: Sequence[str]) -> Iterator[Step]:
-    head = _common_start(a, b)
-    tail = _common_start(a[head:][::-1], b[head:][::-1])
+    shorter = min(len(a), len(b))
+    head = _common_start(a, b, shorter)
+    tail = _common_start(reversed(a), reversed(b), shorter - head)
     middle = Step(False, range(head, len(a) - tail), range(head, len(b) - tail))
     yield Step(True, range(head), range(head))
     for step in [middle] if _is_easy(a, b, middle) else _by_runs(a, b, middle):
@@ -42,9 +43,8 @@ def _steps(a: Sequence[str], b: Sequence[str]) -> Iterator[Step]:
     yield Step(True, range(middle.a.stop, len(a)), range(middle.b.stop, len(b)))
 
 
-def _common_start(a: Sequence[str], b: Sequence[str]) -> int:
-    differing = (at for at, (x, y) in enumerate(zip(a, b, strict=False)) if x != y)
-    return next(differing, min(len(a), len(b)))
+def _common_start(a: Iterable[str], b: Iterable[str], most: int) -> int:
+    return next((at for at, x, y in zip(range(most), a, b, strict=False) if x != y), most)
 
 
 def _is_easy(a: Sequence[str], b: Sequence[str], step: Step) -> bool:
