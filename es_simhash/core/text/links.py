@@ -9,7 +9,8 @@ _PATH = rf"[\w!#$%&'()*+,./:;=?@~{_SPACED}-]*"
 # Chinese belongs to an address only where more of the address follows it.
 _INSIDE = r"(?:(?<=[/=])[\u3040-\u9fff\uac00-\ud7a3]{1,40}(?=[/&?#]|\.[a-z])|\[\w*\](?=[=\[]))"
 _REST = rf"{_PATH}(?:{_INSIDE}{_PATH})*"
-_SCHEME = "(?i:https?|s?ftps?|wss?|file|git|ssh|s3|rtsp|mms|ed2k|thunder)"
+# A word that runs into "http" is no part of the scheme.
+_SCHEME = r"(?i:https?|(?<![a-z])(?![a-z]{1,11}https?:)[a-z][a-z0-9+]{1,11})"
 _DOMAIN_END = r"\.(?:com|org|net|edu|gov|info|app|dev|news|link|example|(?!js)[a-z]{2})/"
 _LINK = re.compile(
     rf"(?:{_SCHEME}://|(?<![\w.@])(?i:www)\.(?=\w))[\w.:@%{_SPACED}-]*(?:[/?#]{_REST})?"
@@ -17,15 +18,21 @@ _LINK = re.compile(
     rf"|[a-z0-9][a-z0-9.-]{{0,100}}{_DOMAIN_END}){_REST}",
     re.ASCII,
 )
-_SIGN_OF_LINK = re.compile(rf"{_DOMAIN_END}|\.(?<=(?i:www)\.)", re.ASCII)
-_SIGN_OF_SCHEME = re.compile(r":(?://|(?<=mailto:)|(?<=magnet:)|(?<=data:))")
+# Each opens with one fixed character, which is many times quicker to find than `_LINK` is.
+_SIGNS_OF_LINK = (
+    re.compile(rf"{_DOMAIN_END}|\.(?<=[wW]{{3}}\.)"),
+    re.compile(r":(?://|(?<=mailto:)|(?<=magnet:)|(?<=data:))"),
+)
+_BEFORE_SIGN = 110
+"""More than any address has before its first sign."""
+_GAP = re.compile(r"[ \n\u3000-\u3002\uff0c]")
 _TRACKING = re.compile(
     r"(?<=[?&])(?:utm_\w+|mc_[ce]id|_hs\w+|\w{1,4}clid|igshid|spm)=[^&#]*&?", re.ASCII
 )
 
 _BASE64 = "[A-Za-z0-9+/_-]"
 _SHORTEST_BLOB = 60
-_WRAP = r"(?:[\s>]{1,20}|(?:\\r)?\\n)"
+_WRAP = r"(?: ?\r?\n[ \t>]{0,20}| |(?:\\r)?\\n)"
 _BLOB = re.compile(
     rf"(?:(?P<header>(?i:data:[\w.+/;=-]{{0,100}};base64,))\s?(?:{_BASE64}|%[23][BDFbdf])*"
     rf"|(?<!{_BASE64}){_BASE64}{{{_SHORTEST_BLOB},}})"
@@ -48,9 +55,15 @@ def without_links(text: str, dropped: list[str]) -> str:
         dropped.append(address)
         return " " + link[0][len(address) :]
 
-    if _SIGN_OF_SCHEME.search(text) or _SIGN_OF_LINK.search(text):
-        return _LINK.sub(drop, text)
-    return text
+    pieces, done = [], 0
+    for at in sorted(sign.start() for signs in _SIGNS_OF_LINK for sign in signs.finditer(text)):
+        if at >= done:
+            start = max(done, at - _BEFORE_SIGN)
+            start = max(start, text.rfind(" ", start, at))
+            end = gap.start() if (gap := _GAP.search(text, at)) else len(text)
+            pieces += text[done:start], _LINK.sub(drop, text[start:end])
+            done = end
+    return "".join([*pieces, text[done:]])
 
 
 def without_tracking(address: str) -> str:
@@ -59,13 +72,13 @@ def without_tracking(address: str) -> str:
 
 
 def without_data(text: str, dropped: list[str]) -> str:
-    """The text without its blobs of base64 or hex, which go into `dropped`."""
+    """The text with a slash for each blob of base64 or hex, which goes into `dropped`."""
 
     def drop(blob: re.Match[str]) -> str:
         if not (blob["header"] or _is_encoded(blob[0])):
             return blob[0]
         dropped.append("".join(blob[0].split()))
-        return ""  # a space would cut an address that holds a long token in two
+        return "/"  # leaves whole the link or address that held it
 
     runs = text.encode("ascii", "replace").translate(_BASE64_AS_X)
     if b"x" * _SHORTEST_BLOB in runs or ";base64," in text:
@@ -74,9 +87,10 @@ def without_data(text: str, dropped: list[str]) -> str:
 
 
 def _is_encoded(run: str) -> bool:
-    """False for a gene, a long number, a checksum, and words that have lost their spaces."""
+    """False for a gene, a long number, a checksum, a ruled line, and words run together."""
     upper, lower, digits = (
         sum(map(run.count, kind))
         for kind in (string.ascii_uppercase, string.ascii_lowercase, string.digits)
     )
-    return (digits > 0 and 3 <= lower <= 3 * upper) or _HEX_DUMP.fullmatch(run) is not None
+    mixed = digits > 0 and 3 <= lower <= 3 * upper and 2 * (upper + lower) > len(run)
+    return mixed or _HEX_DUMP.fullmatch(run) is not None

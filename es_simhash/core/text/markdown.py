@@ -28,6 +28,7 @@ _FENCE_LANGUAGE = re.compile(
     re.ASCII | re.MULTILINE,
 )
 _TICKED_BOX = re.compile(r"^([ \t>]*[-*+] )\[[xX]\](?= )", re.MULTILINE)
+_FIRST_ITEM = re.compile(r"1(?<![^\s>]1)\. ", re.ASCII)
 _ITEM_NUMBER = re.compile(r"^([ \t>]*)([0-9]{1,3})\.(?= )", re.MULTILINE)
 
 
@@ -41,7 +42,7 @@ def without_markdown(text: str, dropped: list[str]) -> str:
             text = _TICKED_BOX.sub(r"\1", text)
     if "```" in text or "~~~" in text:
         text = _FENCE_LANGUAGE.sub(r"\1", text)
-    if "1. " in text and _has_numbered_list(text):
+    if _has_numbered_list(text):
         text = _ITEM_NUMBER.sub(r"\1", text)
     return text
 
@@ -83,5 +84,7 @@ def _key(name: str) -> bytes:
 
 def _has_numbered_list(text: str) -> bool:
     """Whether lines are numbered from 1. A wrapped line may open with a number by chance."""
+    if not _FIRST_ITEM.search(text):
+        return False
     numbers = [number for _, number in _ITEM_NUMBER.findall(text)]
     return numbers[:2] in (["1", "1"], ["1", "2"])

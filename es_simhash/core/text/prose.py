@@ -9,7 +9,7 @@ import re
 from collections.abc import Sequence
 from itertools import islice
 
-from es_simhash.core.text.characters import Folded, fold
+from es_simhash.core.text.characters import Folded, fold, spaced_letters
 from es_simhash.core.text.links import without_data, without_links, without_tracking
 from es_simhash.core.text.markdown import without_markdown
 from es_simhash.core.text.markup import visible_text
@@ -26,16 +26,15 @@ _LETTER = re.compile(
 def prose_text(text: str) -> str:
     """The words of plain text, Markdown or HTML, with their punctuation and line breaks.
 
-    A text that is little more than links or data ends in a digest of them, so that it matches
-    only a text with the very same ones.
+    A text that is little more than links or data ends in a digest, so that it matches only a text
+    with the very same words, links and data.
     """
     dropped: list[str] = []
     # Data goes before the Markdown that may wrap it, and a link's target before bare addresses.
     text = without_data(_without_html(text), dropped)
     text = without_links(without_markdown(text, dropped), dropped)
     if any(dropped) and _says_little(text):
-        targets = "\n".join(without_tracking(target) for target in dropped if target)
-        return f"{text} {hashlib.sha256(targets.encode('utf-8', 'surrogatepass')).hexdigest()}"
+        return f"{text} {_digest(text, dropped)}"
     return text
 
 
@@ -55,6 +54,12 @@ def _without_html(text: str) -> str:
         if text == before:
             break
     return text
+
+
+def _digest(text: str, dropped: list[str]) -> str:
+    (words,) = spaced_letters(plain_spelling(fold([text])))
+    parts = [words.replace(" ", ""), *(without_tracking(target) for target in dropped if target)]
+    return hashlib.sha256("\n".join(parts).encode("utf-8", "surrogatepass")).hexdigest()
 
 
 def _says_little(text: str) -> bool:
