@@ -14,7 +14,7 @@ from simhash import Simhash
 from es_simhash import InputError, UsageError, fingerprint, fingerprints
 from tests.texts import story
 
-RECIPES = ["shingles", "words", "classic"]
+RECIPES = ["shingles", "words", "classic", "prose"]
 # Users have stored these. If one fails, the change needs a new recipe version, not a new vector.
 VECTORS = json.loads(Path(__file__).with_name("vectors.json").read_text(encoding="utf-8"))
 

@@ -16,6 +16,7 @@ from es_simhash.core.fingerprinting.fingerprint import BITS, Fingerprint
 from es_simhash.core.imports import import_quietly
 from es_simhash.core.text.characters import Folded, fold, spaced_letters
 from es_simhash.core.text.markup import visible_text
+from es_simhash.core.text.prose import fold_prose
 from es_simhash.core.text.shingles import Shingles, shingle_sets
 from es_simhash.core.text.words import cut_chinese
 from es_simhash.errors import InputError, UsageError
@@ -25,29 +26,37 @@ _CHUNK_CHARACTERS = 400_000
 """Enough to spread NumPy's cost a call, and few enough for the arrays to stay in cache."""
 
 
+Normalise = Callable[[Sequence[str]], Folded]
+
+
+def _fold_visible(texts: Sequence[str]) -> Folded:
+    return fold([visible_text(text) for text in texts])
+
+
 class Chunk:
     """A few texts, and the stages of their analysis, each worked out when first needed."""
 
-    def __init__(self, texts: Sequence[str]) -> None:
+    def __init__(self, texts: Sequence[str], normalise: Normalise = _fold_visible) -> None:
         self.texts = texts
+        self._normalise = normalise
 
     @cached_property
     def folded(self) -> Folded:
-        return fold([visible_text(text) for text in self.texts])
+        return self._normalise(self.texts)
 
     @cached_property
     def shingles(self) -> Shingles:
         return shingle_sets(self.folded)
 
 
-def chunks(texts: Sequence[str]) -> Iterator[Chunk]:
+def chunks(texts: Sequence[str], normalise: Normalise = _fold_visible) -> Iterator[Chunk]:
     start = characters = 0
     for end, text in enumerate(texts, 1):
         if not isinstance(text, str):
             raise InputError(f"a text must be a str, not {type(text).__name__}; convert it first")
         characters += len(text) + 20
         if characters >= _CHUNK_CHARACTERS or end == len(texts):
-            yield Chunk(texts[start:end])
+            yield Chunk(texts[start:end], normalise)
             start, characters = end, 0
 
 
@@ -57,6 +66,8 @@ class Recipe:
     version: int
     apply: Callable[[Chunk], list[int | None]]
     """The fingerprint of each text, or None where it has no letter or digit."""
+    normalise: Normalise = _fold_visible
+    """How it reads a text, for the sketch and the figures too."""
 
     @property
     def label(self) -> str:
@@ -117,6 +128,7 @@ RECIPES = (
     Recipe("shingles", 1, _of_shingles),
     Recipe("words", 1, _of_words),
     Recipe("classic", 1, lambda chunk: [_classic(text) for text in chunk.texts]),
+    Recipe("prose", 1, _of_shingles, fold_prose),
 )
 
 
@@ -133,8 +145,8 @@ def fingerprints(texts: Sequence[str], recipe: str = DEFAULT_RECIPE) -> list[Fin
     """The fingerprint of each text. Many at once are far quicker than one at a time."""
     if isinstance(texts, str):
         raise UsageError("fingerprints() takes a list of texts; use fingerprint() for one")
-    apply = recipe_named(recipe).apply
-    values = (value for chunk in chunks(list(texts)) for value in apply(chunk))
+    chosen = recipe_named(recipe)
+    values = (v for chunk in chunks(list(texts), chosen.normalise) for v in chosen.apply(chunk))
     return [None if value is None else Fingerprint(value) for value in values]
 
 
