@@ -2,7 +2,7 @@
 
 from es_simhash.files.atomic import atomic_output
 from es_simhash.files.formats import FORMATS
-from es_simhash.files.reading import input_size, read_records, read_text
+from es_simhash.files.reading import input_size, is_live, read_records, read_text
 from es_simhash.files.writing import Writer, open_writer
 
 __all__ = [
@@ -10,6 +10,7 @@ __all__ = [
     "Writer",
     "atomic_output",
     "input_size",
+    "is_live",
     "open_writer",
     "read_records",
     "read_text",

@@ -41,10 +41,11 @@ def utf8_chunks(source: Source, encoding: str | None) -> Iterator[bytes]:
     if encoding:
         head, chunks = peek(_transcoded(source.name, source.chunks, encoding))
         return chain([head.removeprefix(codecs.BOM_UTF8)], islice(chunks, 1, None))
-    return _guessed(source.name, source.chunks)
+    return _guessed(source)
 
 
-def _guessed(name: str, chunks: Iterator[bytes]) -> Iterator[bytes]:
+def _guessed(source: Source) -> Iterator[bytes]:
+    name, chunks = source.name, source.chunks
     # ASCII reads the same in every candidate, so the choice can wait for the first other byte.
     for chunk in chunks:
         if not chunk.isascii():
@@ -54,7 +55,7 @@ def _guessed(name: str, chunks: Iterator[bytes]) -> Iterator[bytes]:
         return
     held = [chunk]
     sample = _sample_of(chunk)
-    while len(sample) < _SAMPLE_SIZE and len(held) < _LOOK_AHEAD_CHUNKS:
+    while len(sample) < _SAMPLE_SIZE and len(held) < _LOOK_AHEAD_CHUNKS and not source.is_slow:
         held.append(next(chunks, b""))
         sample += _sample_of(held[-1])
     encoding = guess_encoding(name, sample[:_SAMPLE_SIZE])

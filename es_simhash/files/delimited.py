@@ -5,7 +5,7 @@ import csv
 import warnings
 from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import islice
 
 from es_simhash.core.records import Record
 from es_simhash.errors import InputError, SimhashWarning, UsageError
@@ -52,9 +52,8 @@ def read_delimited(
         raise no_header(name, top, options, ", or check --format, --delimiter and --encoding")
     delimiter = top[header]
     lines = islice(enumerate(split_lines(chunks), 1), header.number - 1, None)
-    first = list(islice(lines, 4))
-    padded = _is_padded([line for _, line in first], delimiter.encode())
-    rows = _rows(chain(first, lines), delimiter, padded)
+    first = head.splitlines()[header.number - 1 :][:4]
+    rows = _rows(lines, delimiter, _is_padded(first, delimiter.encode()))
     yield from table_records(name, next(rows).cells, rows, options)
 
 
@@ -76,7 +75,7 @@ def looks_like_table(head: bytes, options: ReadOptions) -> bool:
 def _is_padded(lines: list[bytes], delimiter: bytes) -> bool:
     """Whether a space after a delimiter is the file's style, as in `id, text`, and not content."""
     spaced = [line.partition(delimiter)[2].startswith(b" ") for line in lines]
-    return delimiter + b' "' in lines[0] or (spaced[0] and any(spaced[1:]))
+    return delimiter + b' "' in lines[0] or (spaced[0] and any(spaced[1:] or spaced))
 
 
 def _top_rows(head: bytes, delimiters: str) -> dict[Row, str]:

@@ -1,10 +1,11 @@
 """Catches a mistyped field name before it turns a whole file into records with no text."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from es_simhash.core.records import Record
-from es_simhash.errors import UsageError
+from es_simhash.errors import SimhashWarning, UsageError
 from es_simhash.files.limits import MIB
 
 _LOOK_AHEAD_RECORDS = 10_000
@@ -12,15 +13,21 @@ _LOOK_AHEAD_SIZE = 32 * MIB
 _MOST_LISTED = 40
 
 
-def require_fields(records: Iterator[Record], name: str, fields: Sequence[str]) -> Iterator[Record]:
+def require_fields(
+    records: Iterator[Record],
+    name: str,
+    fields: Sequence[str],
+    is_slow: Callable[[], bool] = lambda: False,
+) -> Iterator[Record]:
     """Pass the records on, holding the first ones back until each field has turned up.
 
     The first field has to turn up within the look-ahead. The others have until the end of the file.
+    While the input `is_slow`, records are not kept waiting, and a warning has to do.
     """
     missing = dict.fromkeys(fields)
     present: dict[str, None] = {}
     held: list[Record] = []
-    size = 0
+    size, has_warned = 0, False
     for count, record in enumerate(records):
         held.append(record)
         for path, value in _paths(record.fields):
@@ -30,9 +37,13 @@ def require_fields(records: Iterator[Record], name: str, fields: Sequence[str]) 
                 present[path] = None
         if not missing:
             break
-        if count >= _LOOK_AHEAD_RECORDS or size >= _LOOK_AHEAD_SIZE:
-            if fields[0] in missing and present:
-                break
+        is_far = count >= _LOOK_AHEAD_RECORDS or size >= _LOOK_AHEAD_SIZE
+        if is_far and fields[0] in missing and present:
+            break
+        if is_slow() and present and not has_warned:
+            has_warned = True
+            warnings.warn(f"so far, {missing_field(name, missing, present)}", SimhashWarning, 2)
+        if is_far or is_slow():
             yield from held
             held.clear()
     if missing and present:

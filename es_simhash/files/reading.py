@@ -1,5 +1,6 @@
 """From paths to records: checks the options, and picks the reader for each input."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from es_simhash.files.formats import FORMATS, binary_format, format_by_name, jso
 from es_simhash.files.json_lines import read_json_lines
 from es_simhash.files.json_values import read_json_values
 from es_simhash.files.options import ReadOptions
+from es_simhash.files.pipes import is_pipe
 from es_simhash.files.plain import (
     HTML_SUFFIXES,
     folder_size,
@@ -82,6 +84,11 @@ def input_size(paths: Sequence[str | Path]) -> int | None:
     return total
 
 
+def is_live(paths: Sequence[str | Path]) -> bool:
+    """Whether any input is a pipe or a terminal, whose next record may be long in coming."""
+    return any(is_pipe(sys.stdin.buffer if name == STDIN else name) for name in map(str, paths))
+
+
 def _read_path(name: str, options: ReadOptions) -> Iterator[Record]:
     if name != STDIN and Path(name).is_dir():
         yield from require_fields(read_folder(Path(name), options), name, options.fields)
@@ -116,7 +123,7 @@ def _read_source(source: Source, options: ReadOptions) -> Iterator[Record]:
         records = read_json_values(name, chunks)
     else:
         records = read_json_lines(name, chunks)
-    return require_fields(records, name, options.fields)
+    return require_fields(records, name, options.fields, lambda: source.is_slow)
 
 
 def _text_format(name: str, head: bytes, options: ReadOptions) -> str:

@@ -8,10 +8,11 @@ from contextlib import contextmanager, nullcontext
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 
 from es_simhash.errors import InputError, SimhashError
 from es_simhash.files.limits import check_expansion
+from es_simhash.files.pipes import arrivals, is_pipe
 
 STDIN = "-"
 CHUNK_SIZE = 1 << 18
@@ -23,6 +24,8 @@ class Source:
 
     def __init__(self, name: str, file: IO[bytes], on_progress: Callable[[int], None] | None):
         self.name = name
+        self.is_slow = False
+        """Whether the latest chunk is all that a pipe had, so that looking ahead would wait."""
         self._file = file
         self._on_progress = on_progress
         self._reported = 0
@@ -57,7 +60,12 @@ class Source:
             self._reported = position
 
     def _stored_chunks(self) -> Iterator[bytes]:
-        for chunk in iter(partial(self._file.read, CHUNK_SIZE), b""):
+        if is_pipe(self._file):
+            chunks = arrivals(cast(io.BufferedReader, self._file), CHUNK_SIZE)
+        else:
+            chunks = ((chunk, False) for chunk in iter(partial(self._file.read, CHUNK_SIZE), b""))
+        for chunk, is_slow in chunks:
+            self.is_slow = is_slow
             self._report_position(self._reported + len(chunk))
             yield chunk
 
