@@ -39,14 +39,17 @@ def read_content(document: Mapping[str, Any], settings: Settings) -> Content:
     else:
         content = Content(text_of(document, settings.fields))
     if settings.scope:
-        values = sorted(set(_strings(document, settings.scope)))
-        content.scope = int(digest_of("\n".join(values)), 16)
+        content.scope = int(digest_of("\n".join(scope_values(document, settings.scope))), 16)
     if settings.time_field:
         time = next(values_at(document, settings.time_field), None)
         if time is None:
             raise InputError(f"no time in {settings.time_field!r}, which `within` needs; add one")
         content.time = instant_ms(time)
     return content
+
+
+def scope_values(document: Mapping[str, Any], field: str) -> list[str]:
+    return sorted(set(_strings(document, field)))
 
 
 def text_of(document: Mapping[str, Any], fields: Sequence[str]) -> str:
@@ -75,10 +78,7 @@ def _strings(document: Mapping[str, Any], field: str) -> list[str]:
             raise InputError(f"{field!r} is an object; name a field in it, such as {field}.{inner}")
         if isinstance(value, bytes):
             raise InputError(f"{field!r} holds bytes; decode them to text first")
-        if isinstance(value, bool):
-            strings.append(str(value).lower())
-        elif value == value:  # NaN is how data frames spell "missing"
-            strings.append(spelt(value))
+        strings.append(str(value).lower() if isinstance(value, bool) else spelt(value))
     return strings
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from es_simhash.core.records import is_missing
 from es_simhash.errors import InputError
 
 Json = dict[str, Any]
@@ -24,6 +25,8 @@ def _exact_number(literal: str) -> float | Decimal:
 
 
 def _plain(value: Any) -> Any:
+    if is_missing(value):
+        return None
     if isinstance(value, Mapping):
         return dict(value)
     if hasattr(value, "tolist"):  # NumPy scalars and arrays

@@ -18,16 +18,23 @@ class Record:
     """Whatever its reader needs to have it written back unchanged."""
 
 
+def is_missing(value: object) -> bool:
+    """None, or what data frames have in its place: NaN, NaT and `pandas.NA`."""
+    if value is None or type(value).__name__ == "NAType":
+        return True
+    return not hasattr(value, "__len__") and bool(value != value)
+
+
 def values_at(node: Any, path: str) -> Iterator[Any]:
-    """The non-null values at a dotted path, as Elasticsearch sees them.
+    """The values at a dotted path that are not missing, as Elasticsearch sees them.
 
     Arrays are flattened at every level, and `{"a.b": 1}` is the same as `{"a": {"b": 1}}`.
     """
-    if isinstance(node, list | tuple):
+    if isinstance(node, list | tuple) or getattr(node, "ndim", None):
         for item in node:
             yield from values_at(item, path)
     elif not path:
-        if node is not None:
+        if not is_missing(node):
             yield node
     elif isinstance(node, Mapping):
         if path in node:

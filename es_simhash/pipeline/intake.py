@@ -2,19 +2,22 @@
 
 import json
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
-from es_simhash.core.content import Content, digest_of, read_content, spelt
-from es_simhash.core.records import Record, values_at
+from es_simhash.core.content import Content, digest_of, read_content, scope_values, spelt
+from es_simhash.core.records import Record, is_missing, values_at
 from es_simhash.core.settings import Settings
 from es_simhash.core.verdicts import Verdict, failed_verdict
-from es_simhash.errors import InputError, SimhashWarning, UsageError
+from es_simhash.errors import InputError, SimhashWarning
+from es_simhash.pipeline.foreign import as_mapping, documents_in
 from es_simhash.pipeline.occurrences import Occurrences
+from es_simhash.pipeline.scopes import ScopeSpellings
 
-Documents = Iterable[Mapping[str, Any] | str | Record]
+Documents = Iterable[Any]
+"""Mappings, texts, `Record`s or `elasticsearch.dsl` documents; or a data frame."""
 DEFAULT_ID_FIELD = "id"
 _MAX_ID_BYTES = 512
 
@@ -31,10 +34,11 @@ class Item:
 
 
 def take_in(documents: Documents, settings: Settings, id_field: str) -> Iterator[Item]:
-    """One item a document. At the end it warns of repeated ids, and of input with no text."""
-    if isinstance(documents, str | bytes | Mapping):
-        raise UsageError("documents is a single value; put it in a list")
-    return _items(documents, settings, id_field)
+    """One item a document, or a row of a data frame.
+
+    It warns of scopes that look alike, and at the end of repeated ids and of input with no text.
+    """
+    return _items(documents_in(documents, settings.content_fields[0], id_field), settings, id_field)
 
 
 def take_one(document: object, settings: Settings, id_field: str) -> Item:
@@ -42,42 +46,62 @@ def take_one(document: object, settings: Settings, id_field: str) -> Item:
 
     A document without an id counts as the first of its kind: sent again, it gets the same id.
     """
-    return _item(_as_record(document, settings), settings, id_field, "record 1", lambda key: 1)
+    return _item(document, settings, id_field, _Ids(Occurrences()))
 
 
-def _items(documents: Documents, settings: Settings, id_field: str) -> Iterator[Item]:
-    repeats, first_repeat, has_text, number = 0, "", False, 0
+class _Ids:
+    """The ids of one input, in order."""
+
+    def __init__(self, seen: Occurrences) -> None:
+        self._seen = seen
+        self.number = 1
+        """Of the record at hand."""
+        self.repeats = 0
+        self.first_repeat = ""
+
+    def place(self, record: Record) -> str:
+        return record.origin or f"record {self.number}"
+
+    def settle(self, record: Record, given: str | None) -> str:
+        """The given id, or one made from the record."""
+        if given is None:
+            return _made_id(record.fields, self._seen)
+        if self._seen.add(hash((given, str(record.fields.get("_routing"))))) > 1:
+            self.repeats += 1
+            self.first_repeat = self.first_repeat or f"{given!r} at {self.place(record)}"
+        return given
+
+
+def _items(documents: Iterable[object], settings: Settings, id_field: str) -> Iterator[Item]:
+    has_text, scopes = False, ScopeSpellings(settings.scope or "")
     with closing(Occurrences()) as seen:
+        ids = _Ids(seen)
         for number, document in enumerate(documents, 1):
-            record = _as_record(document, settings)
-            place = record.origin or f"record {number}"
-            item = _item(record, settings, id_field, place, seen.add)
-            if not item.error and seen.add(hash((item.id, str(record.fields.get("_routing"))))) > 1:
-                repeats += 1
-                first_repeat = first_repeat or f"{item.id!r} at {place}"
+            ids.number = number
+            item = _item(document, settings, id_field, ids)
+            if settings.scope and not item.error:
+                scopes.add(scope_values(item.record.fields, settings.scope))
             has_text = has_text or bool(item.content.text or item.content.fingerprint)
             yield item
-    if repeats:
-        _warn(f"repeated ids: {repeats:,}, first {first_repeat}; if that is wrong, see --id-field")
-    if number > 1 and not has_text:
+    if ids.repeats:
+        first = ids.first_repeat
+        _warn(f"repeated ids: {ids.repeats:,}, first {first}; if that is wrong, see --id-field")
+    if ids.number > 1 and not has_text:
         _warn(f"no record has anything in {', '.join(settings.content_fields)}; check --field")
 
 
-def _item(
-    record: Record, settings: Settings, id_field: str, place: str, count: Callable[[int], int]
-) -> Item:
-    """`count` says how often a key has come up. `place` names a record that fails without an id."""
-    id = None
+def _item(document: object, settings: Settings, id_field: str, ids: _Ids) -> Item:
+    record, id = _as_record(document, settings), None
     try:
         if record.error:
             raise InputError(record.error)
         id = _given_id(record.fields, id_field)
         if routing := record.fields.get("_routing"):
             _storable(str(routing), "routing")
-        id = id or _made_id(record.fields, count)
+        id = ids.settle(record, id)
         return Item(id, record, read_content(record.fields, settings))
     except (InputError, RecursionError) as error:
-        return Item(id or record.origin or place, record, Content(), str(error))
+        return Item(id or ids.place(record), record, Content(), str(error))
 
 
 def _warn(message: str) -> None:
@@ -87,8 +111,8 @@ def _warn(message: str) -> None:
 def _as_record(document: object, settings: Settings) -> Record:
     if isinstance(document, Record):
         return document
-    if isinstance(document, Mapping):
-        return Record(dict(document))  # the caller may reuse its mapping for the next one
+    if isinstance(fields := as_mapping(document), Mapping):
+        return Record(dict(fields))  # the caller may reuse its mapping for the next one
     if isinstance(document, str):
         return Record({settings.content_fields[0]: document})
     return Record({}, error=f"a document is a mapping or a text, not {type(document).__name__}")
@@ -107,9 +131,9 @@ def _given_id(fields: Mapping[str, Any], id_field: str) -> str | None:
         return value
     if value is None:
         value = next(values_at(fields, id_field), fields.get("_id"))
-    if value is None or value == "" or value != value:
+    if is_missing(value) or (isinstance(value, str) and not value):
         return None
-    if isinstance(value, Mapping | list | tuple | bytes | bool):
+    if isinstance(value, Mapping | list | tuple | bytes | bool) or getattr(value, "ndim", None):
         raise InputError(f"the id is {value!r:.40}, not a text or number; name another --id-field")
     id = spelt(value)
     if len(id.encode(errors="replace")) > _MAX_ID_BYTES:
@@ -123,11 +147,11 @@ def _storable(name: str, role: str) -> str:
     return name
 
 
-def _made_id(fields: Mapping[str, Any], count: Callable[[int], int]) -> str:
+def _made_id(fields: Mapping[str, Any], seen: Occurrences) -> str:
     """The same for the same input, so that running it again adds no second copies."""
     try:
         text = json.dumps(dict(fields), sort_keys=True, separators=(",", ":"), default=str)
     except (TypeError, ValueError) as error:
         raise InputError(f"has no id and is not JSON ({error}); give it an id") from None
     digest = digest_of(text, digits=32)
-    return f"{digest}-{count(int(digest[:15], 16))}"
+    return f"{digest}-{seen.add(int(digest[:15], 16))}"

@@ -1,7 +1,10 @@
 """How documents get their ids, and what is said about them on the way in."""
 
+import warnings
+
 import pytest
 
+from es_simhash import SimhashWarning, dedup
 from es_simhash.core.records import fields_under
 from es_simhash.core.settings import Settings
 from es_simhash.pipeline.intake import take_in, take_one
@@ -27,3 +30,28 @@ def test_a_document_sent_again_gets_the_same_id():
 def test_dotted_keys_lie_under_the_target():
     source = {"simhash": 1, "simhash.duplicate": 2, "simhash2": 3, "a.simhash": 4, 5: 5}
     assert fields_under(source, "simhash") == ["simhash", "simhash.duplicate"]
+
+
+def in_scopes(*scopes):
+    documents = [{"text": TEXT, "desk": scope} for scope in scopes]
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", SimhashWarning)
+        statuses = [verdict.status for verdict in dedup(documents, scope="desk")]
+    return statuses, [str(warning.message) for warning in caught]
+
+
+@pytest.mark.parametrize("other", ["new york", "New York ", "NewYork", "Ｎew\u3000York"])
+def test_scopes_that_look_alike_stay_apart_with_one_warning(other):
+    statuses, (warning,) = in_scopes("New York", other, "NEW YORK", other)
+    assert statuses == ["unique", "unique", "unique", "duplicate"]
+    assert f"'New York' and {other!r} in 'desk' differ only in case or spacing" in warning
+
+
+def test_scopes_that_are_equal_or_plainly_different_bring_no_warning():
+    assert in_scopes("a", "b", "a", ["a", "b"], ["b", "a"], "ab", 7, "7", 7.0, None, "")[1] == []
+
+
+def test_only_so_many_scopes_are_remembered(monkeypatch):
+    monkeypatch.setattr("es_simhash.pipeline.scopes._REMEMBERED", 5)
+    assert in_scopes("a", *range(10), "A")[1] == []
+    assert len(in_scopes(*range(10), "a", "A")[1]) == 1
