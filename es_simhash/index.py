@@ -5,9 +5,9 @@ import threading
 import warnings
 import weakref
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from dataclasses import asdict
+from concurrent.futures import Future
+from contextlib import contextmanager
 from datetime import timedelta
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -28,15 +28,16 @@ from es_simhash.inspection.report import DEFAULT_GROUPS, DEFAULT_PAIRS, Report, 
 from es_simhash.inspection.status import Status, status
 from es_simhash.inspection.tune import Tuner, Tuning
 from es_simhash.jobs import annotate, ingest, prune, uninstall
-from es_simhash.jobs.backfill import Backfill
+from es_simhash.jobs.backfill import Backfill, Listeners, Selection, require_safe
 from es_simhash.jobs.find import Criteria, Finder, Query, Search
-from es_simhash.jobs.ingest import Policy
 from es_simhash.jobs.prune import PruneSummary
 from es_simhash.jobs.repair import Repair, RepairSummary
 from es_simhash.jobs.restore import RestoreSummary, restore
 from es_simhash.jobs.scanning import OnProgress
 from es_simhash.pipeline.batches import DEFAULT_BATCH_SIZE, Batching
-from es_simhash.pipeline.intake import DEFAULT_ID_FIELD, Documents, take_in
+from es_simhash.pipeline.documents import Policy, incoming, require_policy
+from es_simhash.pipeline.intake import DEFAULT_ID_FIELD, Documents, take_in, take_one
+from es_simhash.pipeline.pipeline import Pipeline
 from es_simhash.stores.embedded.store import EmbeddedStore
 from es_simhash.stores.protocol import Order, Store
 from es_simhash.stores.server.connection import Connection, connect
@@ -49,7 +50,9 @@ class Index:
     """An index, alias or data stream in which near-duplicates are found.
 
     `server` is a URL, your own Elasticsearch or OpenSearch client, or the result of `connect`.
-    `target` is the field under which each document holds our marks.
+    `target` is the field under which each document holds our marks. With `exclusive`, writers on
+    any machine take turns, so that a story gets exactly one keeper. Any number of threads may share
+    one `Index`.
 
     The other arguments are the settings, which the index stores. Leave one out to use the stored
     value or the default; contradicting a stored one is an error. See docs/settings.md.
@@ -70,6 +73,7 @@ class Index:
         within: str | timedelta | None = None,
         fingerprint_field: str | None = None,
         target: str = DEFAULT_TARGET,
+        exclusive: bool = False,
     ) -> None:
         self._chosen = chosen_settings(
             fields=fields,
@@ -82,8 +86,9 @@ class Index:
             within=within,
             fingerprint_field=fingerprint_field,
         )
-        self._store = _open_store(server, name, checked_target(target))
+        self._store = _open_store(server, name, checked_target(target), exclusive)
         self._finder = Finder(self._store, self._chosen)
+        self._pipeline = Pipeline(self._store, self._chosen, on_install=self._finder.forget)
 
     @classmethod
     def embedded(cls, path: FilePath, **settings: Any) -> "Index":
@@ -101,7 +106,24 @@ class Index:
 
     def setup(self) -> None:
         """Create the index, or add our mapping and settings to it. No document is touched."""
-        self._install(self.settings, thorough=True)
+        self._pipeline.install(self.settings, thorough=True)
+
+    def add(
+        self, document: Any, on_duplicate: Policy = "tag", *, id_field: str = DEFAULT_ID_FIELD
+    ) -> Verdict:
+        """Index one document, and return its verdict once it is stored.
+
+        Concurrent callers are batched together, and see each other's documents.
+        """
+        return self._submit(document, on_duplicate, id_field).result()
+
+    def _submit(self, document: Any, on_duplicate: Policy, id_field: str) -> Future[Verdict]:
+        require_policy(on_duplicate)
+        return self._pipeline.submit(
+            lambda settings: incoming(
+                take_one(document, settings, id_field), on_duplicate, self._store.target
+            )
+        )
 
     def ingest(
         self,
@@ -111,17 +133,19 @@ class Index:
         id_field: str = DEFAULT_ID_FIELD,
         batch_size: int = DEFAULT_BATCH_SIZE,
         workers: int = 1,
+        max_wait: float | None = None,
     ) -> Generator[Verdict, None, None]:
         """Index documents, and yield one verdict each, in order. The work is done as you iterate.
 
-        A duplicate is indexed and marked under `tag`, and left out under `skip`.
+        A duplicate is indexed and marked under `tag`, and left out under `skip`. For a slow feed,
+        `max_wait` is how many seconds a record may wait for its batch to fill; the input is then
+        read in a thread of ours.
         """
-        ingest.require_policy(on_duplicate)
-        settings, batching = self.settings, Batching(batch_size, workers)
+        require_policy(on_duplicate)
+        settings, batching = self.settings, Batching(batch_size, workers, max_wait)
         items = take_in(documents, settings, id_field)
-        install = partial(self._install, settings)
         return _to_be_iterated(
-            ingest.ingest(self._store, settings, items, install, on_duplicate, batching)
+            ingest.ingest(self._pipeline, settings, items, on_duplicate, batching)
         )
 
     def annotate(
@@ -131,9 +155,8 @@ class Index:
 
         It cannot see whether the writes succeed, so it never drops one; `repair` mends the groups.
         """
-        store, settings = self._server("annotate"), self.settings
-        install = partial(self._install, settings)
-        return annotate.annotate(store, settings, actions, install, Batching(batch_size, workers))
+        store, batching = self._server("annotate"), Batching(batch_size, workers)
+        return annotate.annotate(self._pipeline, store, self.settings, actions, batching)
 
     def find(
         self,
@@ -176,6 +199,7 @@ class Index:
         if isinstance(queries, str):
             raise UsageError("find_many takes a list of texts; use find for one")
         criteria = Criteria(max_distance, min_similarity, same_figures, filter, plan, allow_partial)
+        self._pipeline.show_writes()
         return self._finder.run(self._finder.search_for(list(queries), criteria))
 
     def nearest(
@@ -226,25 +250,17 @@ class Index:
             raise UsageError("a dry run records nothing, so it cannot follow; drop one of the two")
         stored = self._store.settings()
         settings = resolve(self._chosen, stored, change=change_settings)
-        batching = Batching(batch_size, workers)
-        job = Backfill(
-            self._store,
-            settings,
-            query,
-            _order(order_by),
-            batching,
-            rate,
-            dry_run,
-            on_verdict,
-            on_progress,
+        selection, listeners = (
+            Selection(query, _order(order_by)),
+            Listeners(on_verdict, on_progress),
         )
-        job.check(is_set_up=settings == stored)
+        batching = Batching(batch_size, workers)
+        job = Backfill(self._pipeline, settings, selection, listeners, batching, rate, dry_run)
+        require_safe(self._store, settings, selection, is_set_up=settings == stored)
         if not dry_run:
-            self._store.install(settings)
-        try:
+            self._pipeline.install(settings, change=True)
+        with self._changing():
             return job.run() if follow is None else job.follow(follow, stop or threading.Event())
-        finally:
-            self._finder.forget()
 
     def repair(
         self,
@@ -256,17 +272,14 @@ class Index:
     ) -> RepairSummary:
         """Make groups true again after writers raced, keepers were deleted or texts were edited."""
         settings = self._stored_settings()
-        job = Backfill(
-            self._store,
-            settings,
-            query,
-            _order(order_by),
-            on_verdict=on_verdict,
-            on_progress=on_progress,
+        selection, listeners = (
+            Selection(query, _order(order_by)),
+            Listeners(on_verdict, on_progress),
         )
-        job.check(is_set_up=self._store.settings() is not None)
-        self._install(settings)
-        return Repair(job).run()
+        require_safe(self._store, settings, selection, self._store.settings() is not None)
+        self._pipeline.install(settings)
+        with self._changing():
+            return Repair(self._pipeline, settings, selection, listeners).run()
 
     def prune(
         self,
@@ -283,22 +296,24 @@ class Index:
         path = Path(backup) if confirm and backup is not None else None
         settings = self._stored_settings()
         return prune.prune(
-            self._store, settings, query, path, include_different_figures, on_progress
+            self._pipeline, settings, query, path, include_different_figures, on_progress
         )
 
     def restore(self, backup: FilePath) -> RestoreSummary:
         """Put back what `prune` deleted. A document that exists is never overwritten."""
-        return restore(self._store, Path(backup))
+        with self._changing():
+            return restore(self._store, Path(backup))
 
     def uninstall(self, *, on_progress: OnProgress | None = None) -> int:
         """Strip our fields and settings. Returns the number of documents that had them."""
         if self._chosen:
             resolve(self._chosen, self._store.settings())
-        self._finder.forget()
-        return uninstall.uninstall(self._store, on_progress)
+        with self._changing():
+            return uninstall.uninstall(self._store, on_progress)
 
     def status(self, *, on_progress: OnProgress | None = None) -> Status:
         """Totals, the largest groups, and each problem with the command that mends it."""
+        self._pipeline.show_writes()
         return status(self._store, self.settings, on_progress)
 
     def groups(self, *, limit: int | None = None, members: int | None = None) -> Iterator[Group]:
@@ -313,6 +328,7 @@ class Index:
         Takes `sample`, `limit`, `examples` and `workers` too.
         """
         settings = resolve(self._chosen, self._store.settings(), change=True)
+        self._pipeline.show_writes()
         return Tuner(settings, **amounts).on_store(self._store, query, on_progress)
 
     def report(self, *, groups: int = DEFAULT_GROUPS, pairs: int = DEFAULT_PAIRS) -> Report:
@@ -348,7 +364,7 @@ class Index:
 
     def close(self) -> None:
         """Release the file or connection. A client or `connect` result of yours stays open."""
-        self._store.close()
+        self._pipeline.close()
 
     def __enter__(self) -> "Index":
         return self
@@ -359,18 +375,23 @@ class Index:
     def __repr__(self) -> str:
         return f"<Index {self.name!r}>"
 
-    def _install(self, settings: Settings, thorough: bool = False) -> None:
-        # Another process may have set the index up since the settings were read.
-        resolve(chosen=asdict(settings), stored=self._store.settings())
-        self._store.install(settings, thorough=thorough)
-        self._finder.forget()
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        """Around a job after which what we knew of the index may not hold."""
+        try:
+            yield
+        finally:
+            self._finder.forget()
+            self._pipeline.forget()
 
     def _stored_settings(self) -> Settings:
         settings = self.settings
         self._store.require_installed()
+        self._pipeline.show_writes()
         return settings
 
     def _search(self, query: Query, id: str | None, criteria: Criteria) -> Search:
+        self._pipeline.show_writes()
         if id is None:
             return self._finder.search_for([query], criteria)
         if query is not None:
@@ -383,16 +404,16 @@ class Index:
         return self._store
 
 
-def _open_store(server: Any, name: str, target: str) -> Store:
+def _open_store(server: Any, name: str, target: str, exclusive: bool) -> Store:
     if isinstance(server, EmbeddedStore):
         if target != server.target:
             raise UsageError("an embedded index has no other target; use a second file")
         return server
     if not isinstance(name, str) or not name or name.startswith("_") or name in (".", ".."):
         raise UsageError(f"{name!r} cannot name an index; give an index, alias or data stream")
-    if isinstance(server, Connection):
-        return ServerStore(server, name, target, owned=False)
-    return ServerStore(connect(server), name, target, owned=True)
+    owned = not isinstance(server, Connection)
+    connection = connect(server) if owned else server
+    return ServerStore(connection, name, target, owned=owned, exclusive=exclusive)
 
 
 def _order(order_by: str | Sequence[str]) -> list[Order]:

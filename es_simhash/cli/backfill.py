@@ -32,6 +32,7 @@ _order_option = click.option(
     help="How often --follow looks for more.",
 )
 @click.option("--change-settings", is_flag=True, help="Store the given settings; judge all anew.")
+@options.exclusive_option
 @options.place_options
 @options.settings_options
 @options.batching_options
@@ -44,6 +45,7 @@ def backfill(
     follow: bool,
     interval: float,
     change_settings: bool,
+    exclusive: bool,
     place: Options,
     settings: Options,
     batching: Options,
@@ -53,7 +55,8 @@ def backfill(
 
     If it is stopped, run it again: it does only what is left.
     """
-    index, account = options.open_index(place, settings), Account(as_json)
+    index = options.open_index(place, settings | {"exclusive": exclusive})
+    account = Account(as_json)
     try:
         with terminal.progress("Backfilling") as show:
 
@@ -84,17 +87,24 @@ def backfill(
 @click.command()
 @_order_option
 @options.query_option
+@options.exclusive_option
 @options.place_options
 @options.settings_options
 @options.json_option
 def repair(
-    order_by: tuple[str, ...], query: Json | None, place: Options, settings: Options, as_json: bool
+    order_by: tuple[str, ...],
+    query: Json | None,
+    exclusive: bool,
+    place: Options,
+    settings: Options,
+    as_json: bool,
 ) -> None:
     """Make groups true again.
 
     Judges anew what was edited, what lost its keeper, and keepers that two writers both made.
     """
-    index, account = options.open_index(place, settings), Account(as_json)
+    index = options.open_index(place, settings | {"exclusive": exclusive})
+    account = Account(as_json)
     with terminal.progress("Repairing") as show:
         found = index.repair(
             order_by=order_by, query=query, on_verdict=account.add, on_progress=show

@@ -143,6 +143,9 @@ workers_option = click.option("--workers", default=1, **_WORKERS)
 id_field_option = click.option(
     "--id-field", metavar="FIELD", default="id", show_default=True, help="Field with the id."
 )
+exclusive_option = click.option(
+    "--exclusive", is_flag=True, help="Take turns with other writers, for one keeper a story."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON Lines.")
 
 

@@ -1,8 +1,9 @@
-"""Documents as a store holds them, and changes to them."""
+"""Documents on their way to a store, as it holds them, and changes to them."""
 
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from es_simhash.core.content import Content
 from es_simhash.core.jsontext import Json
 
 Version = tuple[int, int]
@@ -29,16 +30,40 @@ class Stored:
 
 
 @dataclass(slots=True)
+class Document:
+    """One document to be judged."""
+
+    address: Address
+    source: Json
+    content: Content
+    mode: Literal["tag", "skip", "in_place"]
+    """`tag` writes it whole. So does `skip`, unless it is a new duplicate. `in_place` judges a
+    stored document anew, whatever its marks say, and writes only marks."""
+    stored: Stored | None = None
+    """What the store holds at that address."""
+    error: str | None = None
+    """Why it cannot be judged. It then only keeps its place among the results."""
+    origin: str | None = None
+    """Where a person finds it, such as `news.jsonl:12`."""
+
+
+@dataclass(slots=True)
 class Change:
     """With a `version`, it applies only if the document is still at that version."""
 
     action: Literal["put", "create", "mark", "unmark", "delete"]
-    """`put` writes source and marks whole. `create` does too, but never over a document. `mark`
-    merges marks into the stored ones, None clearing one. `unmark` removes them all."""
+    """`put` writes source and marks whole; without a version, only if there is no such document.
+    `create` is the same for one that has been in the index before, and through its pipelines.
+    `mark` merges marks into the stored ones, None clearing one. `unmark` removes them all."""
     address: Address
     source: Json | None = None
     marks: Json | None = None
     version: Version | None = None
+
+    @property
+    def is_new(self) -> bool:
+        """Whether it applies only if there is no such document."""
+        return self.action == "create" or (self.action == "put" and self.version is None)
 
 
 @dataclass(slots=True)

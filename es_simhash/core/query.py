@@ -1,11 +1,11 @@
 """Queries that fetch every candidate of a fingerprint, and as few others as they can."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from numbers import Integral
 from typing import Literal
 
 from es_simhash.core.arrays import Array, distinct
-from es_simhash.core.filters import all_of, any_of, between, term, terms
+from es_simhash.core.filters import all_of, any_of, between, term, terms, with_ids
 from es_simhash.core.fingerprinting.blocks import probe_blocks
 from es_simhash.core.fingerprinting.fingerprint import BANDS, Fingerprint, require_fingerprint
 from es_simhash.core.format.marks import (
@@ -67,8 +67,9 @@ def candidate_search(
     plan: Plan,
     script: bool,
     most_terms: int,
+    ids: Collection[str] = (),
 ) -> Json:
-    """A search for the marks of every document that could match one of the signatures."""
+    """A search for the marks of all that could match one of the signatures, or has such an id."""
     fingerprints = signatures["fingerprint"]
     body: Json = {"_source": [target], "sort": ["_doc"]}
 
@@ -86,9 +87,12 @@ def candidate_search(
     if rule.uses_keys:
         keys = key_terms(distinct(signatures["keys"]))
         near = any_of(all_of(near, is_close), *has_any("keys", keys))
+    elif is_close and ids:
+        near = all_of(near, is_close)
     elif is_close:
         body["post_filter"] = is_close  # a little quicker there than in the query
-    return {"query": all_of(near, *limits(signatures, rule, target), where), **body}
+    query = all_of(near, *limits(signatures, rule, target), where)
+    return {"query": any_of(query, with_ids(ids)) if ids else query, **body}
 
 
 def limits(signatures: Array, rule: Rule, target: str) -> Iterator[Json]:

@@ -1,9 +1,7 @@
 """Documents read once into temporary files, to be judged under any rule."""
 
-import pickle
 import tempfile
 import warnings
-from array import array
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from typing import IO
@@ -12,11 +10,12 @@ import numpy as np
 
 from es_simhash.core.arrays import Array
 from es_simhash.core.fingerprinting.signatures import SIGNATURE
-from es_simhash.core.matching.sieve import Sieve
+from es_simhash.core.matching.memory import MemoryIndex
 from es_simhash.core.settings import Settings
 from es_simhash.errors import SimhashWarning
+from es_simhash.files.spool import Spool
 from es_simhash.inspection.evidence import Member, Pair, excerpt
-from es_simhash.pipeline.batches import DEFAULT_BATCH_SIZE, Batching, signed_items
+from es_simhash.pipeline.batches import DEFAULT_BATCH_SIZE, Batching, item_batches
 from es_simhash.pipeline.intake import Item
 
 MATCH = np.dtype(
@@ -34,11 +33,10 @@ MATCH = np.dtype(
 class Corpus:
     """Memory holds only the ids. Records that could not be read are counted and left out."""
 
-    def __init__(self, texts: IO[bytes], signatures: IO[bytes]) -> None:
+    def __init__(self, texts: Spool[str], signatures: IO[bytes]) -> None:
         self.failed = 0
         self.no_text = 0
         self._ids: list[str] = []
-        self._offsets = array("q")
         self._texts = texts
         self._signatures = signatures
 
@@ -47,7 +45,7 @@ class Corpus:
     def of(
         cls, items: Iterable[Item], settings: Settings, batching: Batching
     ) -> Iterator["Corpus"]:
-        with tempfile.TemporaryFile() as texts, tempfile.TemporaryFile() as signatures:
+        with Spool[str]() as texts, tempfile.TemporaryFile() as signatures:
             corpus = cls(texts, signatures)
             corpus._read(items, settings, batching)
             yield corpus
@@ -61,11 +59,11 @@ class Corpus:
 
     def duplicates(self, positions: Array, settings: Settings) -> Array:
         """A `MATCH` for each duplicate that `dedup` would find among just these documents."""
-        sieve, found = Sieve(settings.rule), [np.empty(0, MATCH)]
+        index, found = MemoryIndex(settings.rule), [np.empty(0, MATCH)]
         for start in range(0, len(positions), DEFAULT_BATCH_SIZE):
             some = positions[start : start + DEFAULT_BATCH_SIZE]
-            rulings = sieve.judge([self._ids[at] for at in some], self.signatures(some))
-            rows = [(at, r.keeper.identity, *r[1:]) for at, r in enumerate(rulings, start) if r]
+            links = index.judge([self._ids[at] for at in some], self.signatures(some))
+            rows = [(at, r.keeper.identity, *r[1:]) for at, r in enumerate(links, start) if r]
             found.append(np.array(rows, MATCH))
         matches = np.concatenate(found)
         for side in ("position", "keeper"):
@@ -76,23 +74,18 @@ class Corpus:
         position, keeper, distance, similarity, figures_differ = match.item()
         likeness = (None, None) if np.isnan(similarity) else (similarity, figures_differ)
         return Pair(
-            Member(self._ids[keeper], self._text(keeper)),
-            Member(self._ids[position], self._text(position), distance, *likeness),
+            Member(self._ids[keeper], self._texts[keeper]),
+            Member(self._ids[position], self._texts[position], distance, *likeness),
         )
 
-    def _text(self, position: int) -> str:
-        self._texts.seek(self._offsets[position])
-        return str(pickle.load(self._texts))
-
     def _read(self, items: Iterable[Item], settings: Settings, batching: Batching) -> None:
-        with closing(signed_items(self._readable(items), settings, batching)) as signed_batches:
-            for batch, signatures, _ in signed_batches:
+        with closing(item_batches(self._readable(items), settings, batching)) as batches:
+            for batch, signatures in batches:
                 self._signatures.write(signatures.tobytes())
                 self.no_text += int((~signatures["has_fingerprint"]).sum())
                 for item in batch:
                     self._ids.append(item.id)
-                    self._offsets.append(self._texts.tell())
-                    pickle.dump(excerpt(item.content.text), self._texts)
+                    self._texts.append(excerpt(item.content.text))
         self._signatures.flush()
 
     def _readable(self, items: Iterable[Item]) -> Iterator[Item]:

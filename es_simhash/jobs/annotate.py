@@ -1,20 +1,24 @@
 """Tags the actions of someone else's bulk pipeline."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from copy import copy
+from itertools import chain
 from typing import Any
 
-from es_simhash.core.documents import Change
+from es_simhash.core.documents import Document
 from es_simhash.core.jsontext import Json, loads
 from es_simhash.core.records import Record
 from es_simhash.core.settings import Settings
 from es_simhash.errors import SimhashWarning
-from es_simhash.jobs.ingest import judged
-from es_simhash.jobs.judge import Case, pretend
 from es_simhash.pipeline.batches import Batching
+from es_simhash.pipeline.documents import incoming
 from es_simhash.pipeline.intake import Item, take_in
+from es_simhash.pipeline.pipeline import Pipeline
+from es_simhash.pipeline.recent import Recent
+from es_simhash.pipeline.settling import Result
 from es_simhash.stores.server.store import ServerStore
 
 # What the bulk helpers take out of an action that has no `_source`.
@@ -25,24 +29,29 @@ _NOT_OURS = "not a whole document for this index"
 
 
 def annotate(
+    pipeline: Pipeline,
     store: ServerStore,
     settings: Settings,
     actions: Iterable[Any],
-    install: Callable[[], None],
     batching: Batching,
 ) -> Iterator[Any]:
     """Every action, in order. Those that index a whole document here come with their marks."""
+    waiting: deque[Item] = deque()
 
-    def change_for(case: Case, marks: Json) -> Change:
-        return Change("put", case.address)
+    def documents() -> Iterator[Document]:
+        records = (_record(_snapshot(action), store) for action in actions)
+        for item in take_in(records, settings, id_field="_id"):
+            waiting.append(item)
+            yield incoming(item, "tag", store.target, obeys_index=True)
 
-    records = (_record(_snapshot(action), store) for action in actions)
-    items = take_in(records, settings, id_field="_id")
-    with closing(
-        judged(store, settings, items, install, batching, change_for, pretend, obeys_index=True)
-    ) as results:
-        for item, case in results:
-            yield _tagged(item.record.original, case, store) if case else _untagged(item)
+    with closing(pipeline.ingest(documents(), settings, batching, Recent(settings))) as batches:
+        for result in chain.from_iterable(batches):
+            item = waiting.popleft()
+            yield (
+                _tagged(item.record.original, result, store)
+                if result.marks
+                else _as_is(item, result)
+            )
 
 
 def _snapshot(action: Any) -> Any:
@@ -82,18 +91,18 @@ def _record(action: Any, store: ServerStore) -> Record:
     return Record({}, error=_NOT_OURS, original=action)
 
 
-def _tagged(action: Any, case: Case, store: ServerStore) -> Json:
+def _tagged(action: Any, result: Result, store: ServerStore) -> Json:
     metadata, source = _parts(action)
-    tagged = {"_index": store.name, **metadata, "_id": case.address.id}
-    if case.address.index and not store.is_data_stream:
-        tagged["_index"] = case.address.index
-    if case.address.routing and "_routing" not in tagged:
-        tagged["routing"] = case.address.routing
-    return tagged | {"_source": source | {store.target: case.marks}}
+    tagged = {"_index": store.name, **metadata, "_id": result.address.id}
+    if result.address.index and not store.is_data_stream:
+        tagged["_index"] = result.address.index
+    if result.address.routing and "_routing" not in tagged:
+        tagged["routing"] = result.address.routing
+    return tagged | {"_source": source | {store.target: result.marks}}
 
 
-def _untagged(item: Item) -> Any:
+def _as_is(item: Item, result: Result) -> Any:
     if item.error != _NOT_OURS:
-        message = f"document {item.id!r} is passed on without a verdict: {item.error}"
+        message = f"document {item.id!r} is passed on without a verdict: {result.verdict.error}"
         warnings.warn(message, SimhashWarning, stacklevel=3)
     return item.record.original

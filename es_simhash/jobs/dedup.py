@@ -1,22 +1,20 @@
 """Finds the near-duplicates among records, with no index at all."""
 
-import pickle
-import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import closing
 from typing import Any, Literal
 
 import numpy as np
 
 from es_simhash.core.arrays import Array
 from es_simhash.core.fingerprinting.signatures import blank_signatures
-from es_simhash.core.matching.sieve import Sieve
-from es_simhash.core.matching.trial import Ruling
+from es_simhash.core.matching.matcher import Link
+from es_simhash.core.matching.memory import MemoryIndex
 from es_simhash.core.settings import Settings, chosen_settings, resolve
 from es_simhash.core.text.markup import visible_text
 from es_simhash.core.verdicts import Verdict
 from es_simhash.errors import InputError, UsageError
-from es_simhash.pipeline.batches import DEFAULT_BATCH_SIZE, Batching, signed_items
+from es_simhash.files.spool import Spool
+from es_simhash.pipeline.batches import DEFAULT_BATCH_SIZE, Batching, item_batches
 from es_simhash.pipeline.intake import DEFAULT_ID_FIELD, Documents, Item, take_in
 
 Keep = Literal["first", "longest"]
@@ -47,7 +45,7 @@ class Dedup:
         self._settings = settings
         self._id_field = id_field
         self._batching = batching
-        self._sieve = Sieve(settings.rule)
+        self._index = MemoryIndex(settings.rule)
 
     def run(
         self, documents: Documents, keep: Keep = "first", against: Documents = ()
@@ -60,14 +58,13 @@ class Dedup:
         self._hold(references)
         return self._in_order(items) if keep == "first" else self._longest_first(items)
 
-    def _signed(self, items: Iterable[Item]) -> Iterator[tuple[list[Item], Array]]:
-        with closing(signed_items(items, self._settings, self._batching)) as signed_batches:
-            yield from ((batch, signatures) for batch, signatures, _ in signed_batches)
+    def _batches(self, items: Iterable[Item]) -> Iterator[tuple[list[Item], Array]]:
+        return item_batches(items, self._settings, self._batching)
 
     def _hold(self, references: Iterable[Item]) -> None:
         """Make keepers of them all, since a copy of any one is to go."""
         held: set[int] = set()
-        for batch, signatures in self._signed(references):
+        for batch, signatures in self._batches(references):
             if broken := next((item for item in batch if item.error), None):
                 raise InputError(f"{broken.failure().error}; its copies would go unnoticed")
             firsts = []
@@ -77,21 +74,21 @@ class Dedup:
                 if key not in held:
                     held.add(key)
                     firsts.append(position)
-            self._sieve.hold([batch[at].id for at in firsts], signatures[firsts])
+            self._index.add_keepers([batch[at].id for at in firsts], signatures[firsts])
 
     def _in_order(self, items: Iterable[Item]) -> Iterator[tuple[Item, Verdict]]:
-        for batch, signatures in self._signed(items):
-            rulings = self._sieve.judge([item.id for item in batch], signatures)
-            yield from _verdicts(batch, signatures, rulings)
+        for batch, signatures in self._batches(items):
+            links = self._index.judge([item.id for item in batch], signatures)
+            yield from _verdicts(batch, signatures, links)
 
     def _longest_first(self, items: Iterable[Item]) -> Iterator[tuple[Item, Verdict]]:
         """The records wait in a temporary file, to come out in their own order."""
         ids: list[str] = []
         lengths: list[int] = []
         signatures = blank_signatures(0)
-        with tempfile.TemporaryFile() as spool:
-            for batch, some in self._signed(items):
-                pickle.dump(batch, spool)
+        with Spool[list[Item]]() as spool:
+            for batch, some in self._batches(items):
+                spool.append(batch)
                 signatures.resize(len(ids) + len(batch), refcheck=False)
                 signatures[len(ids) :] = some
                 ids += [item.id for item in batch]
@@ -99,30 +96,28 @@ class Dedup:
                     len(" ".join(visible_text(item.content.text).split())) for item in batch
                 ]
 
-            rulings: list[Ruling | None] = [None] * len(ids)
+            links: list[Link | None] = [None] * len(ids)
             order = np.argsort(np.negative(lengths), kind="stable")
             for start in range(0, len(order), DEFAULT_BATCH_SIZE):
                 positions = order[start : start + DEFAULT_BATCH_SIZE].tolist()
-                judged = self._sieve.judge([ids[at] for at in positions], signatures[positions])
-                for position, ruling in zip(positions, judged, strict=True):
-                    rulings[position] = ruling
+                judged = self._index.judge([ids[at] for at in positions], signatures[positions])
+                for position, link in zip(positions, judged, strict=True):
+                    links[position] = link
 
-            spool.seek(0)
             done = 0
-            while done < len(ids):
-                batch = pickle.load(spool)
+            for batch in spool:
                 span = slice(done, done := done + len(batch))
-                yield from _verdicts(batch, signatures[span], rulings[span])
+                yield from _verdicts(batch, signatures[span], links[span])
 
 
 def _verdicts(
-    batch: list[Item], signatures: Array, rulings: list[Ruling | None]
+    batch: list[Item], signatures: Array, links: list[Link | None]
 ) -> Iterator[tuple[Item, Verdict]]:
     has_text = signatures["has_fingerprint"].tolist()
-    for item, ruling, is_text in zip(batch, rulings, has_text, strict=True):
+    for item, link, is_text in zip(batch, links, has_text, strict=True):
         if item.error:
             yield item, item.failure()
-        elif ruling:
-            yield item, Verdict(item.id, "duplicate", ruling.keeper.id, *ruling[1:])
+        elif link:
+            yield item, Verdict(item.id, "duplicate", link.keeper.id, *link[1:])
         else:
             yield item, Verdict(item.id, "unique" if is_text else "no_text")

@@ -14,6 +14,7 @@ from es_simhash.core.settings import Settings
 from es_simhash.errors import StoreError, UsageError
 from es_simhash.jobs.keeping import keepers_of
 from es_simhash.jobs.scanning import OnProgress, is_as_judged, pages, until_settled, write_all
+from es_simhash.pipeline.pipeline import Pipeline
 from es_simhash.stores.protocol import Store
 
 
@@ -32,7 +33,7 @@ class PruneSummary:
 
 
 def prune(
-    store: Store,
+    pipeline: Pipeline,
     settings: Settings,
     query: Json | None,
     backup: Path | None,
@@ -40,6 +41,7 @@ def prune(
     on_progress: OnProgress | None,
 ) -> PruneSummary:
     """Without a backup file, a dry run."""
+    store = pipeline.store
     where = all_of(Select(store.target, settings).duplicates, query)
     store.require_updatable(where)
     summary = PruneSummary(dry_run=backup is None)
@@ -49,7 +51,7 @@ def prune(
         nonlocal summary
         summary = PruneSummary(summary.dry_run, deleted=0 if summary.dry_run else summary.deleted)
         for page in pages(store, where, [], on_progress=on_progress):
-            with store.transaction():
+            with pipeline.turn():
                 doomed = _deletable(store, settings, page, include_different_figures, summary)
                 fresh = [stored for stored in doomed if stored.address not in backed_up]
                 deleted = len(fresh) if file is None else _delete(store, fresh, file)

@@ -1,7 +1,7 @@
 """Makes groups true again: withdraws each verdict that no longer holds, then judges those anew."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from es_simhash.core.documents import Address, Change, Stored
@@ -9,10 +9,12 @@ from es_simhash.core.filters import Select, all_of
 from es_simhash.core.format.marks import STALE, read_signatures
 from es_simhash.core.jsontext import Json
 from es_simhash.core.matching.table import matching_pairs
+from es_simhash.core.settings import Settings
 from es_simhash.core.verdicts import Summary
-from es_simhash.jobs.backfill import Backfill
+from es_simhash.jobs.backfill import Backfill, Listeners, Selection
 from es_simhash.jobs.keeping import keepers_of
-from es_simhash.jobs.scanning import is_as_judged, pages, until_settled, write_all
+from es_simhash.jobs.scanning import is_as_judged, pages, write_in_passes
+from es_simhash.pipeline.pipeline import Pipeline
 
 
 @dataclass(frozen=True)
@@ -28,52 +30,45 @@ class RepairSummary:
 
 
 class Repair:
-    def __init__(self, backfill: Backfill) -> None:
-        self._backfill = backfill
-        self._store, self._settings = backfill.store, backfill.settings
-        self._select = Select(self._store.target, self._settings)
+    def __init__(
+        self, pipeline: Pipeline, settings: Settings, selection: Selection, listeners: Listeners
+    ) -> None:
+        self._store, self._settings = pipeline.store, settings
+        self._selection, self._on_progress = selection, listeners.on_progress
+        self._backfill = Backfill(pipeline, settings, selection, listeners)
+        self._select = Select(self._store.target, settings)
         self._standing: set[Address] = set()
 
     def run(self) -> RepairSummary:
         """Each step writes only what is true by itself, so it is safe to stop anywhere."""
-        select, backfill = self._select, self._backfill
-        self._store.require_updatable(all_of(backfill.query))
+        select = self._select
+        self._store.require_updatable(all_of(self._selection.query))
         edited = self._withdraw(select.judged, self._settings.source_fields, self._edited)
-        rival_keepers = self._withdraw(select.keepers, [], self._rivals)
+        rival_keepers = self._withdraw(select.keepers, [], self._double_keepers)
         # Keepers first: one that was only waiting for its verdict keeps its duplicates.
-        backfill.run()
+        self._backfill.run()
         orphans = self._withdraw(select.duplicates, [], self._orphans)
-        return RepairSummary(edited, rival_keepers, orphans, backfill.run())
+        return RepairSummary(edited, rival_keepers, orphans, self._backfill.run())
 
     def _withdraw(
         self, where: Json, fields: Sequence[str], untrue: Callable[[list[Stored]], list[Stored]]
     ) -> int:
-        backfill, withdrawn = self._backfill, 0
+        chosen, order = all_of(where, self._selection.query), self._selection.order
 
-        def one_pass() -> bool:
-            nonlocal withdrawn
+        def one_pass() -> Iterator[list[Change]]:
             self._standing.clear()
-            is_settled = True
-            chosen = all_of(where, backfill.query)
-            for page in pages(self._store, chosen, fields, backfill.order, backfill.on_progress):
-                changes = [
-                    Change(
-                        "mark", stored.address, marks={"settings": STALE}, version=stored.version
-                    )
-                    for stored in untrue(page)
+            for page in pages(self._store, chosen, fields, order, self._on_progress):
+                yield [
+                    Change("mark", d.address, marks={"settings": STALE}, version=d.version)
+                    for d in untrue(page)
                 ]
-                applied = write_all(self._store, changes)
-                withdrawn += applied
-                is_settled &= applied == len(changes)
-            return is_settled
 
-        until_settled(one_pass)
-        return withdrawn
+        return write_in_passes(self._store, one_pass)
 
     def _edited(self, page: list[Stored]) -> list[Stored]:
         return [stored for stored in page if not is_as_judged(stored, self._settings)]
 
-    def _rivals(self, page: list[Stored]) -> list[Stored]:
+    def _double_keepers(self, page: list[Stored]) -> list[Stored]:
         """Of keepers that match each other, the first in the scan stands."""
         rule = self._settings.rule
         signatures = read_signatures([stored.marks for stored in page])
@@ -81,12 +76,12 @@ class Repair:
             self._store.candidates(signatures, rule, self._select.judged, keepers_only=True)
         )
         pairs = matching_pairs(signatures, read_signatures([other.marks for other in others]), rule)
-        rivals = defaultdict(set)
+        matching = defaultdict(set)
         for position, other in zip(*(side.tolist() for side in pairs), strict=True):
             if others[other].address != page[position].address:
-                rivals[position].add(others[other].address)
+                matching[position].add(others[other].address)
         beaten = []
-        for position, addresses in sorted(rivals.items()):
+        for position, addresses in sorted(matching.items()):
             if addresses & self._standing:
                 beaten.append(page[position])
             else:

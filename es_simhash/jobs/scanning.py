@@ -1,6 +1,6 @@
 """What the jobs that go over a whole index have in common."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 
 from es_simhash.core.content import read_content
@@ -36,16 +36,40 @@ def pages(
                 on_progress(done, max(done, total))
 
 
-def until_settled(one_pass: Callable[[], bool]) -> None:
+def settles(one_pass: Callable[[], bool], passes: int = PASSES) -> bool:
     """Repeat a pass that is safe to repeat, until it neither loses its place nor returns False."""
-    for passes_left in reversed(range(PASSES)):
+    for passes_left in reversed(range(passes)):
         try:
             if one_pass():
-                return
+                return True
         except IncompleteSearchError:
             if not passes_left:
                 raise
-    raise StoreError("other writers kept changing the documents; run this again when it is quieter")
+    return False
+
+
+def until_settled(one_pass: Callable[[], bool]) -> None:
+    if not settles(one_pass):
+        raise StoreError(
+            "other writers kept changing the documents; run this again when it is quieter"
+        )
+
+
+def write_in_passes(store: Store, one_pass: Callable[[], Iterable[Sequence[Change]]]) -> int:
+    """Write each page of changes, and go round again while any lost. Returns how many applied."""
+    written = 0
+
+    def write_pass() -> bool:
+        nonlocal written
+        is_settled = True
+        for changes in one_pass():
+            applied = write_all(store, changes)
+            written += applied
+            is_settled &= applied == len(changes)
+        return is_settled
+
+    until_settled(write_pass)
+    return written
 
 
 def write_all(store: Store, changes: Sequence[Change]) -> int:

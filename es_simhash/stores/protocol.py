@@ -1,8 +1,10 @@
 """What a job may ask of a store. `where` is always a filter as built by `core.filters`."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import AbstractContextManager
-from typing import Any, NamedTuple, Protocol
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from es_simhash.core.arrays import Array
 from es_simhash.core.documents import Address, Change, Outcome, Stored
@@ -11,18 +13,36 @@ from es_simhash.core.matching.rule import Rule
 from es_simhash.core.query import Plan
 from es_simhash.core.settings import Settings
 
+T = TypeVar("T")
+
 
 class Order(NamedTuple):
     field: str
     descending: bool = False
 
 
+@dataclass
+class Turn:
+    """A stretch of time in which no other writer that takes turns may write."""
+
+    shows_every_write: bool
+    """Whether searches see all that was written before it, our own writes too."""
+    was_overrun: bool = False
+    """Known at its end: we took so long that another writer may have begun."""
+
+
+class Background(Protocol):
+    """Runs a task beside the caller. A store starts no thread of its own."""
+
+    def __call__(self, task: Callable[[], T]) -> Future[T]: ...
+
+
 class Store(Protocol):
     name: str
     target: str
     """The field under which documents hold our marks."""
-    is_realtime: bool
-    """Whether searches see a write at once, rather than after `refresh`."""
+    update_side_effects: str | None
+    """What the user should know before documents are updated in place."""
 
     def settings(self) -> Settings | None:
         """The stored settings, read afresh. None if there are none, or no index yet."""
@@ -46,8 +66,9 @@ class Store(Protocol):
         *,
         keepers_only: bool = False,
         plan: Plan = "blocks",
+        ids: Collection[str] = (),
     ) -> Iterator[Stored]:
-        """Every document that matches a signature, with its marks.
+        """Every document that matches a signature, or has one of the `ids`, with its marks.
 
         Others may come too, and some twice. The search is complete, or it raises.
         """
@@ -81,11 +102,19 @@ class Store(Protocol):
     def tally(self, where: Json, mark: str, limit: int) -> dict[Any, int]:
         """The commonest values of a mark with their counts, commonest first."""
 
-    def write(self, changes: Sequence[Change]) -> list[Outcome]:
-        """One outcome a change, in order. No two have one address, so they apply in any order."""
+    def parents(self, documents: Sequence[Stored]) -> set[Address]:
+        """Those of these whole documents that others may depend on, as on a join parent."""
 
-    def transaction(self) -> AbstractContextManager[None]:
-        """Keep other writers out, where the store can."""
+    def write(
+        self, changes: Sequence[Change], background: Background | None = None
+    ) -> list[Outcome]:
+        """One outcome a change, in order. No two have one address, so they apply in any order.
+
+        With `background`, the store may send two requests at once.
+        """
+
+    def exclusive(self, background: Background) -> AbstractContextManager[Turn | None]:
+        """Wait for our turn among the writers. Gives None at once if they do not take turns."""
 
     def refresh(self, *, patient: bool = True) -> None:
         """Let searches see all that was written. Unless `patient`, try only once."""

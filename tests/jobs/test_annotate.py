@@ -6,7 +6,7 @@ import pytest
 from elastic_transport import HttpHeaders, Urllib3HttpNode
 
 from es_simhash import Index, SimhashWarning
-from es_simhash.jobs import unrefreshed
+from es_simhash.pipeline import recent
 from tests.jobs.model import keeper_of, keepers_in, one_at_a_time, records, tangle, unmarked
 from tests.texts import repost, story
 
@@ -42,7 +42,7 @@ def bulk(server, server_place):
 
 
 def test_verdicts_equal_judging_one_at_a_time(created, bulk, monkeypatch):
-    monkeypatch.setattr(unrefreshed, "GENERATION", 8)
+    monkeypatch.setattr(recent, "GENERATION", 8)
     documents = tangle(3, count=70, ids=30)
     expected, stored = one_at_a_time(documents)
     for run in (documents[:50], documents[50:]):

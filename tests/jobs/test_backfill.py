@@ -6,7 +6,8 @@ from types import SimpleNamespace
 import pytest
 
 from es_simhash import SimhashWarning, UsageError, fingerprint, index_fields
-from es_simhash.jobs import backfill, unrefreshed
+from es_simhash.jobs import backfill
+from es_simhash.pipeline import recent
 from tests.jobs.model import (
     assert_groups_are_true,
     brief,
@@ -29,7 +30,7 @@ from tests.texts import repost, story
 def test_verdicts_and_their_dry_run_follow_the_order(
     place, monkeypatch, order, batch_size, workers
 ):
-    monkeypatch.setattr(unrefreshed, "GENERATION", 8)
+    monkeypatch.setattr(recent, "GENERATION", 8)
     documents = tangle(batch_size, count=40)
     place.put(by_id(documents))
     field, _, descending = order.partition(":")

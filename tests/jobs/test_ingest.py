@@ -6,7 +6,7 @@ from itertools import count, islice
 import pytest
 
 from es_simhash import UsageError
-from es_simhash.jobs import unrefreshed
+from es_simhash.pipeline import recent
 from tests.jobs.model import (
     brief,
     by_id,
@@ -26,7 +26,7 @@ from tests.texts import excerpt, repost, story
     [("tag", 1, 1), ("tag", 7, 2), ("tag", 1000, 1), ("skip", 3, 1), ("skip", 1000, 1)],
 )
 def test_verdicts_equal_judging_one_at_a_time(place, monkeypatch, policy, batch_size, workers):
-    monkeypatch.setattr(unrefreshed, "GENERATION", 8)
+    monkeypatch.setattr(recent, "GENERATION", 8)
     documents = tangle(batch_size, count=70, ids=25)
     expected, stored = one_at_a_time(documents, policy)
     verdicts = []
@@ -46,19 +46,19 @@ def test_groups_do_not_chain(place):
 
 
 def test_memory_of_unrefreshed_writes_is_bounded(created, monkeypatch):
-    monkeypatch.setattr(unrefreshed, "GENERATION", 4)
-    remembered, add = [], unrefreshed.Unrefreshed.add
+    monkeypatch.setattr(recent, "GENERATION", 4)
+    remembered, add = [], recent.Recent.add
 
     def watch(self, *arguments):
         add(self, *arguments)
-        remembered.append(sum(bool(self.versions(f"s{n}")) for n in range(20)))
+        remembered.append(sum(bool(self.with_id(f"s{n}")) for n in range(20)))
 
-    monkeypatch.setattr(unrefreshed.Unrefreshed, "add", watch)
+    monkeypatch.setattr(recent.Recent, "add", watch)
     documents, expected = pairs(20)
     stories_first = documents[::2] + documents[1::2]
     verdicts = brief(created.open().ingest(stories_first, batch_size=2))
     assert verdicts == expected[::2] + expected[1::2]
-    assert max(remembered) == 8
+    assert max(remembered) == 4
 
 
 @pytest.mark.parametrize("policy", ["tag", "skip"])

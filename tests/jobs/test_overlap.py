@@ -6,7 +6,7 @@ import time
 import pytest
 
 from es_simhash import IncompleteSearchError, Index, StoreError
-from es_simhash.jobs import unrefreshed
+from es_simhash.pipeline import recent
 from es_simhash.pipeline.batches import PROMPT_BELOW
 from es_simhash.stores.server import writing
 from tests.jobs.model import brief, one_at_a_time, tangle
@@ -26,7 +26,7 @@ def writes(id):
 
 @pytest.mark.parametrize("generation", [60, 10_000])
 def test_verdicts_equal_judging_one_at_a_time(place, monkeypatch, generation):
-    monkeypatch.setattr(unrefreshed, "GENERATION", generation)
+    monkeypatch.setattr(recent, "GENERATION", generation)
     documents = tangle(11, count=6 * PROMPT_BELOW + 3, ids=150)
     expected, _ = one_at_a_time(documents)
     with place.open() as index:

@@ -2,7 +2,7 @@
 
 import sqlite3
 import threading
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Collection, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ import numpy as np
 
 from es_simhash.core.arrays import Array, distinct
 from es_simhash.core.documents import Address, Change, Outcome, Stored
-from es_simhash.core.filters import all_of
+from es_simhash.core.filters import all_of, with_ids
 from es_simhash.core.format.marks import DEFAULT_TARGET, block_terms, key_terms
 from es_simhash.core.jsontext import Json, dumps, loads
 from es_simhash.core.matching.rule import Rule
@@ -20,7 +20,7 @@ from es_simhash.core.settings import Settings
 from es_simhash.errors import InputError, UnsuitableIndexError
 from es_simhash.stores.embedded.database import explained, open_database, transaction
 from es_simhash.stores.embedded.sql import Sql, field_values
-from es_simhash.stores.protocol import Order
+from es_simhash.stores.protocol import Background, Order, Turn
 
 _COLUMNS = "documents.row, id, routing, revision, marks"
 _WITH_SOURCE = f"SELECT {_COLUMNS}, json FROM documents JOIN sources USING (row)"
@@ -29,7 +29,7 @@ _TERM_IN = "SELECT row FROM terms WHERE duplicate IN ({flags}) AND term IN {term
 
 
 class EmbeddedStore:
-    is_realtime = True
+    update_side_effects: str | None = None
     target = DEFAULT_TARGET
 
     def __init__(self, path: Path) -> None:
@@ -51,7 +51,7 @@ class EmbeddedStore:
 
     def install(self, settings: Settings, *, thorough: bool = False) -> None:
         self._open(create=True)
-        with self.transaction():
+        with self._transaction():
             self.remove_settings()
             self._query("INSERT INTO settings VALUES (?)", dumps(settings.to_stored()).decode())
 
@@ -69,7 +69,12 @@ class EmbeddedStore:
         *,
         keepers_only: bool = False,
         plan: Plan = "blocks",
+        ids: Collection[str] = (),
     ) -> Iterator[Stored]:
+        if ids:
+            yield from self.fetch(with_ids(ids), fields=[])
+        if not len(signatures):
+            return
         flags = "0" if keepers_only else "0, 1"
         # Beyond a few bits the blocks bring many strangers, which small steps shed sooner.
         step = max(1, 8192 // rule.probes(signatures[:1])[0].size)
@@ -123,15 +128,20 @@ class EmbeddedStore:
         )
         return dict(self._query(statement, f"$.{mark}", *sql.parameters, limit))
 
-    def write(self, changes: Sequence[Change]) -> list[Outcome]:
-        with self.transaction():
+    def parents(self, documents: Sequence[Stored]) -> set[Address]:
+        return set()
+
+    def write(
+        self, changes: Sequence[Change], background: Background | None = None
+    ) -> list[Outcome]:
+        with self._transaction():
             database = self._require_database()
             return [self._apply(database, change) for change in changes]
 
     @contextmanager
-    def transaction(self) -> Iterator[None]:
-        with self._lock, explained(self._path), transaction(self._require_database()):
-            yield
+    def exclusive(self, background: Background) -> Iterator[Turn]:
+        with self._transaction():
+            yield Turn(shows_every_write=True)
 
     def refresh(self, *, patient: bool = True) -> None:
         self._require_database()
@@ -141,6 +151,11 @@ class EmbeddedStore:
             if self._database:
                 self._database.close()
                 self._database = None
+
+    @contextmanager
+    def _transaction(self) -> Iterator[None]:
+        with self._lock, explained(self._path), transaction(self._require_database()):
+            yield
 
     def _open(self, *, create: bool) -> sqlite3.Connection | None:
         with self._lock:
@@ -209,11 +224,10 @@ class EmbeddedStore:
         lookup = "SELECT row, revision, marks FROM documents WHERE id = ? AND routing = ?"
         found: Any = database.execute(lookup, key).fetchone() or (None, 0, "{}")
         row, revision, old_json = found
-        if change.action == "create":
+        if change.is_new:
             is_conflict = row is not None
         else:
-            is_stale = row is None or change.version not in (None, (row, revision))
-            is_conflict = change.action != "put" and is_stale
+            is_conflict = row is None or change.version not in (None, (row, revision))
         if is_conflict:
             return Outcome(address, error="another writer changed it", is_conflict=True)
         try:

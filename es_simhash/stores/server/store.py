@@ -1,8 +1,9 @@
 """An index, alias or data stream as a `Store`."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Collection, Generator, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from es_simhash.core.arrays import Array
@@ -13,11 +14,14 @@ from es_simhash.core.matching.rule import Rule
 from es_simhash.core.query import Plan, candidate_search
 from es_simhash.core.settings import Settings
 from es_simhash.errors import StoreError, UnsuitableIndexError
-from es_simhash.stores.protocol import Order
+from es_simhash.stores.protocol import Background, Order, Turn
 from es_simhash.stores.server import installation
 from es_simhash.stores.server.connection import Connection, path
+from es_simhash.stores.server.joins import join_parents
 from es_simhash.stores.server.layout import Layout
 from es_simhash.stores.server.reading import Reader, first_page
+from es_simhash.stores.server.register import ServerRegister
+from es_simhash.stores.server.turns import Turns
 from es_simhash.stores.server.writing import Writer
 
 _BLOCKS_A_REQUEST = 8192
@@ -28,9 +32,15 @@ _NO_PLACE = "its index is gone, or its id is in use in another"
 
 
 class ServerStore:
-    is_realtime = False
+    update_side_effects: str | None = (
+        "each document is updated in place. The index can take 2.5 times its disk space until "
+        "segments merge; decimals of more than 17 digits are rounded; and each update takes a "
+        "version number, so pause any writer that uses external versions"
+    )
 
-    def __init__(self, connection: Connection, name: str, target: str, *, owned: bool) -> None:
+    def __init__(
+        self, connection: Connection, name: str, target: str, *, owned: bool, exclusive: bool
+    ) -> None:
         self.name = name
         self.target = target
         self._connection = connection
@@ -40,7 +50,8 @@ class ServerStore:
         self._installed: Settings | None = None
         self._installed_on: dict[str, str | None] = {}
         self._runs_scripts = True
-        self._has_written = False
+        register = ServerRegister(connection, f"{name}:{target}")
+        self._turns = Turns(register, self.refresh) if exclusive else None
 
     def settings(self) -> Settings | None:
         stored = self._read_layout().stored_settings(self.target)
@@ -80,7 +91,11 @@ class ServerStore:
         *,
         keepers_only: bool = False,
         plan: Plan = "blocks",
+        ids: Collection[str] = (),
     ) -> Iterator[Stored]:
+        if not len(signatures):
+            yield from self.fetch(with_ids(ids), fields=[]) if ids else ()
+            return
         if keepers_only:
             where = all_of(where, term(f"{self.target}.duplicate", False))
         connection = self._connection if keepers_only else self._impatient_connection
@@ -88,15 +103,14 @@ class ServerStore:
         step = 1 if plan == "bands" or len(signatures) == 1 else self._step(signatures, rule)
         for start in range(0, len(signatures), step):
             some = signatures[start : start + step]
+            search = partial(self._candidate_search, some, rule, where, plan, () if start else ids)
             try:
-                hits = reader.hits(
-                    self._candidate_search(some, rule, where, plan, self._runs_scripts)
-                )
+                hits = reader.hits(search(self._runs_scripts))
             except StoreError as error:
                 # Servers refuse scripts in too many ways to list, so see whether that was it.
                 if not self._runs_scripts or error.status not in (400, 403, 500):
                     raise
-                hits = reader.hits(self._candidate_search(some, rule, where, plan, script=False))
+                hits = reader.hits(search(script=False))
                 self._runs_scripts = False
             yield from map(self._stored, hits)
 
@@ -104,7 +118,7 @@ class ServerStore:
         """The request that `candidates` begins with."""
         # Only a real search shows whether the server runs scripts.
         next(self.candidates(signatures, rule, where, plan=plan), None)
-        return self._candidate_search(signatures, rule, where, plan, self._runs_scripts)
+        return self._candidate_search(signatures, rule, where, plan, (), self._runs_scripts)
 
     def scan(
         self,
@@ -144,16 +158,18 @@ class ServerStore:
         buckets = self._reader.search(body)["aggregations"]["values"]["buckets"]
         return {bucket["key"]: bucket["doc_count"] for bucket in buckets}
 
-    def write(self, changes: Sequence[Change]) -> list[Outcome]:
+    def parents(self, documents: Sequence[Stored]) -> set[Address]:
+        return join_parents(self._layout, documents)
+
+    def write(
+        self, changes: Sequence[Change], background: Background | None = None
+    ) -> list[Outcome]:
         if not changes:
             return []
         self._map_new_indices()
         placed = self._placed(changes)
-        # The server guesses a new field's type from its first value, which a race must not pick.
-        in_order = not self._has_written
-        writer = Writer(self._connection, self._layout, self.target, self.get, in_order)
+        writer = Writer(self._connection, self._layout, self.target, self.get, background)
         written = writer.write([change for change in placed if change])
-        self._has_written = True
         self._require_same_indices(written)
         outcomes = iter(written)
         return [
@@ -161,8 +177,8 @@ class ServerStore:
             for change, sent in zip(changes, placed, strict=True)
         ]
 
-    def transaction(self) -> AbstractContextManager[None]:
-        return nullcontext()
+    def exclusive(self, background: Background) -> AbstractContextManager[Turn | None]:
+        return self._turns.take(background) if self._turns else nullcontext()
 
     def refresh(self, *, patient: bool = True) -> None:
         connection = self._connection if patient else replace(self._connection, retry_for=0)
@@ -246,14 +262,20 @@ class ServerStore:
         return max(1, min(_BLOCKS_A_REQUEST // blocks.size, allowed))
 
     def _candidate_search(
-        self, signatures: Array, rule: Rule, where: Json, plan: Plan, script: bool
+        self,
+        signatures: Array,
+        rule: Rule,
+        where: Json,
+        plan: Plan,
+        ids: Collection[str],
+        script: bool,
     ) -> Json:
         layout = self._layout
         body = candidate_search(
-            signatures, rule, where, self.target, plan, script, layout.most_terms
+            signatures, rule, where, self.target, plan, script, layout.most_terms, ids
         )
         # With no script to shed them, strangers need room too.
-        size = _FEW_HITS + 2 * len(signatures) if script else 10_000
+        size = _FEW_HITS + 2 * len(signatures) + len(ids) if script else 10_000
         return first_page(body, min(size, layout.window))
 
     def _search(self, where: Json, fields: Sequence[str] | None, order: Sequence[Order]) -> Json:
@@ -288,7 +310,7 @@ class ServerStore:
 def _at_home(change: Change, layout: Layout) -> Change | None:
     """A deleted index must not be created again, and a backing index takes no new documents."""
     home = layout.indices.get(change.address.index)
-    if not change.address.index or (home and not (home.data_stream and change.action == "create")):
+    if not change.address.index or (home and not (home.data_stream and change.is_new)):
         return change
     if change.action in ("put", "create"):
         return replace(change, address=change.address._replace(index=""), version=None)

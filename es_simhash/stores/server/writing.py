@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from es_simhash.core.documents import Address, Change, Outcome, Stored
 from es_simhash.core.jsontext import Json, dumps, loads
 from es_simhash.errors import InputError, StoreError
-from es_simhash.stores.background import in_background
+from es_simhash.stores.protocol import Background
 from es_simhash.stores.server.connection import (
     Connection,
     is_blocked,
@@ -32,8 +32,8 @@ class Writer:
     layout: Layout
     target: str
     get: Callable[[Sequence[Address]], list[Stored | None]]
-    in_order: bool
-    """Whether to send one request at a time."""
+    background: Background | None
+    """Without it, one request is sent at a time."""
 
     def write(self, changes: Sequence[Change]) -> list[Outcome]:
         outcomes: dict[int, Outcome] = {}
@@ -44,7 +44,7 @@ class Writer:
             except InputError as error:
                 outcomes[position] = Outcome(change.address, error=str(error))
 
-        send = self._send if self.in_order or len(lines) < HALVED_FROM else self._send_halves
+        send = self._send if len(lines) < HALVED_FROM else self._send_halves
         for _ in self.connection.attempts():
             for position, item in send(list(lines), lines):
                 if "error" in item and is_transient(item["status"], item):
@@ -63,9 +63,7 @@ class Writer:
         if routing is not None:
             header["routing"] = routing
         concrete = self.layout.indices.get(index)
-        in_stream = bool(concrete.data_stream) if concrete else self.layout.is_data_stream
-        # A whole document replaces whatever is there, but a data stream insists on a version.
-        if change.version and (change.action != "put" or in_stream):
+        if change.version:
             header["if_seq_no"], header["if_primary_term"] = change.version
 
         whole = {**(change.source or {}), **({self.target: change.marks} if change.marks else {})}
@@ -78,15 +76,17 @@ class Writer:
         elif change.action == "unmark" and concrete and _has_final_pipeline(concrete.settings):
             # Writing it whole would run that pipeline a second time. An update runs none.
             operation, body = "update", {"doc": {self.target: None}}
-        elif change.action == "create" or (in_stream and not change.version):
+        elif change.is_new:
             operation = "create"
         if change.action in ("create", "unmark") and operation != "update":
             header["pipeline"] = "_none"  # the document has been through it once
         return b"%b\n%b\n" % (dumps({operation: header}), dumps(body))
 
     def _send_halves(self, positions: list[int], lines: dict[int, bytes]) -> _Replies:
+        if self.background is None:
+            return self._send(positions, lines)
         half = len(positions) // 2
-        second = in_background(lambda: self._send(positions[half:], lines))
+        second = self.background(lambda: self._send(positions[half:], lines))
         try:
             first = self._send(positions[:half], lines)
         except Exception:

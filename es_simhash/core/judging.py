@@ -1,0 +1,116 @@
+"""A batch as a pure step: documents and candidate keepers go in, and decisions come out."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Literal, NamedTuple
+
+from es_simhash.core.arrays import Array
+from es_simhash.core.documents import Address, Change, Document, Stored
+from es_simhash.core.format.marks import are_marks, describe, own_group, same_basis
+from es_simhash.core.jsontext import Json, dumps, loads
+from es_simhash.core.matching.keepers import Keeper, Keepers
+from es_simhash.core.matching.matcher import Link, Matcher
+from es_simhash.core.settings import Settings
+from es_simhash.errors import InputError
+
+NoChange = Literal["unchanged", "skipped"]
+
+
+class Decision(NamedTuple):
+    marks: Json
+    """The document's verdict."""
+    change: Change | NoChange
+    """What to write, or why nothing has to be written."""
+    round: int
+    """The decision holds once every change of the earlier rounds has been written."""
+
+
+def judge(
+    documents: Sequence[Document], signatures: Array, candidates: Keepers, settings: Settings
+) -> list[Decision]:
+    """One decision a document, the same as if they came one at a time and every write succeeded.
+
+    A write can fail, and its document is then nobody's keeper. So whatever rests on a write gets a
+    later round, and the caller judges the later rounds again if a write does fail.
+    """
+    described = describe([document.content for document in documents], signatures, settings)
+    batch = Keepers([Keeper(d.address.id, d.address) for d in documents], signatures)
+    matcher, rounds = Matcher(settings.rule, batch, candidates), _Rounds()
+    written: dict[Address, Stored] = {}
+    decisions = []
+    for position, (document, marks) in enumerate(zip(documents, described, strict=True)):
+        address = document.address
+        stored = written.get(address, document.stored)
+        if stored and document.mode != "in_place" and same_basis(stored.marks, marks):
+            marks, changes_keepers = stored.marks, False
+            change = _replacement(document, stored, marks, is_new_verdict=False)
+        else:
+            link = matcher.closest(position)
+            marks |= _verdict_marks(marks, link, address)
+            change = _change(document, stored, marks)
+            changes_keepers = matcher.store(position, link, marks["group"])
+        if isinstance(change, Change):
+            written[address] = Stored(address, change.source or {}, marks)
+        round = rounds.assign(address, matcher.related(position), changes_keepers)
+        decisions.append(Decision(marks, change, round))
+    return decisions
+
+
+class _Rounds:
+    """Gives each document the earliest round that keeps it in order with those it relates to."""
+
+    def __init__(self) -> None:
+        self._for_its_matches: dict[Hashable, int] = {}
+        self._for_its_next_version: dict[Hashable, int] = {}
+
+    def assign(self, address: Address, related: Iterable[Hashable], changes_keepers: bool) -> int:
+        related = list(related)
+        round = self._for_its_next_version.get(address, 0)
+        for other in related:
+            round = max(round, self._for_its_matches.get(other, 0))
+        for other in related:  # if this one is judged again, they must still be as they are now
+            self._for_its_next_version[other] = max(round, self._for_its_next_version.get(other, 0))
+        self._for_its_next_version[address] = round + 1
+        self._for_its_matches[address] = round + changes_keepers
+        return round
+
+
+def _verdict_marks(marks: Json, link: Link | None, address: Address) -> Json:
+    if link is None:
+        return {"duplicate": False, "group": own_group(marks, "\n".join(p or "" for p in address))}
+    keeper, distance, similarity, figures_differ = link
+    verdict: Json = {"duplicate": True, "group": keeper.group, "duplicate_of": keeper.id}
+    verdict["distance"] = distance
+    if similarity is not None:
+        verdict.update(similarity=similarity, figures_differ=figures_differ)
+    return verdict
+
+
+def _change(document: Document, stored: Stored | None, marks: Json) -> Change | NoChange:
+    if stored is None:
+        is_left_out = document.mode == "skip" and marks["duplicate"]
+        return "skipped" if is_left_out else Change("put", document.address, document.source, marks)
+    if document.mode == "in_place":
+        # An update merges, so what the new verdict lacks has to be cleared by name.
+        cleared = dict.fromkeys(stored.marks)
+        return Change("mark", document.address, marks=cleared | marks, version=stored.version)
+    return _replacement(document, stored, marks, is_new_verdict=True)
+
+
+def _replacement(
+    document: Document, stored: Stored, marks: Json, *, is_new_verdict: bool
+) -> Change | NoChange:
+    source = document.source
+    other_targets = {k: v for k, v in stored.source.items() if k not in source and are_marks(v)}
+    if _same_json({k: v for k, v in stored.source.items() if k not in other_targets}, source):
+        if not is_new_verdict:
+            return "unchanged"
+        source = source | other_targets  # their verdicts hold, as no field of the user's changed
+    return Change("put", document.address, source, marks, stored.version)
+
+
+def _same_json(stored: Json, given: Json) -> bool:
+    """Stricter than `==`, to which 1, 1.0 and True are all one."""
+    try:
+        return dumps(loads(dumps(stored))) == dumps(loads(dumps(given)))
+    except InputError:
+        return False

@@ -1,0 +1,112 @@
+"""Finds the keeper of each document in a batch, exactly as if they came one at a time."""
+
+from collections.abc import Hashable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from es_simhash.core.arrays import Array
+from es_simhash.core.fingerprinting.sketch import similarities
+from es_simhash.core.matching.keepers import Keeper, Keepers
+from es_simhash.core.matching.rule import Rule, distances
+from es_simhash.core.matching.table import matching_pairs
+
+
+class Link(NamedTuple):
+    """The keeper that a document duplicates, and how closely."""
+
+    keeper: Keeper
+    distance: int
+    similarity: float | None
+    figures_differ: bool | None
+
+
+class Matcher:
+    """Serves one batch. Ask for each position's `closest` keeper in order, and `store` it or not.
+
+    Rows are the candidates followed by the batch, so a lower row came earlier.
+    """
+
+    def __init__(self, rule: Rule, batch: Keepers, candidates: Keepers) -> None:
+        self._first = len(candidates.members)
+        self._rows = [*candidates.members, *batch.members]
+        self._has_text = batch.signatures["has_fingerprint"].tolist()
+        self._keeper_rows = {keeper.identity: row for row, keeper in enumerate(candidates.members)}
+        self._signatures = np.concatenate([candidates.signatures, batch.signatures])
+        self._rank(*self._matching_rows(rule))
+
+    def closest(self, position: int) -> Link | None:
+        """The best match among those that are keepers by now. No document is its own keeper."""
+        row = self._first + position
+        for pair in range(self._bounds[position], self._bounds[position + 1]):
+            other = self._others[pair]
+            identity = self._rows[other].identity
+            if self._keeper_rows.get(identity) == other and identity != self._rows[row].identity:
+                distance, similarity, has_texts, figures_differ = self._evidence[pair].item()
+                likeness = (similarity, figures_differ) if has_texts else (None, None)
+                return Link(self._rows[other], distance, *likeness)
+        return None
+
+    def store(self, position: int, link: Link | None, group: str = "") -> bool:
+        """Let the document replace its earlier version. Returns whether the keepers changed."""
+        row = self._first + position
+        id, identity, _ = self._rows[row]
+        was_keeper = self._keeper_rows.pop(identity, None) is not None
+        if link or not self._has_text[position]:
+            return was_keeper
+        self._keeper_rows[identity] = row
+        self._rows[row] = Keeper(id, identity, group)
+        return True
+
+    def related(self, position: int) -> Iterator[Hashable]:
+        """The earlier documents that have a bearing on this one's verdict, or it on theirs."""
+        others = self._others[self._bounds[position] : self._bounds[position + 1]]
+        return (self._rows[other].identity for other in others)
+
+    def _matching_rows(self, rule: Rule) -> tuple[Array, Array]:
+        """Pairs of a row of the batch and an earlier row that it matches."""
+        first = self._first
+        batch = self._signatures[first:]
+        positions, candidates = matching_pairs(batch, self._signatures[:first], rule)
+        # A copy of a keeper that this batch leaves alone can never be a keeper itself, so such
+        # copies need not be compared with each other.
+        rewritten = {document.identity for document in self._rows[first:]}
+        lasting = np.array([k.identity not in rewritten for k in self._rows[:first]], bool)
+        may_keep = np.ones(len(batch), bool)
+        may_keep[positions[lasting[candidates]]] = False
+        if len(batch) == 1:
+            return positions + first, candidates
+        one, other = matching_pairs(batch, batch[may_keep], rule)
+        other = np.flatnonzero(may_keep)[other]
+        once = (other < one) | ~may_keep[one]
+        later, earlier = np.maximum(one, other)[once], np.minimum(one, other)[once]
+        return np.append(positions, later) + first, np.append(candidates, earlier + first)
+
+    def _rank(self, rows: Array, others: Array) -> None:
+        """Sort each row's matches by distance, then by falling similarity, then by id."""
+        found = _evidence(self._signatures, rows, others)
+        by_id = sorted(range(len(self._rows)), key=lambda row: self._rows[row].id)
+        id_ranks = np.argsort(by_id)[others]
+        order = np.lexsort((id_ranks, 2.0 * found["distance"] - found["similarity"], rows))
+        self._evidence = found[order]
+        self._others: list[int] = others[order].tolist()
+        self._bounds: list[int] = np.searchsorted(
+            rows[order], np.arange(self._first, len(self._rows) + 1)
+        ).tolist()
+
+
+_EVIDENCE = np.dtype(
+    [("distance", "u1"), ("similarity", "f8"), ("has_texts", "?"), ("figures_differ", "?")]
+)
+
+
+def _evidence(signatures: Array, rows: Array, others: Array, step: int = 1 << 16) -> Array:
+    found = np.empty(len(rows), _EVIDENCE)
+    for start in range(0, len(rows), step):
+        some = found[start : start + step]
+        left, right = (signatures.take(side[start : start + step]) for side in (rows, others))
+        some["distance"] = distances(left, right)
+        some["similarity"] = similarities(left["sketch"], right["sketch"])
+        some["has_texts"] = left["has_sketch"] & right["has_sketch"]
+        some["figures_differ"] = left["figures"] != right["figures"]
+    return found

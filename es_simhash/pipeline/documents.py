@@ -1,0 +1,46 @@
+"""Makes documents for the pipeline out of input records, and out of what a store holds."""
+
+from typing import Literal
+
+from es_simhash.core.content import read_content
+from es_simhash.core.documents import Address, Document, Stored
+from es_simhash.core.format.marks import are_marks
+from es_simhash.core.records import fields_under
+from es_simhash.core.settings import Settings
+from es_simhash.errors import InputError, UsageError
+from es_simhash.pipeline.intake import Item
+
+Policy = Literal["tag", "skip"]
+_METADATA = ("_id", "_routing", "_index")
+
+
+def require_policy(on_duplicate: str) -> None:
+    if on_duplicate not in ("tag", "skip"):
+        raise UsageError(f"on_duplicate is 'tag' or 'skip', not {on_duplicate!r}")
+
+
+def incoming(item: Item, policy: Policy, target: str, *, obeys_index: bool = False) -> Document:
+    """With `obeys_index`, a record's `_index` is where it goes. Otherwise, where it came from."""
+    source, error = dict(item.record.fields), item.error
+    _, routing, index = (source.pop(name, None) for name in _METADATA)
+    if source.get(target) is None or are_marks(source[target]):
+        source.pop(target, None)
+    if theirs := fields_under(source, target):
+        error = f"its own field {theirs[0]!r} would be overwritten; rename it, or use --target"
+    routing = None if routing in (None, "") else str(routing)
+    address = Address(item.id, (obeys_index and index) or "", routing)
+    return Document(address, source, item.content, policy, error=error, origin=item.record.origin)
+
+
+def in_place(stored: Stored, settings: Settings, target: str) -> Document:
+    """Raises `InputError` if the document cannot be judged."""
+    if has_own_target(stored, target):
+        raise InputError(f"its own field {target!r} is in the way; use --target")
+    content = read_content(stored.source, settings)
+    return Document(stored.address, stored.source, content, "in_place", stored)
+
+
+def has_own_target(stored: Stored, target: str) -> bool:
+    """Whether the user keeps something of their own where our marks would go."""
+    is_foreign = bool(stored.marks) and not are_marks(stored.marks)
+    return is_foreign or bool(fields_under(stored.source, target))

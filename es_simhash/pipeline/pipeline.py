@@ -1,0 +1,280 @@
+"""The long-lived object through which an `Index` writes, from any number of threads."""
+
+import math
+import threading
+import time
+import warnings
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import closing, contextmanager, suppress
+from dataclasses import asdict
+from typing import NamedTuple
+
+from es_simhash.core.arrays import Array
+from es_simhash.core.content import signatures_of
+from es_simhash.core.documents import Change, Document, Outcome, Stored
+from es_simhash.core.filters import Select, all_of, none_of
+from es_simhash.core.jsontext import Json
+from es_simhash.core.settings import Settings, resolve
+from es_simhash.core.verdicts import Verdict
+from es_simhash.errors import InputError, SimhashError, SimhashWarning
+from es_simhash.pipeline.batches import Batch, Batching, weight, with_signatures
+from es_simhash.pipeline.callers import Callers
+from es_simhash.pipeline.documents import in_place
+from es_simhash.pipeline.recent import Recent
+from es_simhash.pipeline.settling import Result, Settling, look_up
+from es_simhash.pipeline.threads import in_background
+from es_simhash.stores.protocol import Store, Turn
+
+REFRESH_SECONDS = 30
+"""No verdict rests on a view of the index, or of its settings, that is older than this."""
+
+Results = Generator[list[Result], None, None]
+
+
+class _LookUp(NamedTuple):
+    """A search made ahead of its batch. It is whole only together with these recent writes."""
+
+    found: Future[list[Stored]]
+    recent: Recent
+
+
+class Pipeline:
+    """Owns the installation, the recent writes, the refreshes and the threads.
+
+    One batch is settled at a time, so concurrent callers see each other's documents.
+    """
+
+    def __init__(self, store: Store, chosen: Json, on_install: Callable[[], None]) -> None:
+        self.store = store
+        self._chosen = chosen
+        self._on_install = on_install
+        self._callers = Callers(self._add_batch, self._present_settings)
+        self._lock = threading.RLock()
+        self._installed: Settings | None = None
+        self._recent: Recent | None = None
+        self._installed_at = self._refreshed_at = -math.inf
+        self._writes = self._refreshed_writes = 0
+        self._has_written = False
+
+    def submit(self, make_document: Callable[[Settings], Document]) -> Future[Verdict]:
+        """Queue one document, to be batched with those of other callers. It never blocks."""
+        return self._callers.submit(make_document)
+
+    def _add_batch(self, documents: list[Document], settings: Settings) -> list[Verdict]:
+        signatures = signatures_of([document.content for document in documents], settings)
+        results, _ = self._settle(documents, signatures, settings)
+        return [result.verdict for result in results]
+
+    def ingest(
+        self,
+        documents: Iterable[Document],
+        settings: Settings,
+        batching: Batching,
+        rehearsal: Recent | None = None,
+    ) -> Results:
+        """`run`, with the index set up and refreshed before, and refreshed after."""
+        has_begun = False
+
+        def begin() -> None:
+            # Not before the first batch, so that input that cannot be read leaves no index behind.
+            nonlocal has_begun
+            self._begin(settings)
+            has_begun = True
+
+        try:
+            yield from self.run(documents, settings, batching, rehearsal, begin)
+        except BaseException:
+            if has_begun:
+                with suppress(SimhashError):
+                    self.store.refresh(patient=False)
+            raise
+        if has_begun:
+            self.refresh()
+        else:
+            self.install(settings)
+
+    def run(
+        self,
+        documents: Iterable[Document],
+        settings: Settings,
+        batching: Batching,
+        rehearsal: Recent | None = None,
+        begin: Callable[[], None] = lambda: None,
+    ) -> Results:
+        """The results of each batch, in order. With `rehearsal`, writes go there and no further."""
+        ahead = None
+        batches = with_signatures(documents, lambda d: weight(d.source), settings, batching)
+        with closing(batches):
+            for number, (batch, upcoming) in enumerate(batches):
+                if not number:
+                    begin()
+                members, signatures = batch.members, batch.signatures.result()
+                if rehearsal:
+                    results, ahead = self._rehearse(members, signatures, rehearsal, ahead, upcoming)
+                else:
+                    results, ahead = self._settle(members, signatures, settings, ahead, upcoming)
+                yield results
+
+    def _settle(
+        self,
+        documents: list[Document],
+        signatures: Array,
+        settings: Settings,
+        ahead: _LookUp | None = None,
+        upcoming: Batch[Document] | None = None,
+    ) -> tuple[list[Result], _LookUp | None]:
+        """Every document that gets a stored verdict passes through here."""
+        with self.turn() as turn:
+            recent = self._recent_writes(settings)
+            # A search made before our turn would miss what others write in theirs.
+            found, ahead = self._look_up(
+                documents, signatures, recent, ahead, None if turn else upcoming
+            )
+            results = Settling(self.store, recent, found, self._write).settle(documents, signatures)
+        while turn and turn.was_overrun:
+            with self.turn() as turn:
+                results = self._judged_again(results, settings)
+        return results, ahead
+
+    def _rehearse(
+        self,
+        documents: list[Document],
+        signatures: Array,
+        rehearsal: Recent,
+        ahead: _LookUp | None,
+        upcoming: Batch[Document] | None,
+    ) -> tuple[list[Result], _LookUp | None]:
+        if rehearsal.is_full():
+            # The newest stay, as under `annotate` they may still wait in the user's bulk helper.
+            self.refresh()
+            rehearsal.forget_older()
+        found, ahead = self._look_up(documents, signatures, rehearsal, ahead, upcoming)
+        return Settling(self.store, rehearsal, found, None).settle(documents, signatures), ahead
+
+    def _look_up(
+        self,
+        documents: list[Document],
+        signatures: Array,
+        recent: Recent,
+        ahead: _LookUp | None,
+        upcoming: Batch[Document] | None,
+    ) -> tuple[list[Stored], _LookUp | None]:
+        """What the store has for this batch. The search for the next one begins at once."""
+        store, settings = self.store, recent.settings
+        if ahead and ahead.recent is recent:
+            found = ahead.found.result()
+        else:
+            found = look_up(store, settings, documents, signatures)
+        if upcoming is None or recent.is_full(after=len(documents)):
+            return found, None
+        members, signed = upcoming.members, upcoming.signatures
+        search = in_background(lambda: look_up(store, settings, members, signed.result()))
+        return found, _LookUp(search, recent)
+
+    def _write(self, changes: Sequence[Change]) -> list[Outcome]:
+        try:
+            # The server guesses a new field's type from its first value, which no race may pick.
+            return self.store.write(changes, in_background if self._has_written else None)
+        finally:
+            self._has_written = True
+            self._writes += 1
+
+    def _judged_again(self, results: list[Result], settings: Settings) -> list[Result]:
+        """What was written after our turn had run out may have missed another writer's keeper."""
+        store, select = self.store, Select(self.store.target, settings)
+        self.refresh()
+        late = [result for result in results if result.is_written and result.marks]
+        groups = {r.marks["group"] for r in late if r.marks and not r.marks["duplicate"]}
+        members = store.fetch(all_of(select.duplicates, select.in_groups(groups)), fields=[])
+        addresses = list(dict.fromkeys([r.address for r in late] + [d.address for d in members]))
+        documents = []
+        for stored in filter(None, store.get(addresses)):
+            with suppress(InputError):
+                documents.append(in_place(stored, settings, store.target))
+        signatures = signatures_of([document.content for document in documents], settings)
+        found = look_up(store, settings, documents, signatures)
+        settling = Settling(store, self._recent_writes(settings), found, self._write)
+        anew = {r.address: r for r in settling.settle(documents, signatures) if r.marks}
+        return [anew.get(r.address, r) if r.is_written else r for r in results]
+
+    @contextmanager
+    def turn(self) -> Iterator[Turn | None]:
+        """Keep out this process's other writers and, where the store does so, all others too."""
+        with self._lock:
+            try:
+                with self.store.exclusive(in_background) as turn:
+                    if turn and turn.shows_every_write:
+                        self._note_refresh(time.monotonic(), self._writes)
+                    yield turn
+            except BaseException:
+                self.forget()  # a write may have been applied though we never heard so
+                raise
+
+    def _recent_writes(self, settings: Settings) -> Recent:
+        recent = self._recent
+        is_spent = recent and (recent.is_full() or recent.settings != settings)
+        if is_spent or time.monotonic() - self._refreshed_at >= REFRESH_SECONDS:
+            self.refresh()
+        self._recent = self._recent or Recent(settings)
+        return self._recent
+
+    def refresh(self) -> None:
+        """Let searches see every write, which we then need not remember."""
+        with self._lock:
+            began = time.monotonic()
+            self.store.refresh()
+            self._note_refresh(began, self._writes)
+
+    def _note_refresh(self, time: float, writes: int) -> None:
+        self._recent, self._refreshed_at, self._refreshed_writes = None, time, writes
+
+    def show_writes(self) -> None:
+        """Call before a search that must see our writes. It does not wait for a batch."""
+        if (writes := self._writes) > self._refreshed_writes:
+            self.store.refresh()
+            self._refreshed_writes = max(writes, self._refreshed_writes)
+
+    def forget(self) -> None:
+        """Take nothing for granted at the next write: the index was changed some other way."""
+        self._installed_at = self._refreshed_at = -math.inf
+
+    def install(self, settings: Settings, *, change: bool = False, thorough: bool = False) -> None:
+        with self._lock:
+            if not change:  # another process may have set the index up since they were read
+                resolve(chosen=asdict(settings), stored=self.store.settings())
+            self.store.install(settings, thorough=thorough)
+            self._installed, self._installed_at = settings, time.monotonic()
+            self._has_written = False
+            self._on_install()
+
+    def _present_settings(self) -> Settings:
+        with self._lock:
+            if self._installed and time.monotonic() - self._installed_at < REFRESH_SECONDS:
+                return self._installed
+            settings = resolve(self._chosen, self.store.settings())
+            if settings == self._installed:
+                self.install(settings)
+            else:
+                self._begin(settings)
+            return settings
+
+    def _begin(self, settings: Settings) -> None:
+        self.install(settings)
+        self.refresh()  # an earlier run may have been killed before it could
+        seen = Select(self.store.target, settings).judged_or_indexed
+        if count := self.store.count(none_of(seen)):
+            warnings.warn(
+                f"{count:,} stored documents have no verdict, so their copies will pass as unique; "
+                "run `backfill` first",
+                SimhashWarning,
+                stacklevel=2,
+            )
+
+    def close(self) -> None:
+        """Finish what callers have queued, and leave it searchable."""
+        self._callers.wait()
+        if self._writes > self._refreshed_writes:
+            with suppress(SimhashError):
+                self.store.refresh(patient=False)
+        self.store.close()

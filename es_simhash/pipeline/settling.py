@@ -1,0 +1,197 @@
+"""Takes one batch through a store: look up, locate, judge, write, and judge again what must be."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from es_simhash.core.arrays import Array
+from es_simhash.core.documents import Address, Change, Document, Outcome, Stored, Version
+from es_simhash.core.filters import Select
+from es_simhash.core.format.marks import read_signatures
+from es_simhash.core.jsontext import Json
+from es_simhash.core.judging import Decision, judge
+from es_simhash.core.matching.keepers import Keepers
+from es_simhash.core.settings import Settings
+from es_simhash.core.verdicts import Verdict, failed_verdict, stored_verdict
+from es_simhash.pipeline.recent import Recent, is_keeper, keepers_among
+from es_simhash.stores.protocol import Store
+
+Write = Callable[[Sequence[Change]], list[Outcome]]
+_TRIES = 20
+_NARROWEST = 16
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    verdict: Verdict
+    address: Address
+    marks: Json | None = None
+    """None if it failed."""
+    is_written: bool = False
+    is_conflict: bool = False
+    """It failed because another writer changed the document."""
+    version: Version | None = None
+    """If it failed, the version at which the stored document was left."""
+
+
+def look_up(
+    store: Store, settings: Settings, documents: Sequence[Document], signatures: Array
+) -> list[Stored]:
+    """In one search, the marks of the batch's candidate keepers and of what it may replace."""
+    select = Select(store.target, settings)
+    ids = {d.address.id for d in documents if d.mode != "in_place" and not d.error}
+    # What `index_fields` wrote is itself waiting to be judged in place, and keeps nobody there.
+    where = select.judged_or_indexed if ids else select.judged
+    searchable = signatures[signatures["has_fingerprint"]]
+    found = store.candidates(searchable, settings.rule, where, keepers_only=True, ids=ids)
+    return list({stored.address: stored for stored in found}.values())
+
+
+class Settling:
+    """One batch on its way. Without `write` it is a rehearsal, which only `recent` remembers."""
+
+    def __init__(
+        self, store: Store, recent: Recent, found: list[Stored], write: Write | None
+    ) -> None:
+        self._store, self._recent, self._write = store, recent, write
+        self._settings = recent.settings
+        self._found = found
+        self._keepers = [stored for stored in found if is_keeper(stored, self._settings)]
+        self._parsed = keepers_among(self._keepers, _signatures(self._keepers), self._settings)
+        self._conflicts: defaultdict[int, int] = defaultdict(int)
+        self._results: dict[int, Result] = {}
+
+    def settle(self, documents: Sequence[Document], signatures: Array) -> list[Result]:
+        """One result a document, each given only once all that it rests on is stored."""
+        documents = list(documents)
+        self._results = {at: _failure(d, d.error) for at, d in enumerate(documents) if d.error}
+        pending = [at for at in range(len(documents)) if at not in self._results]
+        width = len(pending)
+        while pending:
+            some, pending = pending[:width], pending[width:]
+            located = self._locate([documents[at] for at in some])
+            its_signatures = signatures[some]
+            candidates = self._candidates(its_signatures)
+            decisions = judge(located, its_signatures, candidates, self._settings)
+            self._carry_out(some, located, its_signatures, decisions)
+            left = [at for at in some if at not in self._results]
+            # Narrowing spares a batch of many failures from being judged whole for each of them.
+            width = max(width // 2, _NARROWEST) if left else 2 * width
+            pending = left + pending
+        return [self._results[at] for at in range(len(documents))]
+
+    def _locate(self, documents: list[Document]) -> list[Document]:
+        """Point each document at the one it replaces, whichever index behind the name has that."""
+        if documents[0].mode == "in_place":
+            return documents
+        found: defaultdict[str, dict[Address, Stored]] = defaultdict(dict)
+        for stored in self._found:
+            if not self._recent.has(stored.address):
+                found[stored.address.id][stored.address] = stored
+        earlier: defaultdict[str, set[Address]] = defaultdict(set)
+        located = []
+        for document in documents:
+            id = document.address.id
+            held = found.get(id, {}) | self._recent.with_id(id)
+            if held or id in earlier:
+                address = _home(document.address, {*held, *earlier[id]})
+                document = replace(document, address=address, stored=held.get(address))
+            earlier[id].add(document.address)
+            located.append(document)
+        return self._with_present_sources(located) if self._write else located
+
+    def _with_present_sources(self, documents: list[Document]) -> list[Document]:
+        known = {document.address: document.stored for document in documents if document.stored}
+        if not known:
+            return documents
+        present = dict(zip(known, self._store.get(list(known)), strict=True))
+        self._remember(
+            [
+                Stored(address, {}, now.marks, now.version)
+                for address, now in present.items()
+                if now and now.version != known[address].version
+            ]
+        )
+        return [replace(d, stored=present[d.address]) if d.stored else d for d in documents]
+
+    def _candidates(self, signatures: Array) -> Keepers:
+        current = [at for at, d in enumerate(self._keepers) if not self._recent.has(d.address)]
+        return Keepers.joined([self._parsed.only(current), self._recent.keepers(signatures)])
+
+    def _carry_out(
+        self,
+        positions: list[int],
+        documents: list[Document],
+        signatures: Array,
+        decisions: list[Decision],
+    ) -> None:
+        """Write round by round, and stop after a round in which a write failed."""
+        latest: dict[Address, Outcome] = {}
+        written: dict[int, Stored] = {}
+        contested: list[Stored] = []
+        by_round = sorted(range(len(decisions)), key=lambda at: decisions[at].round)
+        for _, members in groupby(by_round, lambda at: decisions[at].round):
+            round = list(members)
+            outcomes = self._send({at: decisions[at].change for at in round}, latest)
+            for at in round:
+                document, decision, outcome = documents[at], decisions[at], outcomes.get(at)
+                if outcome and not outcome.error:
+                    latest[document.address] = outcome
+                    written[at] = Stored(outcome.address, {}, decision.marks, outcome.version)
+                if outcome and self._is_worth_another_try(positions[at], document, outcome):
+                    contested.append(Stored(outcome.address, {}, {}))
+                else:
+                    self._results[positions[at]] = _result(document, decision, outcome)
+            if any(outcome.error for outcome in outcomes.values()):
+                break
+        self._recent.add(list(written.values()), signatures[list(written)])
+        self._remember(contested)  # without a version, so that the next try reads them
+
+    def _send(
+        self, wanted: dict[int, Change | str], latest: dict[Address, Outcome]
+    ) -> dict[int, Outcome]:
+        changes = {at: change for at, change in wanted.items() if isinstance(change, Change)}
+        for at, change in changes.items():
+            if earlier := latest.get(change.address):  # the batch has written this id already
+                changes[at] = replace(change, address=earlier.address, version=earlier.version)
+        if self._write is None or not changes:
+            return {at: Outcome(change.address) for at, change in changes.items()}
+        return dict(zip(changes, self._write(list(changes.values())), strict=True))
+
+    def _is_worth_another_try(self, position: int, document: Document, outcome: Outcome) -> bool:
+        """A document judged in place is not, since the other writer may have changed its text."""
+        if not outcome.is_conflict or document.mode == "in_place":
+            return False
+        self._conflicts[position] += 1
+        return self._conflicts[position] < _TRIES
+
+    def _remember(self, documents: list[Stored]) -> None:
+        if documents:
+            self._recent.add(documents, _signatures(documents))
+
+
+def _signatures(documents: Sequence[Stored]) -> Array:
+    return read_signatures([d.marks if "duplicate" in d.marks else {} for d in documents])
+
+
+def _home(address: Address, with_its_id: set[Address]) -> Address:
+    known = {other for other in with_its_id if address.index in ("", other.index)}
+    same = {other for other in known if other.routing == address.routing}
+    if not same and address.routing is None and len(known) == 1:
+        same = known  # the record does not say, so the document keeps the routing it has
+    return max(same, key=lambda other: other.index, default=address)
+
+
+def _result(document: Document, decision: Decision, outcome: Outcome | None) -> Result:
+    if outcome and outcome.error:
+        return _failure(document, outcome.error, outcome.is_conflict)
+    verdict = stored_verdict(document.address.id, decision.marks, decision.change == "skipped")
+    address = outcome.address if outcome else document.address
+    return Result(verdict, address, decision.marks, is_written=outcome is not None)
+
+
+def _failure(document: Document, error: str, is_conflict: bool = False) -> Result:
+    verdict = failed_verdict(document.address.id, error, document.origin)
+    version = document.stored.version if document.stored else None
+    return Result(verdict, document.address, is_conflict=is_conflict, version=version)
