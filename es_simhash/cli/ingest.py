@@ -6,10 +6,13 @@ from typing import Literal
 
 import click
 
-from es_simhash.cli import options
+from es_simhash.cli import options, terminal
 from es_simhash.cli.options import Options
 from es_simhash.cli.records import Account, note_left_out, reading_files
-from es_simhash.core.verdicts import Summary
+from es_simhash.core.verdicts import Summary, Verdict
+from es_simhash.files import is_live
+
+_FEED_WAIT = 0.5
 
 
 @click.command()
@@ -21,6 +24,13 @@ from es_simhash.core.verdicts import Summary
     show_default=True,
     help="Index a duplicate and mark it, or leave it out.",
 )
+@click.option(
+    "--max-wait",
+    type=click.FloatRange(0),
+    metavar="SECONDS",
+    help="How long a record may wait for its batch to fill.  [default: 0.5 for a pipe]",
+)
+@options.exclusive_option
 @options.place_options
 @options.id_field_option
 @options.settings_options
@@ -30,6 +40,8 @@ from es_simhash.core.verdicts import Summary
 def ingest(
     files: tuple[str, ...],
     on_duplicate: Literal["tag", "skip"],
+    max_wait: float | None,
+    exclusive: bool,
     place: Options,
     id_field: str,
     settings: Options,
@@ -41,14 +53,17 @@ def ingest(
 
     Creates the index if need be. It is safe to run again: a replay changes nothing.
     """
-    index = options.open_index(place, settings)
-    account, skipped = Account(as_json), Summary()
+    index = options.open_index(place, settings | {"exclusive": exclusive})
+    account, skipped, is_feed = Account(as_json), Summary(), is_live(files)
+    batching["max_wait"] = _FEED_WAIT if is_feed and max_wait is None else max_wait
     with (
         reading_files("Ingesting", files, index.settings, id_field, reading) as records,
         closing(index.ingest(records, on_duplicate, id_field=id_field, **batching)) as verdicts,
     ):
         for verdict in verdicts:
             account.add(verdict)
+            if is_feed and not as_json:
+                click.echo(_line(verdict))
             sys.stdout.flush()
             if verdict.skipped:
                 skipped.add(verdict)
@@ -56,3 +71,8 @@ def ingest(
     if on_duplicate == "skip":
         note_left_out(skipped.duplicate, skipped.figures_differ)
     account.exit()
+
+
+def _line(verdict: Verdict) -> str:
+    keeper = f" of {verdict.duplicate_of}" if verdict.duplicate_of else ""
+    return terminal.safe(f"{verdict.id}  {verdict.status}{keeper}")
