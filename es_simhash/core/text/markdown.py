@@ -24,7 +24,7 @@ _DEFINITION = re.compile(
     re.ASCII | re.MULTILINE,
 )
 _FENCE_LANGUAGE = re.compile(
-    r"^([ \t>]*(?:```+|~~~+)) ?[\w+#.-]+(?: [^\n`]*[={][^\n`]{0,200})?(?=[ \t\r]*$)",
+    r"^([ \t>]*(?:```+|~~~+)) ?[\w+#.-]+(?: [^\n`={]*[={][^\n`]*$|(?=[ \t\r]*$))",
     re.ASCII | re.MULTILINE,
 )
 _TICKED_BOX = re.compile(r"^([ \t>]*[-*+] )\[[xX]\](?= )", re.MULTILINE)
