@@ -147,6 +147,11 @@ def test_near_copies_share_prose(one, other):
     assert_rests_on_prose(one, other)
 
 
+def test_an_address_in_the_middle_is_no_signature():
+    listing = f"{CARD}{ARTICLE}"
+    assert_rests_on_prose(f"Newly listed this week.\n{listing}\nMore below", listing)
+
+
 def test_reposts_and_excerpts_share_prose():
     pairs = [pair for pair in combinations(filter(None, TEXTS), 2) if compare(*pair).duplicate]
     assert len(pairs) > 10

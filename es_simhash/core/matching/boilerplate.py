@@ -116,12 +116,13 @@ def _own_text(pieces: list[_Piece]) -> str:
 def _signature_start(pieces: list[_Piece]) -> int:
     """Where a mail's message ends, or the number of pieces if nothing shows it."""
     letter_end = _end_of_letter(pieces)
+    last_own = max((at for at, piece in enumerate(pieces) if not piece.shared), default=None)
     for at, (before, piece) in enumerate(pairwise(pieces), 1):
         signs_off = _SIGN_OFF.fullmatch(piece.words) and not piece.ends_sentence
         if signs_off or piece.text == _SIGNATURE_MARK or at == letter_end:
             return at
-        # Weaker signs count only after a sentence, which a headline or a byline is not.
-        ends_message = before.ends_sentence and not before.shared and piece.shared
+        # Weaker signs count only where the text's own words end in a sentence, as no headline does.
+        ends_message = at - 1 == last_own and before.ends_sentence
         if ends_message and (piece.text == "--" or _opens_with_card(pieces[at : at + 8])):
             return at
     return len(pieces)
