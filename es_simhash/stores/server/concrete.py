@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any, Literal
 
+from es_simhash.core.format.compatibility import mapping_state
 from es_simhash.core.format.mapping import META_KEY, mark_properties
 from es_simhash.core.jsontext import Json
 from es_simhash.core.records import values_at
@@ -74,7 +75,7 @@ class ConcreteIndex:
 
     def has_marks(self, target: str) -> bool:
         """Whether our fields are mapped. Raises if something else is mapped under their name."""
-        mapped, ours = self.fields.get(target, {}), mark_properties()
+        mapped = self.fields.get(target, {})
         # Under `subobjects: false` there is no object, only fields with dotted names.
         theirs = mapped.get("properties") or {
             name.removeprefix(f"{target}."): field
@@ -82,22 +83,20 @@ class ConcreteIndex:
             if name.startswith(f"{target}.")
         }
         is_object = mapped.get("type", "object") == "object" and mapped.get("enabled", True)
-        if not is_object or not all(
-            name in ours and field.get("type") == ours[name]["type"]
-            for name, field in theirs.items()
-        ):
-            if "band_0" in theirs:
-                raise UnsuitableIndexError(
-                    f"index {self.name!r} got our fields before our mapping, so the server guessed "
-                    "their types; reindex into an index made with `es-simhash mapping`, or start "
-                    "afresh beside them with --target"
-                )
+        state = mapping_state(theirs) if is_object else "foreign"
+        if state == "guessed":
+            raise UnsuitableIndexError(
+                f"index {self.name!r} got our fields before our mapping, so the server guessed "
+                "their types; reindex into an index made with `es-simhash mapping`, or start "
+                "afresh beside them with --target"
+            )
+        if state == "foreign":
             raise UnsuitableIndexError(
                 f"the field {target!r} of index {self.name!r} is taken: it is mapped as something "
                 "other than our fields; choose another name with --target. (Writing "
                 "`index_fields` before `setup` has this effect too.)"
             )
-        return len(theirs) == len(ours)
+        return state == "ours"
 
     def require_room(self, target: str) -> None:
         """Raise unless marks that are written here can be read back as they were."""
