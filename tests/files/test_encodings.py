@@ -1,6 +1,6 @@
 import pytest
 
-from es_simhash.errors import InputError, UsageError
+from es_simhash.errors import InputError, SimhashWarning, UsageError
 from tests.files.reading import read, texts
 
 SIMPLIFIED = ["市图书馆下周起延长开放时间，周末也可以借书。", "今年的第一场雪比往年来得更早。"]
@@ -25,6 +25,8 @@ def lines(documents, encoding):
         ("gb18030", [*SIMPLIFIED, "𠮷"]),
         ("gb18030", TRADITIONAL),
         ("big5", TRADITIONAL),
+        ("utf-16-le", SIMPLIFIED),
+        ("euc_kr", ["시립 도서관은 다음 주부터 운영 시간을 연장한다고 밝혔습니다."]),
         ("cp1252", WESTERN),
         ("cp1252", ["One naïve word"]),
     ],
@@ -42,24 +44,40 @@ def test_detection_waits_for_the_first_byte_that_tells(save):
     ("encoding", "document"),
     [
         ("shift_jis", "市立図書館は来週から開館時間を延長すると発表しました。"),
-        ("euc_kr", "시립 도서관은 다음 주부터 운영 시간을 연장한다고 밝혔습니다."),
         ("cp1251", "Городская библиотека со следующей недели работает дольше."),
         ("cp1250", "Biblioteka miejska będzie dłużej otwarta, również w piątek."),
-        ("mac_roman", "The café’s owner said “no” – a naïve résumé from Zürich."),
-        ("utf-16-le", "市图书馆下周起延长开放时间"),
     ],
 )
-def test_other_encodings_are_never_garbled(save, encoding, document):
+def test_other_encodings_fail_until_they_are_named(save, encoding, document):
     name = save("a.txt", lines([document] * 20, encoding))
+    assert ["--encoding" in record.error for record in read(name)] == [True] * 20
     assert texts(name, encoding=encoding) == [document] * 20
-    try:
-        outcome = texts(name)
-    except InputError as error:
-        outcome = "--encoding" in str(error)
-    assert outcome in (True, [document] * 20)
 
 
-@pytest.mark.parametrize("neighbour", ["plain", "café", SIMPLIFIED[0]])
+def test_doubtful_reading_is_reported(save):
+    document = "The café’s owner said “no” – a naïve résumé from Zürich."
+    name = save("a.txt", lines([document] * 20, "mac_roman"))
+    with pytest.warns(SimhashWarning, match="read as cp1252.*--encoding"):
+        read(name)
+    assert texts(name, encoding="mac_roman") == [document] * 20
+
+
+@pytest.mark.parametrize("document", ["好!", "😀😀", "├──┤", "a\x97b", "Ünï", "5°C ½ ™", "a\0b c"])
+def test_odd_utf8_is_still_utf8(save, document):
+    assert texts(save("a.txt", document)) == [document]
+
+
+def test_stray_byte_does_not_turn_english_into_another_encoding(save):
+    documents = [f"It’s day {n} of the ferry strike, and the port is quiet." for n in range(3)]
+    name = save("a.txt", lines(documents, "utf-8") + b"bad \xe9 byte")
+    assert texts(name) == [*documents, "a.txt:4"]
+
+
+@pytest.mark.parametrize(
+    # Among plain ASCII, any byte that Windows-1252 has would be a letter of it.
+    ("neighbour", "stray"),
+    [("plain", b"\x81"), ("café", b"\xff"), (SIMPLIFIED[0], b"\xff")],
+)
 @pytest.mark.parametrize(
     ("name", "header", "row"),
     [
@@ -69,8 +87,8 @@ def test_other_encodings_are_never_garbled(save, encoding, document):
         ("a.json", b"[\n", b'{"text": "%s"},\n'),
     ],
 )
-def test_stray_byte_fails_only_its_record(save, name, header, row, neighbour):
-    rows = [row % text for text in (neighbour.encode(), b"bad \xff byte", neighbour.encode())]
+def test_stray_byte_fails_only_its_record(save, name, header, row, neighbour, stray):
+    rows = [row % text for text in (neighbour.encode(), b"bad %s byte" % stray, neighbour.encode())]
     save(name, header + b"".join(rows) + b"]" * header.startswith(b"["))
     assert texts(name) == [neighbour, f"{name}:3", neighbour]
     assert "--encoding" in read(name)[1].error

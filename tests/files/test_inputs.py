@@ -42,7 +42,7 @@ def test_folder_is_a_document_a_file(save):
     chinese = "市图书馆下周起延长开放时间，周末也可以借书。"
     save("docs/b/page.html", "<p>one\r\ntwo</p>")
     save("docs/a.txt", chinese.encode("gb18030"))
-    save("docs/c.txt", b"bad \xff")
+    save("docs/c.txt", b"bad \x81")
     save("docs/.hidden/d.txt", "hidden")
     save("docs/logo.png", b"\x89PNG")
     with pytest.warns(SimhashWarning, match="skipped 1 file"):
@@ -117,4 +117,4 @@ def test_progress_adds_up_to_the_input_size(save):
 def test_import_loads_no_format_library():
     code = "import sys, es_simhash.files; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"chardet", "openpyxl", "pyarrow", "zlib_ng"} & set(loaded)
+    assert not {"charset_normalizer", "openpyxl", "pyarrow", "zlib_ng"} & set(loaded)

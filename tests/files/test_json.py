@@ -39,7 +39,7 @@ def test_origin_counts_blank_lines(save, end):
     [
         (b'{"text": "cut', "not valid JSON"),
         (b"[1, 2]", "not a JSON object"),
-        (b'{"text": "\xff"}', "--encoding"),
+        (b'{"text": "\x81"}', "--encoding"),
         (b'{"n": 1e99999999999999999999}', "number"),
     ],
 )
