@@ -10,7 +10,7 @@ from pathlib import Path
 
 from opensearchpy import OpenSearch
 
-from benchmarks import local, search, writes
+from benchmarks import growth, live, local, search, writes
 from tests.servers import local_server
 
 LOCAL = {
@@ -26,6 +26,8 @@ ON_SERVER = {
         writes.template_ingest,
         writes.size,
         writes.scale,
+        growth.growth,
+        live.live,
     )
 }
 
@@ -42,6 +44,7 @@ def main():
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--fingerprints", type=int, default=2_000_000, help="for the look-ups")
     parser.add_argument("--documents", type=int, default=1_000_000, help="for `scale`")
+    parser.set_defaults(server_is_warm=False)
     options = parser.parse_args()
 
     with ExitStack() as stack:

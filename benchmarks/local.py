@@ -9,6 +9,7 @@ from simhash import Simhash
 from benchmarks import synthetic
 from benchmarks.measure import ES_SIMHASH, header, process_seconds, race, row, timed
 from benchmarks.peers import read_corpus, shingle_width
+from benchmarks.templates import template_table
 from es_simhash import fingerprints as es_simhash_fingerprints
 
 
@@ -59,16 +60,10 @@ def dedup(options):
 
 
 def template(options):
-    header("`dedup` of 20,000 texts from one template", "Words shared, of 150", "Seconds", "Ratio")
-    files = {
-        shared: synthetic.write_records(
-            options.scratch / f"{shared}.jsonl", synthetic.templated(20_000, shared)
-        )
-        for shared in synthetic.SHARED_WORDS
-    }
-    seconds = race({shared: _dedup(path) for shared, path in files.items()}, options.rounds)
-    for shared, taken in seconds.items():
-        row(shared, f"{taken:.2f}", f"{taken / seconds[0]:.1f}x")
+    def prepare(name, texts):
+        return _dedup(synthetic.write_records(options.scratch / f"{name}.jsonl", texts))
+
+    template_table("dedup", prepare, options.rounds)
 
 
 def startup(options):

@@ -65,3 +65,9 @@ def header(title, *columns):
 
 def row(*cells):
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def growth_row(job, usages):
+    """The usage for a small and a large input, and how many times as long the large one took."""
+    cells = (f"{usage.seconds:.1f} s, {usage.megabytes:.0f} MB" for usage in usages)
+    row(job, *cells, f"{usages[1].seconds / usages[0].seconds:.1f}x")

@@ -13,8 +13,6 @@ _SCRIPT = "Long.bitCount(doc['simhash.bits'].value ^ params.bits) <= params.dist
 
 
 class Bench:
-    _is_warm = False
-
     def __init__(self, client, count, merged=False):
         self.client = client
         self.values, self.queries = fingerprint_index.fingerprints_and_queries(count)
@@ -46,13 +44,13 @@ class Bench:
         rows = self.client.cat.segments(index=self.index.name, format="json")
         return sum(segment["searchable"] == "true" for segment in rows)
 
-    def warm_up(self):
+    def warm_up(self, options):
         """The JVM keeps getting quicker for its first several thousand requests of a kind."""
-        for _ in range(1 if Bench._is_warm else 10):
+        for _ in range(1 if options.server_is_warm else 10):
             for distance in (3, 7):
                 self.one_by_one(partial(self.index.find, plan="blocks"), distance, 500)
                 self.one_by_one(self.scripted_bands, distance, 100)
-        Bench._is_warm = True
+        options.server_is_warm = True
 
     def _run(self, find_all, distance, count, exact):
         queries = [self.queries[(self._unused + n) % len(self.queries)] for n in range(count)]
@@ -79,7 +77,7 @@ def find(client, options):
 
 
 def _race_finds(bench, options):
-    bench.warm_up()
+    bench.warm_up(options)
     ms = race(
         {
             "find": lambda: bench.one_by_one(bench.index.find, 7, 100),
@@ -104,7 +102,7 @@ def crossover(client, options):
     header("Bands or blocks, ms", "Documents", "Bands, 3", "Blocks, 3", "Bands, 7", "Blocks, 7")
     for count in (3000, 10_000, 30_000, 100_000, 200_000):
         bench = Bench(client, count)
-        bench.warm_up()
+        bench.warm_up(options)
         plans = {
             (distance, plan): partial(
                 bench.one_by_one, partial(bench.index.find, plan=plan), distance, 100
@@ -127,7 +125,7 @@ def cost_model(client, options):
     usual = options.fingerprints
     for count, merged in ((usual // 10, False), (usual, True), (usual, False), (usual * 5, False)):
         bench = Bench(client, count, merged)
-        bench.warm_up()
+        bench.warm_up(options)
         find = partial(bench.index.find, plan="blocks")
         for distance, queries in ((3, 100), (7, 100), (11, 20)):
             run = partial(bench.one_by_one, find, distance, queries)

@@ -39,6 +39,23 @@ def templated(count, shared_words):
     return (" ".join(template + _words(rng, 150 - shared_words)) for _ in range(count))
 
 
+def hourly(count, is_shuffled):
+    """Records of one text that comes back every hour."""
+    rng, hours = random.Random(3), list(range(count))
+    text = " ".join(_words(rng, 60))
+    if is_shuffled:
+        rng.shuffle(hours)
+    return ({"id": f"d{h}", "text": text, "published": 1_500_000_000 + 3600 * h} for h in hours)
+
+
+def long_texts(count, characters):
+    """Unrelated texts, each a passage repeated up to this length."""
+    rng = random.Random(4)
+    for _ in range(count):
+        passage = " ".join(_words(rng, 2000)) + "\n"
+        yield (passage * (characters // len(passage) + 1))[:characters]
+
+
 def write_records(path, texts):
     with path.open("w", encoding="utf-8") as file:
         for number, text in enumerate(texts):

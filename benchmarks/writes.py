@@ -8,17 +8,19 @@ from functools import partial
 from opensearchpy import helpers
 
 from benchmarks import synthetic
-from benchmarks.measure import ES_SIMHASH, header, process_usage, race, row, timed
+from benchmarks.measure import ES_SIMHASH, growth_row, header, process_usage, race, row, timed
 from benchmarks.peers import read_corpus
+from benchmarks.templates import template_table
 from es_simhash import Index, SimhashWarning
 
 NAME = "benchmark-writes"
 
 
 @contextmanager
-def _empty_index(client):
+def empty_index(client, is_searchable=True):
     client.indices.delete(index=NAME, ignore_unavailable=True)
-    mappings = {"properties": {"id": {"type": "keyword"}, "text": {"type": "text"}}}
+    text = {"type": "text", "index": is_searchable}
+    mappings = {"properties": {"id": {"type": "keyword"}, "text": text}}
     client.indices.create(
         index=NAME, body={"settings": {"number_of_replicas": 0}, "mappings": mappings}
     )
@@ -55,7 +57,7 @@ def _backfill(client, records):
 
 
 def _rate(client, records, job, is_filled):
-    with _empty_index(client):
+    with empty_index(client):
         if is_filled:
             _plain_bulk(client, records)
         return len(records) / timed(lambda: job(client, records))
@@ -75,21 +77,15 @@ def writes(client, options):
 
 
 def template_ingest(client, options):
-    header("`ingest` of 20,000 texts from one template", "Words shared, of 150", "Seconds", "Ratio")
-
-    def seconds_for(shared):
-        texts = synthetic.templated(20_000, shared)
+    def prepare(name, texts):
         records = [{"id": str(number), "text": text} for number, text in enumerate(texts)]
-        return len(records) / _rate(client, records, _ingest, is_filled=False)
+        return lambda: len(records) / _rate(client, records, _ingest, is_filled=False)
 
-    runs = {shared: partial(seconds_for, shared) for shared in synthetic.SHARED_WORDS}
-    seconds = race(runs, options.rounds)
-    for shared, taken in seconds.items():
-        row(shared, f"{taken:.1f}", f"{taken / seconds[0]:.1f}x")
+    template_table("ingest", prepare, options.rounds)
 
 
 def _merged_bytes(client, records, job):
-    with _empty_index(client):
+    with empty_index(client):
         job(client, records)
         client.indices.flush(index=NAME)
         client.indices.forcemerge(index=NAME, max_num_segments=1)
@@ -115,23 +111,18 @@ def scale(client, options):
         for count in counts
     ]
     place = ("--url", options.url, "--index", NAME)
-    _report("`dedup`", [process_usage(*ES_SIMHASH, "dedup", path, "--json") for path in paths])
+    growth_row("`dedup`", [process_usage(*ES_SIMHASH, "dedup", path, "--json") for path in paths])
     ingests, reports, backfills = [], [], []
     page = options.scratch / "report.html"
     for path in paths:
-        with _empty_index(client):
+        with empty_index(client):
             ingests.append(process_usage(*ES_SIMHASH, "ingest", path, *place))
             reports.append(process_usage(*ES_SIMHASH, "report", "-o", page, *place))
             page.unlink()
-    _report("`ingest`", ingests)
-    _report("`report` on the index", reports)
+    growth_row("`ingest`", ingests)
+    growth_row("`report` on the index", reports)
     for path in paths:
-        with _empty_index(client):
+        with empty_index(client):
             _plain_bulk(client, read_corpus(path))
             backfills.append(process_usage(*ES_SIMHASH, "backfill", *place))
-    _report("`backfill`", backfills)
-
-
-def _report(job, usages):
-    cells = (f"{usage.seconds:.1f} s, {usage.megabytes:.0f} MB" for usage in usages)
-    row(job, *cells, f"{usages[1].seconds / usages[0].seconds:.1f}x")
+    growth_row("`backfill`", backfills)
