@@ -1,33 +1,49 @@
-"""Turns a filter in Elasticsearch's query language into SQL over the `documents` table."""
+"""Turns a filter in Elasticsearch's query language into SQL over the `documents` table.
+
+Marks are compared in SQL. The user's fields have no mapping, so SQLite calls back for those.
+"""
 
 import re
-from collections.abc import Mapping, Sequence
-from decimal import Decimal
+import sqlite3
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from functools import cache, partial
 from typing import Any
 
+from es_simhash.core.format.mapping import mark_properties
 from es_simhash.core.format.marks import DEFAULT_TARGET
-from es_simhash.core.jsontext import dumps, loads
-from es_simhash.core.records import values_at
-from es_simhash.errors import UsageError
+from es_simhash.core.jsontext import Json, dumps, loads
+from es_simhash.errors import InputError, UsageError
+from es_simhash.stores.embedded.fields import Fields, Test, has_value, misfit, plain_values
+from es_simhash.stores.embedded.values import Kind, key_of, sql_value
 from es_simhash.stores.protocol import Order
 
 _BOUNDS = {"gt": ">", "gte": ">=", "lt": "<", "lte": "<="}
 _MARK = re.compile(rf"{DEFAULT_TARGET}\.(\w+)", re.ASCII)
+_COLUMNS = {
+    "_id": "documents.id",
+    "_routing": "nullif(routing, '')",
+    DEFAULT_TARGET: "nullif(marks, '{}')",
+    f"{DEFAULT_TARGET}.bits": "bits",
+}
+_NEEDS_SERVER = re.compile(r"_(index|seq_no|version|tier|ignored)$|.*\*")
+_MARK_KINDS: dict[str, Kind] = {
+    "keyword": "text",
+    "boolean": "boolean",
+    **dict.fromkeys(("byte", "short", "integer", "long", "float", "double"), "number"),
+}
+_MARK_TYPES = {name: field["type"] for name, field in mark_properties().items()}
+_DATE_MATH = re.compile(r"now\b|.*\|\|")
 _SUPPORTED = "term, terms, range, exists, ids, bool and match_all"
 
 
-def field_values(source: str, field: str) -> str:
-    """The SQL function of the same name: a field's values as a JSON array."""
-    document = loads(source)
-    values = list(values_at(document, field)) or values_at(document, field.removesuffix(".keyword"))
-    return dumps(list(values)).decode()
-
-
 class Sql:
-    """Builds pieces of one statement, and gathers their parameters in order."""
+    """Builds pieces of one statement, gathers their parameters in order, and runs it."""
 
-    def __init__(self) -> None:
-        self.parameters: list[Any] = []
+    def __init__(self, fields: Fields) -> None:
+        self._fields = fields
+        self._parameters: list[Any] = []
+        self._callbacks: list[Callable[[Json], object]] = []
 
     def condition(self, where: Any) -> str:
         try:
@@ -35,7 +51,7 @@ class Sql:
             return self._clause(kind, body)
         except UsageError:  # an inner clause has been named already
             raise
-        except (AttributeError, KeyError, TypeError, ValueError):
+        except (AttributeError, InputError, KeyError, TypeError, ValueError):
             raise UsageError(
                 f"an embedded index cannot apply the filter {where!r:.200}; it reads {_SUPPORTED}"
             ) from None
@@ -43,14 +59,42 @@ class Sql:
     def ordering(self, order: Sequence[Order]) -> str:
         keys = []
         for field, descending in order:
-            pick, direction = ("max", "DESC") if descending else ("min", "ASC")
-            key = _mark(field) or f"(SELECT {pick}(value) FROM {self._values(field)})"
-            keys.append(f"{key} {direction} NULLS LAST")
+            sort_key = partial(self._fields.sort_key, field, descending=descending)
+            key = _column(field) or self._of_source(sort_key)
+            keys.append(f"{key} {'DESC' if descending else 'ASC'} NULLS LAST")
         return ", ".join([*keys, "documents.row"])
 
-    def listed(self, values: Sequence[Any]) -> str:
+    def bind(self, value: Any) -> str:
+        self._parameters.append(value)
+        return "?"
+
+    def table(self, values: Sequence[Any]) -> str:
         """One parameter however many values, since SQLite limits their number."""
-        return f"(SELECT value FROM json_each({self._bind(dumps(list(values)).decode())}))"
+        return f"json_each({self.bind(dumps(list(values)).decode())})"
+
+    def listed(self, values: Sequence[Any]) -> str:
+        return f"(SELECT value FROM {self.table(values)})"
+
+    @contextmanager
+    def run(self, database: sqlite3.Connection, statement: str) -> Iterator[sqlite3.Cursor]:
+        failures: list[BaseException] = []
+
+        def call(number: int, source: str) -> Any:
+            try:
+                return self._callbacks[number](loads(source))
+            except BaseException as error:  # SQLite would report only that there was one
+                failures.append(error)
+                raise
+
+        if self._callbacks:
+            database.create_function("of_source", 2, call)
+        try:
+            with closing(database.execute(statement, self._parameters)) as cursor:
+                yield cursor
+        except sqlite3.OperationalError:
+            if failures:
+                raise failures[0] from None
+            raise
 
     def _clause(self, kind: str, body: Any) -> str:
         if kind in ("match_all", "match_none"):
@@ -58,17 +102,24 @@ class Sql:
         if kind == "bool":
             return self._boolean(body)
         if kind == "ids":
-            return f"id IN {self.listed([str(id) for id in body['values']])}"
+            return self._terms("_id", body["values"])
         if kind == "exists":
-            return self._any(body["field"], lambda value: f"{value} IS NOT NULL")
+            column = _column(field := _checked(body["field"]))
+            return (
+                f"{column} NOTNULL" if column else self._of_source(partial(has_value, field=field))
+            )
         ((field, argument),) = body.items()
         if kind == "range":
-            return self._any(field, lambda value: self._range(value, argument))
-        if kind == "term":
-            argument = [argument["value"] if isinstance(argument, Mapping) else argument]
-        elif kind != "terms" or not isinstance(argument, list | tuple):
+            return self._range(_checked(field), argument)
+        if kind == "terms":
+            return self._terms(_checked(field), argument)
+        options = argument if isinstance(argument, Mapping) else {"value": argument}
+        if kind != "term" or options.keys() - {"value", "case_insensitive", "boost", "_name"}:
             raise ValueError(kind)
-        return self._any(field, lambda value: f"{value} IN {self.listed(_spellings(argument))}")
+        ignore_case = key_of(options.get("case_insensitive", False), "boolean")
+        if ignore_case is None:
+            raise ValueError(options)
+        return self._terms(_checked(field), [options["value"]], bool(ignore_case))
 
     def _boolean(self, body: Mapping[str, Any]) -> str:
         clauses = {
@@ -79,53 +130,80 @@ class Sql:
         required = [*clauses["filter"], *clauses["must"]]
         parts = [f"({self.condition(clause)})" for clause in required]
         parts += [f"({self.condition(clause)}) IS NOT 1" for clause in clauses["must_not"]]
-        if clauses["should"]:
-            needed = int(body.get("minimum_should_match", not required))
-            if needed < 0:
-                raise ValueError(needed)
-            met = " + ".join(f"(({self.condition(clause)}) IS 1)" for clause in clauses["should"])
-            parts.append(f"{met} >= {needed}")
+        needed = int(body.get("minimum_should_match", 0))
+        if needed < 0:
+            raise ValueError(needed)
+        if clauses["should"] and not required:
+            needed = max(needed, 1)
+        met = [f"(({self.condition(clause)}) IS 1)" for clause in clauses["should"]]
+        if parts or met:
+            parts.append(f"{' + '.join(met) or 0} >= {needed}")
         return " AND ".join(parts) or "1"
 
-    def _range(self, value: str, bounds: Mapping[str, Any]) -> str:
-        if any(
-            isinstance(bound, str) and re.match(r"now\b|.*\|\|", bound) for bound in bounds.values()
-        ):
-            raise ValueError("date math")
-        return " AND ".join(
-            f"{value} {_BOUNDS[name]} {self._bind(b)}" for name, b in bounds.items()
-        )
+    def _terms(self, field: str, terms: Any, ignore_case: bool = False) -> str:
+        if not isinstance(terms, list | tuple):
+            raise ValueError(terms)
+        terms = _as_json(terms)
+        if column := _column(field):
+            listed = self.listed(_column_values(field, terms))
+            return f"{column}{' COLLATE NOCASE' * ignore_case} IN {listed}"
+        return self._any_value(field, partial(self._fields.equal_to, field, terms, ignore_case))
 
-    def _any(self, field: str, test: Any) -> str:
-        """Whether any value of the field passes."""
-        if mark := _mark(field):
-            return str(test(mark))
-        return f"EXISTS (SELECT 1 FROM {self._values(field)} WHERE {test('value')})"
+    def _range(self, field: str, given: Mapping[str, Any]) -> str:
+        names = [name for name, bound in given.items() if bound is not None]
+        bounds = dict(zip(names, _as_json([given[name] for name in names]), strict=True))
+        has_two_on_a_side = len({name[:2] for name in given}) < len(given)
+        has_math = any(_DATE_MATH.match(str(bound)) for bound in bounds.values())
+        if given.keys() - _BOUNDS.keys() or has_two_on_a_side or has_math:
+            raise ValueError(given)
+        if column := _column(field):
+            limits = zip(bounds, _column_values(field, list(bounds.values())), strict=True)
+            parts = [f"{column} {_BOUNDS[name]} {self.bind(limit)}" for name, limit in limits]
+            return " AND ".join(parts) or f"{column} NOTNULL"
+        if not bounds:
+            return self._clause("exists", {"field": field})
+        return self._any_value(field, partial(self._fields.within, field, bounds))
 
-    def _values(self, field: str) -> str:
-        source = "(SELECT json FROM sources WHERE sources.row = documents.row)"
-        return f"json_each(field_values({source}, {self._bind(field)}))"
+    def _any_value(self, field: str, make_test: Callable[[], Test]) -> str:
+        # The test needs the field's type, which is quick to find only once a value has turned up.
+        test = cache(make_test)
+        return self._of_source(lambda source: any(test()(v) for v in plain_values(source, field)))
 
-    def _bind(self, value: Any) -> str:
-        is_too_exact = isinstance(value, Decimal) or (type(value) is int and abs(value) >= 2**63)
-        self.parameters.append(float(value) if is_too_exact else value)
-        return "?"
+    def _of_source(self, callback: Callable[[Json], object]) -> str:
+        self._callbacks.append(callback)
+        source = "SELECT json FROM sources WHERE sources.row = documents.row"
+        return f"of_source({len(self._callbacks) - 1}, ({source}))"
 
 
-def _mark(field: str) -> str | None:
-    if field == "_id":
-        return "id"
+def _column(field: str) -> str | None:
+    """None for a field of the user's."""
     name = _MARK.fullmatch(field)
-    return f"json_extract(marks, '$.{name[1]}')" if name else None
+    return _COLUMNS.get(field) or (f"json_extract(marks, '$.{name[1]}')" if name else None)
+
+
+def _column_values(field: str, arguments: list[Any]) -> list[Any]:
+    kind = _MARK_KINDS[_MARK_TYPES.get(field.removeprefix(f"{DEFAULT_TARGET}."), "keyword")]
+    if kind == "text":
+        return [one if type(one) is str else dumps(one).decode() for one in arguments]
+    keys = [key_of(argument, kind) for argument in arguments]
+    if None in keys:
+        raise UsageError(misfit(field, kind, arguments[keys.index(None)]))
+    return [sql_value(key) for key in keys if key is not None]
+
+
+def _checked(field: str) -> str:
+    if _NEEDS_SERVER.match(field):
+        raise ValueError(field)
+    return field
+
+
+def _as_json(arguments: Sequence[Any]) -> list[Any]:
+    """Terms or bounds as a server would get them: a `datetime` as a string, for one."""
+    plain = [one if type(one) is str else loads(dumps(one)) for one in arguments]
+    if any(one is None or isinstance(one, list | dict) for one in plain):
+        raise ValueError(arguments)
+    return plain
 
 
 def _as_list(clauses: Any) -> list[Any]:
     return [clauses] if isinstance(clauses, Mapping) else list(clauses or [])
-
-
-def _spellings(values: Sequence[Any]) -> list[Any]:
-    """A server takes 7 and "7" for the same term."""
-    numbers = [
-        int(v) for v in values if isinstance(v, str) and re.fullmatch(r"0|-?[1-9]\d{0,17}", v)
-    ]
-    return [*values, *numbers, *(str(value) for value in values if type(value) is int)]

@@ -11,21 +11,23 @@ import numpy as np
 
 from es_simhash.core.arrays import Array, distinct
 from es_simhash.core.documents import Address, Change, Outcome, Stored
-from es_simhash.core.filters import all_of, with_ids
-from es_simhash.core.format.marks import DEFAULT_TARGET, block_terms, key_terms
+from es_simhash.core.filters import all_of, term, with_ids
+from es_simhash.core.format.marks import DEFAULT_TARGET
 from es_simhash.core.jsontext import Json, dumps, loads
 from es_simhash.core.matching.rule import Rule
 from es_simhash.core.query import Plan, limits
 from es_simhash.core.settings import Settings
 from es_simhash.errors import InputError, UnsuitableIndexError
 from es_simhash.stores.embedded.database import explained, open_database, transaction
-from es_simhash.stores.embedded.sql import Sql, field_values
+from es_simhash.stores.embedded.fields import Fields
+from es_simhash.stores.embedded.lookup import TIME_INDEX, candidate_rows
+from es_simhash.stores.embedded.sql import Sql
 from es_simhash.stores.protocol import Background, Order, Turn
 
-_COLUMNS = "documents.row, id, routing, revision, marks"
-_WITH_SOURCE = f"SELECT {_COLUMNS}, json FROM documents JOIN sources USING (row)"
-_WITHOUT_SOURCE = f"SELECT {_COLUMNS}, '{{}}' FROM documents"
-_TERM_IN = "SELECT row FROM terms WHERE duplicate IN ({flags}) AND term IN {terms}"
+_COLUMNS = "documents.row, documents.id, routing, revision, marks"
+_SOURCE = "(SELECT sources.json FROM sources WHERE sources.row = documents.row)"
+_NO_SOURCE = "'{}'"
+_PAGE_CHARACTERS = 4_000_000
 
 
 class EmbeddedStore:
@@ -37,6 +39,7 @@ class EmbeddedStore:
         self._path = path
         self._database: sqlite3.Connection | None = None
         self._lock = threading.RLock()
+        self._fields = Fields(self._require_database)
 
     def settings(self) -> Settings | None:
         rows = self._query("SELECT json FROM settings") if self._open(create=False) else []
@@ -54,6 +57,8 @@ class EmbeddedStore:
         with self._transaction():
             self.remove_settings()
             self._query("INSERT INTO settings VALUES (?)", dumps(settings.to_stored()).decode())
+            if settings.time_field:
+                self._query(TIME_INDEX)
 
     def remove_settings(self) -> None:
         self._query("DELETE FROM settings")
@@ -75,20 +80,15 @@ class EmbeddedStore:
             yield from self.fetch(with_ids(ids), fields=[])
         if not len(signatures):
             return
-        flags = "0" if keepers_only else "0, 1"
         # Beyond a few bits the blocks bring many strangers, which small steps shed sooner.
         step = max(1, 8192 // rule.probes(signatures[:1])[0].size)
         for start in range(0, len(signatures), step):
             some = signatures[start : start + step]
-            blocks, keys = rule.probes(some)
-            sql = Sql()
-            rows = sql.listed(self._rows_within(some, block_terms(distinct(blocks)), rule, flags))
-            by_key = _TERM_IN.format(flags=flags, terms=sql.listed(key_terms(distinct(keys))))
-            allowed = sql.condition(all_of(*limits(some, rule, self.target), where))
-            chosen = f"row IN (SELECT * FROM {rows} UNION {by_key}) AND ({allowed})"
-            yield from map(
-                self._stored, self._query(f"{_WITHOUT_SOURCE} WHERE {chosen}", *sql.parameters)
-            )
+            with self._lock, explained(self._path):
+                rows = candidate_rows(self._require_database(), some, rule, keepers_only)
+            is_keeper = term(f"{self.target}.duplicate", False) if keepers_only else None
+            allowed = all_of(is_keeper, *limits(some, rule, self.target), where)
+            yield from self._load(distinct(np.array(rows, np.int64)), allowed, [], len(rows) or 1)
 
     def scan(
         self,
@@ -110,23 +110,24 @@ class EmbeddedStore:
         return list(self._load(self._rows(where, order, limit), {"match_all": {}}, fields, 500))
 
     def get(self, addresses: Sequence[Address]) -> list[Stored | None]:
-        statement = f"{_WITH_SOURCE} WHERE id = ? AND routing = ?"
+        statement = f"SELECT {_COLUMNS}, {_SOURCE} FROM documents WHERE id = ? AND routing = ?"
         found = (self._query(statement, id, routing or "") for id, _, routing in addresses)
         return [self._stored(rows[0]) if rows else None for rows in found]
 
     def count(self, where: Json) -> int:
-        sql = Sql()
-        statement = f"SELECT count(*) FROM documents WHERE {sql.condition(where)}"
-        return int(self._query(statement, *sql.parameters)[0][0])
+        sql = Sql(self._fields)
+        with self._run(sql, f"SELECT count(*) FROM documents WHERE {sql.condition(where)}") as rows:
+            return int(rows.fetchone()[0])
 
     def tally(self, where: Json, mark: str, limit: int) -> dict[Any, int]:
-        sql = Sql()
+        sql = Sql(self._fields)
         statement = (
-            f"SELECT json_extract(marks, ?) AS mark, count(*) AS n FROM documents WHERE "
-            f"({sql.condition(where)}) AND mark IS NOT NULL "
-            "GROUP BY mark ORDER BY n DESC, mark LIMIT ?"
+            f"SELECT json_extract(marks, {sql.bind(f'$.{mark}')}) AS mark, count(*) AS n "
+            f"FROM documents WHERE ({sql.condition(where)}) AND mark IS NOT NULL "
+            f"GROUP BY mark ORDER BY n DESC, mark LIMIT {sql.bind(limit)}"
         )
-        return dict(self._query(statement, f"$.{mark}", *sql.parameters, limit))
+        with self._run(sql, statement) as rows:
+            return dict(rows.fetchall())
 
     def parents(self, documents: Sequence[Stored]) -> set[Address]:
         return set()
@@ -159,9 +160,7 @@ class EmbeddedStore:
 
     def _open(self, *, create: bool) -> sqlite3.Connection | None:
         with self._lock:
-            if self._database is None and (database := open_database(self._path, create=create)):
-                database.create_function("field_values", 2, field_values, deterministic=True)
-                self._database = database
+            self._database = self._database or open_database(self._path, create=create)
             return self._database
 
     def _require_database(self) -> sqlite3.Connection:
@@ -175,43 +174,51 @@ class EmbeddedStore:
         with self._lock, explained(self._path):
             return self._require_database().execute(statement, parameters).fetchall()
 
-    def _rows_within(
-        self, signatures: Array, blocks: list[str], rule: Rule, flags: str
-    ) -> list[int]:
-        """The rows that have one of the blocks and really are within reach of a signature."""
-        sql = Sql()
-        sharing = _TERM_IN.format(flags=flags, terms=sql.listed(blocks))
-        found = self._query(
-            f"SELECT row, bits FROM documents WHERE row IN ({sharing})", *sql.parameters
-        )
-        rows, bits = np.array(found, np.int64).reshape(-1, 2).T
-        is_near = np.zeros(len(rows), bool)
-        for fingerprint in signatures["fingerprint"] if found else ():
-            is_near |= np.bitwise_count(bits.view(np.uint64) ^ fingerprint) <= rule.reach
-        near: list[int] = rows[is_near].tolist()
-        return near
+    @contextmanager
+    def _run(self, sql: Sql, statement: str) -> Iterator[sqlite3.Cursor]:
+        with (
+            self._lock,
+            explained(self._path),
+            sql.run(self._require_database(), statement) as rows,
+        ):
+            yield rows
 
     def _rows(self, where: Json, order: Sequence[Order], limit: int | None) -> Array:
-        sql = Sql()
+        sql = Sql(self._fields)
         statement = (
             f"SELECT row FROM documents WHERE {sql.condition(where)} "
             f"ORDER BY {sql.ordering(order)} LIMIT {-1 if limit is None else int(limit)}"
         )
-        with self._lock, explained(self._path):
-            cursor = self._require_database().execute(statement, sql.parameters)
-            return np.fromiter((row for (row,) in cursor), np.int64)
+        with self._run(sql, statement) as rows:
+            return np.fromiter((row for (row,) in rows), np.int64)
 
     def _load(
         self, rows: Array, where: Json, fields: Sequence[str] | None, page_size: int
     ) -> Iterator[Stored]:
-        select = _WITH_SOURCE if fields is None or fields else _WITHOUT_SOURCE
-        for start in range(0, len(rows), page_size):
-            page, sql = rows[start : start + page_size].tolist(), Sql()
-            statement = (
-                f"{select} WHERE documents.row IN {sql.listed(page)} AND ({sql.condition(where)})"
-            )
-            found = {columns[0]: columns for columns in self._query(statement, *sql.parameters)}
-            yield from (self._stored(found[row]) for row in page if row in found)
+        source = _SOURCE if fields is None or fields else _NO_SOURCE
+        while True:
+            page, done = self._page(rows[:page_size].tolist(), where, source)
+            yield from map(self._stored, page)
+            if not len(rows := rows[done:]):
+                return
+
+    def _page(self, rows: list[int], where: Json, source: str) -> tuple[list[Any], int]:
+        """Those rows that still pass, until the page is full, and how many were looked at."""
+        sql = Sql(self._fields)
+        # A cross join keeps the order of the list, where sorting would read every source at once.
+        statement = (
+            f"SELECT wanted.key, {_COLUMNS}, {source} FROM {sql.table(rows)} AS wanted "
+            f"CROSS JOIN documents NOT INDEXED ON documents.row = wanted.value "
+            f"WHERE {sql.condition(where)}"
+        )
+        page, characters = [], 0
+        with self._run(sql, statement) as found:
+            for position, *columns in found:
+                page.append(columns)
+                characters += len(columns[-1])
+                if characters >= _PAGE_CHARACTERS:
+                    return page, position + 1
+        return page, len(rows)
 
     def _stored(self, columns: Sequence[Any]) -> Stored:
         row, id, routing, revision, marks, source = columns
