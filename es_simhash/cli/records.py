@@ -33,6 +33,7 @@ def reading_files(
         # A mistyped id field would give every record a new id, and so a second copy in the index.
         fields=[*settings.source_fields, *({id_field} - {"id"})],
         optional_fields=[id_field],
+        time_field=settings.time_field,
         on_progress=advance,
         **reading,
     )

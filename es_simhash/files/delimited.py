@@ -10,18 +10,20 @@ from itertools import islice
 from es_simhash.core.records import Record
 from es_simhash.errors import InputError, SimhashWarning, UsageError
 from es_simhash.files.decoding import BAD_BYTES
-from es_simhash.files.limits import MAX_RECORD_SIZE, TOO_LARGE
-from es_simhash.files.lines import split_lines
-from es_simhash.files.options import ReadOptions
-from es_simhash.files.source import peek
-from es_simhash.files.tables import (
+from es_simhash.files.headers import (
     Row,
     find_header,
     looks_like_header,
     no_header,
-    table_records,
+    starts_table,
     top_rows,
+    warn_of_rival,
 )
+from es_simhash.files.limits import MAX_RECORD_SIZE, TOO_LARGE
+from es_simhash.files.lines import split_lines
+from es_simhash.files.options import ReadOptions
+from es_simhash.files.source import peek
+from es_simhash.files.tables import table_records
 
 _DELIMITERS = ",\t;|"
 _BLANK_ROW_BYTES = f' \r\n"{_DELIMITERS}'.encode()
@@ -49,7 +51,9 @@ def read_delimited(
         return
     header = find_header(top, options)
     if not header:
-        raise no_header(name, top, options, ", or check --format, --delimiter and --encoding")
+        remedy = ", or check --delimiter and --encoding. If each line is a text, give --format text"
+        raise no_header(name, top, options, remedy)
+    warn_of_rival(name, header, top, options)
     delimiter = top[header]
     lines = islice(enumerate(split_lines(chunks), 1), header.number - 1, None)
     first = head.splitlines()[header.number - 1 :][:4]
@@ -61,13 +65,16 @@ def looks_like_table(head: bytes, options: ReadOptions) -> bool:
     """Whether text starts with a header, be it with the right fields or not."""
     top = _top_rows(head, _DELIMITERS)
     if header := find_header(top, options):
-        return header.number == 1 or looks_like_header(header)
+        below = [row for row in top if top[row] == top[header] and row.number > header.number]
+        # Further down, a line of prose such as "Images, text" has no cells below it.
+        has_cells = 2 * sum(len(row.cells) > 1 for row in below) > len(below)
+        if header.number == 1 or (looks_like_header(header) and has_cells):
+            return True
     for delimiter in _DELIMITERS:
         rows = [row for row in top if top[row] == delimiter][:5]
-        same_width = len({len(row.cells) for row in rows}) == 1
         # Short sentences have commas too, but with a space after them.
         is_prose = head.lstrip().partition(delimiter.encode())[2].startswith(b" ")
-        if len(rows) > 1 and same_width and looks_like_header(rows[0]) and not is_prose:
+        if rows and not is_prose and starts_table(rows[0], rows[1:], delimiter, options):
             return True
     return False
 

@@ -47,7 +47,7 @@ def require_fields(
             yield from held
             held.clear()
     if missing and present:
-        raise missing_field(name, missing, present)
+        raise missing_field(name, missing, present, _list_remedy(record))
     yield from held
     held.clear()
     yield from records
@@ -62,6 +62,29 @@ def missing_field(
         f"{name} has no field {' or '.join(map(repr, missing))}; its fields are {listed}. "
         f"Name the right one with --field (or the option that asked for it){other_remedy}"
     )
+
+
+def field_names(*records: Record) -> list[str]:
+    paths = (pair for record in records for pair in _paths(record.fields))
+    return list({path: None for path, value in paths if not isinstance(value, Mapping)})
+
+
+def object_lists(node: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, list[Any]]]:
+    """Each outermost list that holds objects, with its dotted path."""
+    for key, value in node.items():
+        if isinstance(value, Mapping):
+            yield from object_lists(value, f"{prefix}{key}.")
+        elif isinstance(value, list) and any(isinstance(item, Mapping) for item in value):
+            yield f"{prefix}{key}", value
+
+
+def _list_remedy(record: Record) -> str:
+    for path, _ in object_lists(record.fields):
+        return (
+            f". A name inside the list {path[:60]!r} joins all its items into one text; "
+            f"if each is a record, take them out first, as with jq -c {f'.{path[:60]}[]'!r}"
+        )
+    return ""
 
 
 def _paths(node: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -28,6 +28,7 @@ _UNSUPPORTED = {
 }
 _ARRAY_OF_OBJECTS = re.compile(rb'\s*\[\s*(\{\s*["}]|\]\s*$)')
 _INDENTED_OBJECT = re.compile(rb'\s*\{[ \t]*[\r\n]\s*"')
+_OPEN_WRAPPER = re.compile(rb'\s*\{[^\r\n]*"[ \t]*:[ \t]*[\[{]+[ \t]*[\r\n]')  # {"data": [
 _OBJECT_LINE = re.compile(rb'\s*\{\s*["}]')
 
 
@@ -54,6 +55,6 @@ def binary_format(name: str, head: bytes) -> str | None:
 
 def json_format(head: bytes) -> str | None:
     """The layout of UTF-8 text that starts as JSON does. Names mislead: dumps end in `.json`."""
-    if _ARRAY_OF_OBJECTS.match(head) or _INDENTED_OBJECT.match(head):
+    if _ARRAY_OF_OBJECTS.match(head) or _INDENTED_OBJECT.match(head) or _OPEN_WRAPPER.match(head):
         return "json"
     return "jsonl" if _OBJECT_LINE.match(head) else None

@@ -9,9 +9,10 @@ class ReadOptions:
     """The keyword arguments of `read_records`, which documents them."""
 
     fields: Sequence[str]
-    optional_fields: Sequence[str]
-    format: str | None
-    encoding: str | None
-    delimiter: str | None
-    sheet: str | None
-    on_progress: Callable[[int], None] | None
+    optional_fields: Sequence[str] = ()
+    format: str | None = None
+    encoding: str | None = None
+    delimiter: str | None = None
+    sheet: str | None = None
+    on_progress: Callable[[int], None] | None = None
+    time_field: str | None = None

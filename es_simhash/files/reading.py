@@ -22,6 +22,7 @@ from es_simhash.files.plain import (
     read_lines,
 )
 from es_simhash.files.source import STDIN, Source, open_source, peek, read_errors
+from es_simhash.files.wrappers import unwrapped
 
 
 def read_records(
@@ -29,6 +30,7 @@ def read_records(
     *,
     fields: Sequence[str] = ("text",),
     optional_fields: Sequence[str] = ("id",),
+    time_field: str | None = None,
     format: str | None = None,
     encoding: str | None = None,
     delimiter: str | None = None,
@@ -40,6 +42,7 @@ def read_records(
     Each of `fields` must occur somewhere in every input; `optional_fields` may be absent. Plain
     text goes under the first of `fields`, and a document's file name under the first of
     `optional_fields`. `format`, `encoding`, `delimiter` and `sheet` are detected unless given.
+    A number in a workbook's `time_field` is one of Excel's day numbers.
     `on_progress` is called with each number of stored bytes read.
 
     Paths and options are checked at the call. A record that cannot be read comes with an `error`;
@@ -56,7 +59,9 @@ def read_records(
         with read_errors(name):
             if name != STDIN and not Path(name).exists():
                 raise UsageError(f"{name} does not exist; check the path")
-    options = ReadOptions(fields, optional_fields, format, encoding, delimiter, sheet, on_progress)
+    options = ReadOptions(
+        fields, optional_fields, format, encoding, delimiter, sheet, on_progress, time_field
+    )
     return (record for name in names for record in _read_path(name, options))
 
 
@@ -64,9 +69,7 @@ def read_text(path: str | Path, encoding: str | None = None) -> str:
     """A whole text or HTML file."""
     if encoding:
         check_encoding(encoding)
-    page = read_document(
-        Path(path), "", ReadOptions(["text"], (), None, encoding, None, None, None)
-    )
+    page = read_document(Path(path), "", ReadOptions(["text"], encoding=encoding))
     if page.error:
         raise InputError(f"{path}: {page.error}")
     return str(page.fields["text"])
@@ -117,13 +120,16 @@ def _read_source(source: Source, options: ReadOptions) -> Iterator[Record]:
     format = format or _text_format(name, head, options)
     if format in ("csv", "tsv"):
         return read_delimited(name, chunks, "," if format == "csv" else "\t", options)
+
+    def is_slow() -> bool:
+        return source.is_slow
+
     if format == "text":
         records = read_lines(name, chunks, options)
-    elif format == "json":
-        records = read_json_values(name, chunks)
     else:
-        records = read_json_lines(name, chunks)
-    return require_fields(records, name, options.fields, lambda: source.is_slow)
+        read_json = read_json_values if format == "json" else read_json_lines
+        records = unwrapped(read_json(name, chunks), name, options, is_slow)
+    return require_fields(records, name, options.fields, is_slow)
 
 
 def _text_format(name: str, head: bytes, options: ReadOptions) -> str:

@@ -9,19 +9,22 @@ from contextlib import closing
 from typing import IO, Any
 
 import openpyxl
+from openpyxl.utils.datetime import from_excel
 from openpyxl.utils.escape import unescape
 
 from es_simhash.core.records import Record
 from es_simhash.errors import InputError, UsageError
+from es_simhash.files.headers import Row, find_header, no_header, top_rows, warn_of_rival
 from es_simhash.files.limits import MIB, check_expansion
 from es_simhash.files.options import ReadOptions
 from es_simhash.files.source import Source, library_errors
-from es_simhash.files.tables import Row, find_header, no_header, table_records, top_rows
+from es_simhash.files.tables import table_records
 
 # openpyxl streams the rows, but holds the workbook's distinct texts in memory.
 _MAX_UNPACKED_SIZE = 2048 * MIB
 _LAST_ROW = 1 << 20
 _SPARE_COLUMNS = 256
+_DAY_NUMBERS = (10_000, 100_000)  # the years 1927 to 2173
 _ZERO_PADDED = re.compile("00+")
 
 
@@ -40,6 +43,9 @@ def read_xlsx(source: Source, options: ReadOptions) -> Iterator[Record]:
                 titles = [*header.cells, *[None] * _SPARE_COLUMNS]
                 for record in table_records(name, titles, rows, options):
                     source.report_progress()
+                    if (field := options.time_field) and field in record.fields:
+                        time = _time(record.fields[field], workbook.epoch)
+                        record.fields = {**record.fields, field: time}
                     yield record
 
 
@@ -76,7 +82,10 @@ def _find_table(name: str, sheets: list[Any], options: ReadOptions) -> tuple[Any
         raise UsageError(f"{name} has several tables; give --sheet {_titles(list(tables))}")
     if not tables and any(tops):
         raise no_header(name, [row for top in tops for row in top], options)
-    return next(iter(tables.items()), None)
+    for sheet, header in tables.items():
+        warn_of_rival(name, header, tops[sheets.index(sheet)], options)
+        return sheet, header
+    return None
 
 
 def _titles(sheets: list[Any]) -> str:
@@ -87,6 +96,15 @@ def _rows(sheet: Any, first: int = 1) -> Iterator[Row]:
     sheet.reset_dimensions()  # some programs state them wrongly
     for number, cells in zip(range(first, _LAST_ROW + 1), sheet.iter_rows(first), strict=False):
         yield Row(number, [_value(cell) for cell in cells])
+
+
+def _time(value: Any, epoch: datetime.datetime) -> Any:
+    """A date whose cell has lost its format is a count of days, which must not pass for seconds."""
+    if type(value) not in (int, float) or value >= 10**7:  # such as 20260301, or seconds
+        return value
+    if _DAY_NUMBERS[0] <= value < _DAY_NUMBERS[1]:
+        return from_excel(value, epoch).isoformat()
+    return str(value)  # to be read or refused as it is in CSV
 
 
 def _value(cell: Any) -> Any:

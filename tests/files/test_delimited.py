@@ -78,6 +78,66 @@ def test_unknown_field_lists_the_header(save, name):
         read(save(name, 'ID;Body\n1;"a, b, c, d"\n'))
 
 
+@pytest.mark.parametrize("name", ["a.csv", "a.txt"])
+@pytest.mark.parametrize(
+    ("content", "names"),
+    [
+        (
+            "id,kind,body\n1,text,Snow closes the pass\n2,text,Snow closes it",
+            "'id', 'kind', 'body'",
+        ),
+        ("ID;Kind;Body\n1;photo;Dam\n2;Text;Quay\n", "'ID', 'Kind', 'Body'"),
+        ("kind,body\ntext,hello\nphoto,cat\n", "'kind', 'body'"),
+        ("kind,body\n\ntext,hello\n\nphoto,cat\n", "'kind', 'body'"),
+        (",kind,body\n0,text,hello\n1,photo,cat\n", "'kind', 'body'"),
+        ("lang,kind,body\nid,text,Terima kasih\nen,photo,Cat\n", "'lang', 'kind', 'body'"),
+        ("类型\t内容\ntext\t你好\ntext\t再见\n", "'类型', '内容'"),
+        ("Kind\tBody\nphoto\tcat\ntext\tSnow closes the mountain pass\n", "'Kind', 'Body'"),
+    ],
+)
+def test_a_row_of_data_is_not_the_header(save, name, content, names):
+    with pytest.raises(UsageError, match=f"no field 'text'; its fields are {names}\\."):
+        read(save(name, content))
+
+
+def test_a_row_of_data_does_not_outbid_the_header(save):
+    content = "kind,lang,text\ntext,fr,Bonjour\ntext,id,Terima kasih\nphoto,en,Cat\n"
+    assert texts(save("a.csv", content)) == ["Bonjour", "Terima kasih", "Cat"]
+
+
+def test_a_table_of_data_alone_has_no_header(save):
+    with pytest.raises(UsageError, match="has no header"):
+        read(save("a.csv", "1,text,hello\n2,text,again\n"))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "title", ["Export\n", "source,wire\nby,desk\n\n", "Saved,2026-03-01\n", "text\n", "Export,,\n"]
+)
+def test_titles_are_not_the_header(save, title):
+    names = "text,id" if title == "text\n" else "text,label"
+    assert texts(save("a.csv", f"{title}{names}\na,b\nc,d\n")) == ["a", "c"]
+
+
+def test_a_title_that_might_be_the_header_is_reported(save):
+    with pytest.warns(SimhashWarning, match="a.csv:2 is taken for the header.*Kind, Body"):
+        assert texts(save("a.csv", "Kind,Body\ntext,label\na,b\n")) == ["a"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "编号,内容\n1,你好\n2,再见",
+        "标题,正文\n停电,城东明天上午停电检修",
+        "key,body\na,b",
+        "id,body",
+    ],
+)
+def test_a_table_in_a_text_file_is_not_read_as_lines(save, content):
+    with pytest.raises(UsageError, match=r"no field 'text'.*--format text"):
+        read(save("a.txt", content))
+
+
 def test_delimiter_option(save):
     assert texts(save("a.csv", "id~text\n1~a, b\n"), delimiter="~") == ["a, b"]
     assert texts(save("b.csv", "id\ttext\n1\ta\n"), delimiter="tab") == ["a"]

@@ -17,6 +17,10 @@ from tests.files.reading import fields, read, texts
     "documents",
     [
         ["Hello, world", "Goodbye, moon"],
+        ["大雪封山,道路中断", "轮渡复航,游客增多", "大雪封山,道路中断"],
+        ["Snow closes pass|Wire", "Ferry is back|Gazette"],
+        ["Sales up 1,200", "Jobs down 3,400"],
+        ["What we publish", "Images, text", "and nothing else", "at all"],
         ["[Update] rates fall", "{name} is a placeholder"],
         ['"Quoted," he said', "In a long sentence with many words, text, and more", "x"],
     ],

@@ -3,7 +3,7 @@ from decimal import Decimal
 
 import pytest
 
-from es_simhash.errors import InputError, UsageError
+from es_simhash.errors import InputError, SimhashWarning, UsageError
 from es_simhash.files import read_records
 from tests.files.reading import fields, read, texts
 
@@ -62,6 +62,56 @@ def test_truncated_array_is_refused(save):
 def test_dump_gives_the_source_and_its_identity(save):
     hit = {"_index": "news", "_id": "1", "_routing": "r", "_source": {"text": "a"}}
     assert fields(save("a.json", json.dumps(hit))) == [{"text": "a", "_id": "1", "_routing": "r"}]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        json.dumps({"status": "ok", "items": DOCUMENTS, "links": [{"next": None}]}),
+        json.dumps({"id": "reply", "result": {"rows": DOCUMENTS}}, indent=2),
+        json.dumps({"hits": {"hits": [{"_source": document} for document in DOCUMENTS]}}),
+        '{"items": [\n' + ",\n".join(map(json.dumps, DOCUMENTS)) + "\n]}\n",
+    ],
+    ids=["reply", "nested", "search", "an item a line"],
+)
+def test_lone_object_gives_the_records_that_it_wraps(save, content):
+    assert fields(save("a.json", content)) == DOCUMENTS
+    assert [json.loads(record.original) for record in read("a.json")][1] in (
+        DOCUMENTS[1],
+        {"_source": DOCUMENTS[1]},
+    )
+
+
+@pytest.mark.parametrize("layout", ["%s", '{"code": 0, "data": %s}'])
+def test_object_keyed_by_id_gives_its_values(save, layout):
+    name = save("a.json", layout % '{"n7": {"text": "a"}, "n8": {"id": 8, "text": "b"}}')
+    assert fields(name) == [{"id": "n7", "text": "a"}, {"id": 8, "text": "b"}]
+
+
+def test_wrong_field_in_a_wrapper_leads_to_its_records(save):
+    save("a.json", '{"code": 0, "rows": [{"body": "a"}, {"body": "b"}, 7]}')
+    with pytest.raises(UsageError, match=r"its fields are 'code', 'rows', 'body'\."):
+        read("a.json")
+    assert [(r.origin, r.fields) for r in read("a.json", fields=["body"])] == [
+        ("a.json:1:rows[0]", {"body": "a"}),
+        ("a.json:1:rows[1]", {"body": "b"}),
+        ("a.json:1:rows[2]", {}),
+    ]
+    with pytest.warns(SimhashWarning, match="one record, so the 2 values of 'rows.body'"):
+        assert len(read("a.json", fields=["rows.body"])) == 1
+
+
+@pytest.mark.parametrize(
+    ("content", "remedy"),
+    [
+        ('{"rows": [{"text": "a"}]}\n' * 2, r"joins all its items.*jq -c '\.rows\[\]'"),
+        ('{"id": 1, "parts": [{"text": "a"}]}', "'parts.text'"),
+        ('{"new": [{"text": "a"}], "old": [{"text": "b"}]}', "several lists.*'new', 'old'"),
+    ],
+)
+def test_what_may_not_be_a_wrapper_is_not_unwrapped(save, content, remedy):
+    with pytest.raises(UsageError, match=remedy):
+        read(save("a.json", content))
 
 
 def test_numbers_are_not_rounded(save):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import openpyxl
 import pytest
+from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH
 
 from es_simhash.errors import InputError, UsageError
 from tests.files.reading import fields, read, texts
@@ -37,6 +38,25 @@ def test_cells_read_as_they_are_shown(workbook):
     book["News"]["A2"].number_format = "000"
     book.save("a.xlsx")
     assert fields("a.xlsx") == [{"id": "007", "text": "a\rb", "at": "2024-03-01T09:00:00"}]
+
+
+def test_a_row_of_data_is_not_the_header(workbook):
+    workbook(Chat=[["id", "kind", "body"], [1, "text", "Snow"], [2, "text", "Rain"]])
+    with pytest.raises(UsageError, match="its fields are 'id', 'kind', 'body'"):
+        read("a.xlsx")
+
+
+@pytest.mark.parametrize(("epoch", "shift"), [(WINDOWS_EPOCH, 0), (MAC_EPOCH, 1462)])
+def test_day_numbers_in_the_time_field_are_days(workbook, epoch, shift):
+    times = [45292 - shift, 45316.75 - shift, 1_700_000_000, 20240301, 2024, None]
+    book = workbook(News=[["text", "At", "views"], *(["a", time, 45292] for time in times)])
+    book.epoch = epoch
+    book.save("a.xlsx")
+    records = read("a.xlsx", fields=["text", "at"], time_field="at")
+    days = ["2024-01-01T00:00:00", "2024-01-25T18:00:00"]
+    assert [r.fields["at"] for r in records] == [*days, 1_700_000_000, 20240301, "2024", None]
+    assert records[0].fields["views"] == 45292
+    assert records[0].original["At"] == times[0]
 
 
 def test_the_sheet_with_the_fields_is_found(workbook, save):
