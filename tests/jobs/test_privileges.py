@@ -2,7 +2,7 @@
 
 import pytest
 
-from es_simhash import Index, SimhashWarning, StoreError, connect
+from es_simhash import Index, SimhashWarning, StoreError, UnsuitableIndexError, connect
 from tests.jobs.model import by_id, pairs
 from tests.stores import ServerPlace
 
@@ -15,10 +15,10 @@ def secured(secured_server, index_name):
     return ServerPlace(secured_server, index_name)
 
 
-def open_with(place, privileges, cluster=()):
+def open_with(place, privileges, cluster=(), **limits):
     role = {
         "cluster": [*cluster],
-        "indices": [{"names": [f"{place.name}*"], "privileges": [*privileges]}],
+        "indices": [{"names": [f"{place.name}*"], "privileges": [*privileges], **limits}],
     }
     body = {"name": place.name, "role_descriptors": {"role": role}}
     key = place.server.request("POST", "/_security/api_key", body)["encoded"]
@@ -66,3 +66,57 @@ def test_an_alias_works_without_the_right_to_change_templates(secured):
     with pytest.warns(SimhashWarning, match="4 stored documents have no verdict"):
         verdicts = list(open_with(secured, DAILY).ingest(DOCUMENTS + pairs(3)[0][4:]))
     assert [verdict.status for verdict in verdicts] == ["unique", "duplicate"] * 3
+
+
+HIDING = {"field_security": {"grant": ["*"], "except": ["secret"]}}
+
+
+@pytest.fixture
+def licensed(secured):
+    """Field- and document-level security need a licence. A second start is refused with 403."""
+    secured.server.request("POST", "/_license/start_trial", acknowledge=True, ok=(403,))
+    return secured
+
+
+def fill(place):
+    owner = open_with(place, {"all"}, ["manage_index_templates"])
+    list(owner.ingest(document | {"secret": 1} for document in DOCUMENTS))
+
+
+@pytest.mark.parametrize(
+    ("limits", "is_alias"),
+    [(HIDING, False), (HIDING, True), ({"query": {"term": {"secret": 1}}}, False)],
+)
+def test_nothing_is_rewritten_by_a_role_that_sees_a_part(licensed, tmp_path, limits, is_alias):
+    if is_alias:
+        licensed.create_rolling()
+    fill(licensed)
+    index = open_with(licensed, {"all"}, **limits)
+    before = licensed.hits()
+    for job in (
+        index.uninstall,
+        index.backfill,
+        index.repair,
+        lambda: index.prune(confirm=True, backup=tmp_path / "partial"),
+    ):
+        with pytest.raises(UnsuitableIndexError, match="field- or document-level security"):
+            job()
+    assert licensed.hits() == before
+    assert not (tmp_path / "partial").exists()
+    assert [verdict.status for verdict in index.ingest(pairs(3)[0][4:])] == ["unique", "duplicate"]
+
+
+def test_a_role_that_may_delete_but_not_update_can_only_count(licensed, tmp_path):
+    fill(licensed)
+    index = open_with(licensed, DAILY - {"write"} | {"delete"}, **HIDING)
+    assert index.prune().deleted == 2
+    with pytest.raises(StoreError, match="grant the `write`"):
+        index.prune(confirm=True, backup=tmp_path / "backup")
+    assert len(licensed.hits()) == 4
+
+
+def test_a_role_that_hides_our_fields_does_not_call_everything_unique(licensed):
+    fill(licensed)
+    index = open_with(licensed, {"all"}, field_security={"grant": ["id", "text"]})
+    with pytest.raises(UnsuitableIndexError, match=r"grant it `simhash\.\*`"):
+        list(index.ingest(DOCUMENTS))

@@ -19,7 +19,8 @@ def templates(place):
     (theirs,) = request("GET", f"_index_template/{place.name}")["index_templates"]
     components = request("GET", f"_component_template/{ours}", ok=(404,))["component_templates"]
     legacy = request("GET", f"_template/{ours}", ok=(404,))
-    return theirs["index_template"]["composed_of"], [c["name"] for c in components] + [*legacy]
+    parts = theirs["index_template"].get("composed_of", [])
+    return parts, [c["name"] for c in components] + [*legacy]
 
 
 def rolling(place, suffix=""):

@@ -65,6 +65,21 @@ def test_a_partial_reply_is_an_error(server_place, proxy, endpoint, fault, cause
         assert listed(index.find(Fingerprint(CENTRE))) == expected
 
 
+@pytest.mark.parametrize(("status", "scripts"), [(500, 2), (400, 1)])
+def test_only_a_refusal_turns_scripts_off(server_place, proxy, status, scripts):
+    plant(server_place)
+    expected = scan(planted(), CENTRE, 3)
+
+    def has_script(request):
+        return b'"script"' in request.body
+
+    proxy.on("_search", where=has_script).fail(status)
+    with Index(proxy.url, server_place.name) as index:
+        for _ in range(2):
+            assert listed(index.find(Fingerprint(CENTRE), 3)) == expected
+    assert sum(map(has_script, proxy.sent("_search"))) == scripts
+
+
 @pytest.mark.faults
 @pytest.mark.usefixtures("secured_server")  # which skips where the release cannot be installed
 def test_two_nodes_give_the_same_answers():

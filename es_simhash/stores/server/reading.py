@@ -1,24 +1,27 @@
 """Searches that return every hit, or raise."""
 
+import warnings
 from collections.abc import Generator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
+from threading import Event
+from typing import Any
 
 from es_simhash.core.documents import Address
 from es_simhash.core.jsontext import Json
 from es_simhash.core.matching.matches import require_complete
-from es_simhash.errors import IncompleteSearchError, SimhashError, StoreError
+from es_simhash.errors import IncompleteSearchError, SimhashError, SimhashWarning, StoreError
 from es_simhash.stores.server.connection import Connection, path, reason_of, refusal
 
 _KEEP_ALIVE = "10m"
 _TRIES = 3
 _FIRST_PAGE = 2000
 """Most searches fit, and a server sets memory aside for the whole page."""
-
-
-def first_page(body: Json, size: int) -> Json:
-    return body | {"size": size, "track_total_hits": False}
+_LINGERING = (
+    f"the server refuses to clear a scroll, so each long scan stays open for {_KEEP_ALIVE}, and a "
+    "node allows 500; on OpenSearch, grant the cluster permission `indices:data/read/scroll/clear`"
+)
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,11 @@ class Reader:
     name: str
     window: int
     """The most hits that one reply may hold."""
+    scrolls_linger: Event = field(default_factory=Event)
+    """Set once the server has refused to clear a scroll."""
+
+    def first_page(self, body: Json, size: int) -> Json:
+        return body | {"size": min(size, self.window), "track_total_hits": False}
 
     def search(self, body: Json, **params: str) -> Json:
         """One complete reply."""
@@ -51,9 +59,16 @@ class Reader:
         reply = self.search({"query": where, "size": 0, "track_total_hits": True})
         return int(reply["hits"]["total"]["value"])
 
+    def tally(self, where: Json, field: str, limit: int) -> dict[Any, int]:
+        # Asking each shard for far more than the limit keeps the counts right across shards.
+        values = {"field": field, "size": limit, "shard_size": 10_000 + limit}
+        body = {"query": where, "size": 0, "aggregations": {"values": {"terms": values}}}
+        buckets = self.search(body)["aggregations"]["values"]["buckets"]
+        return {bucket["key"]: bucket["doc_count"] for bucket in buckets}
+
     def hits(self, body: Json, limit: int | None = None) -> list[Json]:
         """All hits, or the first `limit`. It takes one request if they fit a page."""
-        page = first_page(body, min(body.get("size", _FIRST_PAGE), self.window))
+        page = self.first_page(body, body.get("size", _FIRST_PAGE))
         if limit is not None:
             page["size"] = min(page["size"], limit)
         hits: list[Json] = self.search(page)["hits"]["hits"]
@@ -67,6 +82,11 @@ class Reader:
     def scroll(self, body: Json, page_size: int) -> Generator[Json, None, None]:
         """Scroll is the one way to page that every server and version shares."""
         page = body | {"size": min(page_size, self.window), "track_total_hits": True}
+        if self.scrolls_linger.is_set():
+            found = self.search(page)["hits"]
+            if len(found["hits"]) == found["total"]["value"]:
+                yield from found["hits"]
+                return
         reply = self.search(page, scroll=_KEEP_ALIVE)
         cursor, missing = reply.get("_scroll_id"), reply["hits"]["total"]["value"]
         try:
@@ -120,7 +140,14 @@ class Reader:
         return reply
 
     def _release(self, cursor: str | None) -> None:
-        if cursor:
-            with suppress(SimhashError):  # it expires by itself
-                once = replace(self.connection, retry_for=0)
-                once.request("DELETE", "/_search/scroll", {"scroll_id": [cursor]})
+        if not cursor:
+            return
+        try:
+            once = replace(self.connection, retry_for=0)
+            once.request("DELETE", "/_search/scroll", {"scroll_id": [cursor]})
+        except SimhashError as error:
+            # After a passing fault one scroll is left to expire. After a refusal, all are.
+            is_refusal = isinstance(error, StoreError) and error.status in (403, 405, 410)
+            if is_refusal and not self.scrolls_linger.is_set():
+                self.scrolls_linger.set()
+                warnings.warn(_LINGERING, SimhashWarning, stacklevel=2)

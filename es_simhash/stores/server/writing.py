@@ -1,13 +1,15 @@
 """Bulk writes in which every change gets an outcome."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import wait
 from dataclasses import dataclass
+from functools import partial
 
 from es_simhash.core.documents import Address, Change, Outcome, Stored
 from es_simhash.core.jsontext import Json, dumps, loads
 from es_simhash.errors import InputError, StoreError
 from es_simhash.stores.protocol import Background
+from es_simhash.stores.server.arrival import discarded, diverted, stripped
 from es_simhash.stores.server.connection import (
     Connection,
     is_blocked,
@@ -16,12 +18,16 @@ from es_simhash.stores.server.connection import (
     refusal,
 )
 from es_simhash.stores.server.layout import Layout
+from es_simhash.stores.server.searching import Searcher
 
 HALVED_FROM = 200
 """So many changes go in two requests at once, as a request gets only one thread for each shard."""
 _REQUEST_BYTES = 10 << 20
 _CONFLICT = "another writer changed it at the same moment; run this again"
+_STRIPPED = "an ingest pipeline removed our fields from it; have the pipeline keep them"
 
+_Lines = dict[int, bytes]
+"""The bulk lines of each change, by its position."""
 _Replies = list[tuple[int, Json]]
 """The position of each change, with the server's item for it."""
 
@@ -30,14 +36,16 @@ _Replies = list[tuple[int, Json]]
 class Writer:
     connection: Connection
     layout: Layout
-    target: str
-    get: Callable[[Sequence[Address]], list[Stored | None]]
+    searcher: Searcher
     background: Background | None
     """Without it, one request is sent at a time."""
 
     def write(self, changes: Sequence[Change]) -> list[Outcome]:
+        return self._recognise_own(changes, self._confirm(changes, self._write(changes)))
+
+    def _write(self, changes: Sequence[Change]) -> list[Outcome]:
         outcomes: dict[int, Outcome] = {}
-        lines: dict[int, bytes] = {}
+        lines: _Lines = {}
         for position, change in enumerate(changes):
             try:
                 lines[position] = self._lines(change)
@@ -46,18 +54,19 @@ class Writer:
 
         send = self._send if len(lines) < HALVED_FROM else self._send_halves
         for _ in self.connection.attempts():
-            for position, item in send(list(lines), lines):
+            for position, item in send(lines):
                 if "error" in item and is_transient(item["status"], item):
                     busy = item
                 else:
                     outcomes[position] = self._outcome(changes[position], item)
             lines = {position: line for position, line in lines.items() if position not in outcomes}
             if not lines:
-                return self._recognise_own(changes, [outcomes[at] for at in range(len(changes))])
+                return [outcomes[at] for at in range(len(changes))]
             send = self._send  # the server is busy
         raise refusal(busy["status"], busy, "POST /_bulk")
 
     def _lines(self, change: Change) -> bytes:
+        target = self.searcher.target
         id, index, routing = change.address
         header: Json = {"_index": index or self.layout.name, "_id": id}
         if routing is not None:
@@ -66,67 +75,67 @@ class Writer:
         if change.version:
             header["if_seq_no"], header["if_primary_term"] = change.version
 
-        whole = {**(change.source or {}), **({self.target: change.marks} if change.marks else {})}
+        whole = {**(change.source or {}), **({target: change.marks} if change.marks else {})}
         operation, body = "index", whole
+        has_final_pipeline = concrete and concrete.pipeline("final")
         if change.action == "delete":
             return dumps({"delete": header}) + b"\n"
         if change.action == "mark":
             # Equal marks may be there already, yet unsearchable for predating the mapping.
-            operation, body = "update", {"doc": {self.target: change.marks}, "detect_noop": False}
-        elif change.action == "unmark" and concrete and _has_final_pipeline(concrete.settings):
+            operation, body = "update", {"doc": {target: change.marks}, "detect_noop": False}
+        elif change.action == "unmark" and (change.source is None or has_final_pipeline):
             # Writing it whole would run that pipeline a second time. An update runs none.
-            operation, body = "update", {"doc": {self.target: None}}
+            operation, body = "update", {"doc": {target: None}}
         elif change.is_new:
             operation = "create"
         if change.action in ("create", "unmark") and operation != "update":
             header["pipeline"] = "_none"  # the document has been through it once
         return b"%b\n%b\n" % (dumps({operation: header}), dumps(body))
 
-    def _send_halves(self, positions: list[int], lines: dict[int, bytes]) -> _Replies:
+    def _send_halves(self, lines: _Lines) -> _Replies:
         if self.background is None:
-            return self._send(positions, lines)
-        half = len(positions) // 2
-        second = self.background(lambda: self._send(positions[half:], lines))
+            return self._send(lines)
+        front, back = _halves(lines)
+        second = self.background(lambda: self._send(back))
         try:
-            first = self._send(positions[:half], lines)
+            first = self._send(front)
         except Exception:
             wait([second])  # or it could still write once the caller has been told of the failure
             raise
         return first + second.result()
 
-    def _send(self, positions: list[int], lines: dict[int, bytes]) -> _Replies:
-        requests: list[list[int]] = []
+    def _send(self, lines: _Lines) -> _Replies:
+        requests: list[_Lines] = []
         size = 0
-        for position in positions:
-            size += len(lines[position])
+        for position, line in lines.items():
+            size += len(line)
             if not requests or size > _REQUEST_BYTES:
-                requests.append([])
-                size = len(lines[position])
-            requests[-1].append(position)
-        return [reply for request in requests for reply in self._send_one(request, lines)]
+                requests.append({})
+                size = len(line)
+            requests[-1][position] = line
+        return [reply for request in requests for reply in self._send_one(request)]
 
-    def _send_one(self, positions: list[int], lines: dict[int, bytes]) -> _Replies:
+    def _send_one(self, lines: _Lines) -> _Replies:
         try:
-            reply = self.connection.request(
-                "POST", "/_bulk", b"".join(lines[at] for at in positions)
-            )
+            reply = self.connection.request("POST", "/_bulk", b"".join(lines.values()))
         except StoreError as error:
             if error.status != 413:
                 raise
-            if len(positions) == 1:
+            if len(lines) == 1:
                 too_large = "larger than the server's http.max_content_length; raise that limit"
-                return [(positions[0], {"status": 413, "error": too_large})]
-            half = len(positions) // 2
-            return self._send_one(positions[:half], lines) + self._send_one(positions[half:], lines)
+                return [(position, {"status": 413, "error": too_large}) for position in lines]
+            return [reply for half in _halves(lines) for reply in self._send_one(half)]
         items = (result for item in reply["items"] for result in item.values())
-        return list(zip(positions, items, strict=True))
+        return list(zip(lines, items, strict=True))
 
     def _outcome(self, change: Change, item: Json) -> Outcome:
         id, index, routing = change.address
         if not index:
             routing = routing or self.layout.alias_routing
-        address = Address(id, item.get("_index", index), routing)
+        address = Address(item.get("_id") or id, item.get("_index", index), routing)
         if "error" not in item:
+            if cause := discarded(change, item):
+                return Outcome(change.address, error=cause)
             return Outcome(address, (item.get("_seq_no", 0), item.get("_primary_term", 0)))
         if item["status"] in (404, 409):
             return Outcome(address, error=_CONFLICT, is_conflict=True)
@@ -137,19 +146,45 @@ class Writer:
                 raise refusal(item["status"], item, "POST /_bulk")
         return Outcome(address, error=f"the server rejected it ({reason_of(item)})")
 
+    def _confirm(self, changes: Sequence[Change], outcomes: list[Outcome]) -> list[Outcome]:
+        """Fail the documents that a pipeline has sent elsewhere or robbed of marks."""
+        ours = {self.layout.name, *self.layout.indices}
+        if any(map(partial(diverted, indices=ours), changes, outcomes)):
+            ours |= Layout.read(self.connection, self.layout.name).indices.keys()  # a rollover?
+        causes: dict[int, str] = {}
+        if any(index.pipeline("default") or index.pipeline("final") for index in self.layout):
+            robbed = stripped(changes, outcomes, ours, self.searcher.get_marks)
+            causes = dict.fromkeys(robbed, _STRIPPED)
+        for at, (change, outcome) in enumerate(zip(changes, outcomes, strict=True)):
+            if cause := diverted(change, outcome, ours):
+                causes[at] = cause
+        # With the marks that they have left, a later search would take them for keepers.
+        self._write(
+            [
+                Change("unmark", outcome.address, version=outcome.version)
+                for outcome in (outcomes[at] for at in causes)
+                if outcome.version and outcome.address.index in ours
+            ]
+        )
+        return [
+            Outcome(changes[at].address, error=causes[at]) if at in causes else outcome
+            for at, outcome in enumerate(outcomes)
+        ]
+
     def _recognise_own(self, changes: Sequence[Change], outcomes: list[Outcome]) -> list[Outcome]:
         """A request repeated after a lost reply conflicts with itself: see what is really there."""
         conflicts = [at for at, outcome in enumerate(outcomes) if outcome.is_conflict]
         for at, stored in zip(
-            conflicts, self.get([outcomes[at].address for at in conflicts]), strict=True
+            conflicts, self.searcher.get([outcomes[at].address for at in conflicts]), strict=True
         ):
             if _is_applied(changes[at], stored):
                 outcomes[at] = Outcome(outcomes[at].address, stored.version if stored else None)
         return outcomes
 
 
-def _has_final_pipeline(settings: Json) -> bool:
-    return bool(settings.get("index.final_pipeline", "_none") != "_none")
+def _halves(lines: _Lines) -> tuple[_Lines, _Lines]:
+    items, half = list(lines.items()), len(lines) // 2
+    return dict(items[:half]), dict(items[half:])
 
 
 def _is_applied(change: Change, stored: Stored | None) -> bool:

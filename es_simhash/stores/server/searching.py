@@ -1,0 +1,179 @@
+"""Turns what a store is asked for into searches, and their hits into documents."""
+
+from collections.abc import Collection, Generator, Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from threading import Event
+from typing import Any
+
+from es_simhash.core.arrays import Array
+from es_simhash.core.documents import Address, Stored
+from es_simhash.core.filters import all_of, term, with_ids
+from es_simhash.core.jsontext import Json
+from es_simhash.core.matching.rule import Rule
+from es_simhash.core.query import Plan, candidate_search
+from es_simhash.errors import StoreError
+from es_simhash.stores.protocol import Order
+from es_simhash.stores.server.connection import Connection
+from es_simhash.stores.server.layout import Layout
+from es_simhash.stores.server.live import LiveLayout
+from es_simhash.stores.server.reading import Reader
+
+_BLOCKS_A_REQUEST = 8192
+"""The script checks each candidate against every fingerprint of its request, so more is slower."""
+_FEW_HITS = 300
+_GET_AT_ONCE = 500
+
+
+class Searcher:
+    """The half of `ServerStore` that only reads."""
+
+    def __init__(self, connection: Connection, name: str, target: str) -> None:
+        self.name = name
+        self.target = target
+        self._connection = connection
+        self._live = LiveLayout(connection, name, target)
+        self._runs_scripts = True
+        self._scrolls_linger = Event()
+
+    def candidates(
+        self,
+        signatures: Array,
+        rule: Rule,
+        where: Json,
+        *,
+        keepers_only: bool = False,
+        plan: Plan = "blocks",
+        ids: Collection[str] = (),
+    ) -> Iterator[Stored]:
+        if not len(signatures):
+            yield from self.fetch(with_ids(ids), fields=[]) if ids else ()
+            return
+        if keepers_only:
+            where = all_of(where, term(f"{self.target}.duplicate", False))
+        reader = self._reader
+        if not keepers_only:  # someone is waiting for the answer
+            reader = replace(reader, connection=self._connection.impatient())
+        step = 1 if plan == "bands" or len(signatures) == 1 else self._step(signatures, rule)
+        for start in range(0, len(signatures), step):
+            some = signatures[start : start + step]
+            search = partial(self._candidate_search, some, rule, where, plan, () if start else ids)
+            try:
+                hits = reader.hits(search(self._runs_scripts))
+            except StoreError as error:
+                # Servers refuse scripts in too many ways to list, so see whether that was it.
+                if not self._runs_scripts or error.status not in (400, 403, 500):
+                    raise
+                hits = reader.hits(search(script=False))
+                if error.status != 500:  # which may be a passing fault
+                    self._runs_scripts = False
+            yield from map(self._stored, hits)
+
+    def explain(self, signatures: Array, rule: Rule, where: Json, plan: Plan) -> Json:
+        """The request that `candidates` begins with."""
+        # Only a real search shows whether the server runs scripts.
+        next(self.candidates(signatures, rule, where, plan=plan), None)
+        return self._candidate_search(signatures, rule, where, plan, (), self._runs_scripts)
+
+    def scan(
+        self,
+        where: Json,
+        fields: Sequence[str] | None = None,
+        order: Sequence[Order] = (),
+        page_size: int = 500,
+    ) -> Generator[Stored, None, None]:
+        with closing(self._reader.scroll(self._search(where, fields, order), page_size)) as hits:
+            yield from map(self._stored, hits)
+
+    def fetch(
+        self,
+        where: Json,
+        fields: Sequence[str] | None = None,
+        order: Sequence[Order] = (),
+        limit: int | None = None,
+    ) -> list[Stored]:
+        return list(map(self._stored, self._reader.hits(self._search(where, fields, order), limit)))
+
+    def get(self, addresses: Sequence[Address]) -> list[Stored | None]:
+        with_vectors = bool(addresses) and self._hides_vectors
+        return self._get(addresses, {"_source_exclude_vectors": "false"} if with_vectors else {})
+
+    def get_marks(self, addresses: Sequence[Address]) -> list[Stored | None]:
+        return self._get(addresses, {"_source_includes": self.target})
+
+    def count(self, where: Json) -> int:
+        return self._reader.count(where)
+
+    def tally(self, where: Json, mark: str, limit: int) -> dict[Any, int]:
+        return self._reader.tally(where, f"{self.target}.{mark}", limit)
+
+    @property
+    def _layout(self) -> Layout:
+        return self._live.known
+
+    @property
+    def _reader(self) -> Reader:
+        return Reader(self._connection, self.name, self._layout.window, self._scrolls_linger)
+
+    @property
+    def _hides_vectors(self) -> bool:
+        return any(index.hides_vectors for index in self._layout)
+
+    def _get(self, addresses: Sequence[Address], params: Json) -> list[Stored | None]:
+        return [
+            None if document is None else self._stored(document)
+            for start in range(0, len(addresses), _GET_AT_ONCE)
+            for document in self._reader.get(addresses[start : start + _GET_AT_ONCE], params)
+        ]
+
+    def _step(self, signatures: Array, rule: Rule) -> int:
+        """How many signatures one request can look up."""
+        blocks, keys = rule.probes(signatures[:1])
+        allowed = self._layout.most_terms // max(blocks.size, keys.size)
+        return max(1, min(_BLOCKS_A_REQUEST // blocks.size, allowed))
+
+    def _candidate_search(
+        self,
+        signatures: Array,
+        rule: Rule,
+        where: Json,
+        plan: Plan,
+        ids: Collection[str],
+        script: bool,
+    ) -> Json:
+        layout = self._layout
+        body = candidate_search(
+            signatures, rule, where, self.target, plan, script, layout.most_terms, ids
+        )
+        # With no script to shed them, strangers need room too.
+        size = _FEW_HITS + 2 * len(signatures) + len(ids) if script else 10_000
+        return self._reader.first_page(body, size)
+
+    def _search(self, where: Json, fields: Sequence[str] | None, order: Sequence[Order]) -> Json:
+        sort: list[Any] = []
+        for field, descending in order:
+            name, kind = self._layout.sort_field(field)
+            direction = "desc" if descending else "asc"
+            sort.append({name: {"order": direction, "missing": "_last", "unmapped_type": kind}})
+        whole = {"exclude_vectors": False} if self._hides_vectors else True
+        return {
+            "query": all_of(where),
+            "_source": whole if fields is None else [*fields, self.target],
+            "sort": [*sort, "_doc"],
+            "seq_no_primary_term": True,
+        }
+
+    def _stored(self, hit: Json) -> Stored:
+        source = hit.get("_source", {})
+        found = source.pop(self.target, None)
+        if isinstance(found, dict):
+            marks = {name: value for name, value in found.items() if value is not None}
+        else:
+            marks = {}
+            if found is not None:
+                source[self.target] = found
+        version = (hit["_seq_no"], hit["_primary_term"]) if "_seq_no" in hit else None
+        return Stored(
+            Address(hit["_id"], hit["_index"], hit.get("_routing")), source, marks, version
+        )
