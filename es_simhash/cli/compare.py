@@ -2,12 +2,14 @@
 
 import os
 import re
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import click
 
 from es_simhash.cli import options, terminal
 from es_simhash.cli.options import Options
+from es_simhash.core.text.slices import slices
 from es_simhash.files import read_text
 
 if TYPE_CHECKING:
@@ -63,16 +65,31 @@ def compare(
     click.echo(f"{'duplicates' if result.duplicate else 'not duplicates'}: {how}")
     click.echo(f"fingerprints {result.fingerprint_a} and {result.fingerprint_b}")
     if result.differences:
-        click.echo("\n" + "".join(map(_shown, result.passages)))
+        click.echo()
+        for passage in result.passages:
+            for piece in _shown(passage):
+                click.echo(piece, nl=False)
+        click.echo()
 
 
-def _shown(passage: "Passage") -> str:
+def _shown(passage: "Passage") -> Iterator[str]:
     """In the notation of `git diff --word-diff`, with long equal stretches cut short."""
-    a, b = (terminal.safe(_ODD_SPACING.sub(" ", side)) for side in (passage.a, passage.b))
     if passage.same:
-        a += " " * (b.endswith(" ") and not a.endswith(" "))  # words may follow in B alone
+        a = _on_one_line(passage.a)
+        a += " " * (passage.b[-1:].isspace() and not a.endswith(" "))  # words may follow in B alone
         is_long = len(a) > 3 * _CONTEXT_CHARACTERS
-        return f"{a[:_CONTEXT_CHARACTERS]} … {a[-_CONTEXT_CHARACTERS:]}" if is_long else a
-    removed = a and click.style(f"[-{a.rstrip()}-]", fg="red", bold=passage.figures_differ)
-    added = b and click.style(f"{{+{b.rstrip()}+}}", fg="green", bold=passage.figures_differ)
-    return removed + added + " " * (b or a).endswith(" ")
+        yield f"{a[:_CONTEXT_CHARACTERS]} … {a[-_CONTEXT_CHARACTERS:]}" if is_long else a
+        return
+    for side, opening, closing, colour in (
+        (passage.a, "[-", "-]", "red"),
+        (passage.b, "{+", "+}", "green"),
+    ):
+        if side:
+            yield click.style(opening, fg=colour, bold=passage.figures_differ, reset=False)
+            yield from slices(_on_one_line(side.rstrip()))  # a side can be a whole book
+            yield closing + click.style("")
+    yield " " * (passage.b or passage.a)[-1:].isspace()
+
+
+def _on_one_line(text: str) -> str:
+    return terminal.safe(_ODD_SPACING.sub(" ", text))
