@@ -1,15 +1,13 @@
 """Puts back, from its backup, what `prune` deleted."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
-from es_simhash.core.documents import Address, Change
-from es_simhash.core.format.marks import are_marks
-from es_simhash.core.jsontext import loads
-from es_simhash.errors import InputError
+from es_simhash.core.documents import Change
+from es_simhash.core.filters import all_of, none_of
+from es_simhash.jobs.backup import read_backup
+from es_simhash.jobs.rereading import in_batches, reread
 from es_simhash.jobs.scanning import write_all
-from es_simhash.pipeline.batches import DEFAULT_BATCH_SIZE, batched, weight
 from es_simhash.stores.protocol import Store
 
 
@@ -23,17 +21,18 @@ class RestoreSummary:
 def restore(store: Store, backup: Path) -> RestoreSummary:
     """Never overwrites: a document that is there now is newer than its backup."""
     store.refresh()  # fails if there is no such index
-    for _ in _read_backup(backup, store.target):  # find any damage before the first write
-        pass
+    # Reading it all finds any damage before the first write.
+    origins = {stored.address.index for stored in read_backup(backup, store.target)}
+    _require_full_view(store, origins)
     if settings := store.settings():
         store.install(settings)
     summary = RestoreSummary()
-    changes = _read_backup(backup, store.target)
-    for batch in batched(changes, DEFAULT_BATCH_SIZE, lambda change: weight(change.source)):
-        by_address = {change.address: change for change in batch}
+    for batch in in_batches(read_backup(backup, store.target)):
+        by_address = {stored.address: stored for stored in batch}
         absent = [
-            change if settings else replace(change, marks=None)  # uninstalled since the backup
-            for change, there in zip(by_address.values(), store.get([*by_address]), strict=True)
+            # An index without settings has been uninstalled since, and wants no marks.
+            Change("create", stored.address, stored.source, stored.marks if settings else None)
+            for stored, there in zip(by_address.values(), reread(store, [*by_address]), strict=True)
             if not there
         ]
         restored = write_all(store, absent)
@@ -43,22 +42,13 @@ def restore(store: Store, backup: Path) -> RestoreSummary:
     return summary
 
 
-def _read_backup(path: Path, target: str) -> Iterator[Change]:
-    try:
-        with path.open("rb") as lines:
-            for number, line in enumerate(lines, 1):
-                try:
-                    entry = loads(line)
-                    address = Address(entry["_id"], entry["_index"], entry.get("_routing"))
-                    marks = entry["_source"].pop(target)
-                except (ValueError, LookupError, TypeError, AttributeError):
-                    if line.startswith(b'{"_index"') and not line.endswith(b"\n"):
-                        return  # cut off by a crash, so its document was never deleted
-                    if not line.strip():
-                        continue
-                    marks = None
-                if not are_marks(marks):
-                    raise InputError(f"{path}:{number} is not a line of a backup by `prune`")
-                yield Change("create", address, entry["_source"], marks)
-    except OSError as error:
-        raise InputError(f"cannot read {path} ({error.strerror}); check the name") from None
+def _require_full_view(store: Store, origins: set[str]) -> None:
+    """Refuse a role that hides fields, but no index just because it takes no updates.
+
+    Restoring updates nothing. A single index is still checked whole, so it is checked only if the
+    backup came from it, which shows that it takes updates.
+    """
+    for sample in store.fetch(all_of(), fields=[], limit=1):
+        is_single_index = sample.address.index == store.name
+        if not is_single_index or store.name in origins:
+            store.require_updatable(none_of(all_of()))

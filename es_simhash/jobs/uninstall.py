@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from es_simhash.core.documents import Change
 from es_simhash.core.filters import exists
+from es_simhash.jobs.rereading import in_batches, reread
 from es_simhash.jobs.scanning import OnProgress, pages, write_in_passes
 from es_simhash.stores.protocol import Store
 
@@ -15,8 +16,8 @@ def uninstall(store: Store, on_progress: OnProgress | None) -> int:
 
     def one_pass() -> Iterator[list[Change]]:
         for page in pages(store, marked, [], on_progress=on_progress):
-            documents = store.get([scanned.address for scanned in page])
-            yield [Change("unmark", d.address, d.source, version=d.version) for d in documents if d]
+            for batch in in_batches(reread(store, [scanned.address for scanned in page])):
+                yield [Change("unmark", d.address, d.source, version=d.version) for d in batch]
 
     stripped = write_in_passes(store, one_pass)
     store.refresh()

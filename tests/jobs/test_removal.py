@@ -6,7 +6,7 @@ import os
 
 import pytest
 
-from es_simhash import InputError, StoreError, UsageError
+from es_simhash import Index, InputError, StoreError, UnsuitableIndexError, UsageError
 from es_simhash.jobs import scanning
 from tests.jobs.model import by_id, pairs, records, unmarked
 from tests.texts import repost, story
@@ -100,6 +100,42 @@ def test_restore_takes_a_backup_cut_off_by_a_crash_but_not_a_damaged_one(place, 
         index.restore(backup)
     assert len(place.documents()) == 2
     backup.write_bytes(first + second[:50])
+    assert index.restore(backup).restored == 1
+
+
+def test_restore_asks_before_it_writes_whether_the_role_may(place, backup, monkeypatch):
+    index = place.open()
+    list(index.ingest(pairs(1)[0]))
+    index.prune(confirm=True, backup=backup)
+
+    def refuse(where):
+        raise UnsuitableIndexError("field-level security")
+
+    monkeypatch.setattr(index._store, "require_updatable", refuse)
+    with pytest.raises(UnsuitableIndexError, match="field-level"):
+        index.restore(backup)
+    assert set(place.documents()) == {"s0"}
+
+
+def test_restore_fills_an_index_that_takes_no_updates(server_place, tmp_path, backup):
+    with Index.embedded(tmp_path / "index.db") as file:
+        list(file.ingest(pairs(1)[0]))
+        file.prune(confirm=True, backup=backup)
+    server_place.create(mappings={"_source": {"excludes": ["secret"]}})
+    server_place.put({"a": {"text": story(2)}})
+    assert server_place.open().restore(backup).restored == 1
+
+
+def test_restore_passes_a_sealed_index_behind_an_alias(server_place, backup):
+    place = server_place
+    place.create_rolling()
+    place.put({"a": {"text": story(2)}})
+    place.roll_over()
+    index = place.open()
+    index.backfill()
+    list(index.ingest(pairs(1)[0]))
+    index.prune(confirm=True, backup=backup)
+    place.server.request("PUT", f"{place.name}-000001/_settings", {"blocks.write": True})
     assert index.restore(backup).restored == 1
 
 
