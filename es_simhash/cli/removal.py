@@ -52,17 +52,28 @@ def prune(
         terminal.json_line(vars(summary) | {"backup": backup if confirm else None})
     deleted = terminal.counted(summary.deleted, "duplicate")
     if confirm:
-        undo = shlex.join(["es-simhash", "restore", backup, "--index", place["index"]])
-        terminal.note(f"deleted {deleted}; `{undo}` brings them back")
+        terminal.note(f"deleted {deleted}; `{_undo(backup, place)}` brings them back")
     else:
         terminal.note(f"dry run: would delete {deleted}; add --confirm to do it")
     for count, why in (
         (summary.figures_differ, "whose figures differ (see --include-different-figures)"),
         (summary.edited, "that changed since their verdict (run `repair`)"),
         (summary.orphans, "whose keeper is gone or changed (run `repair`)"),
+        (summary.longer, "with text that their keeper lacks"),
+        (summary.parents, "that can have children in a join field"),
+        (summary.no_own_prose, "whose match rests on no prose of their own, as with a shared logo"),
     ):
         if count:
             terminal.note(f"spared {count:,} {why}")
+    if summary.put_back:
+        terminal.note(f"put back {summary.put_back:,} whose keeper went meanwhile (run `repair`)")
+
+
+def _undo(backup: str, place: Options) -> str:
+    """It leaves out how to connect, as a URL can hold a password."""
+    file = f"./{backup}" if backup.startswith("-") else backup
+    target = ["--target", place["target"]] if "target" in place else []
+    return shlex.join(["es-simhash", "restore", file, "--index", place["index"], *target])
 
 
 @click.command()

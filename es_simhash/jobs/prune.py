@@ -1,21 +1,24 @@
 """Deletes duplicates, after backing them up."""
 
-import os
+from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import nullcontext
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
-from typing import BinaryIO
 
+from es_simhash.core.content import text_of
 from es_simhash.core.documents import Address, Change, Stored
 from es_simhash.core.filters import Select, all_of
-from es_simhash.core.jsontext import Json, dumps
+from es_simhash.core.jsontext import Json
+from es_simhash.core.matching.own_prose import share_own_prose
 from es_simhash.core.settings import Settings
-from es_simhash.errors import StoreError, UsageError
+from es_simhash.errors import StoreError
+from es_simhash.jobs.backup import Backup, new_backup
 from es_simhash.jobs.keeping import keepers_of
+from es_simhash.jobs.rereading import in_batches, reread
 from es_simhash.jobs.scanning import OnProgress, is_as_judged, pages, until_settled, write_all
 from es_simhash.pipeline.pipeline import Pipeline
-from es_simhash.stores.protocol import Store
 
 
 @dataclass
@@ -30,6 +33,14 @@ class PruneSummary:
     """Edited since their verdict. `repair` judges them anew."""
     orphans: int = 0
     """Their keeper is gone or has changed. `repair` judges them anew."""
+    put_back: int = 0
+    """Deleted, and then put back because their keeper went or changed in that moment."""
+    parents: int = 0
+    """Parents in a `join` field, whose children would be left without one."""
+    longer: int = 0
+    """They have text that their keeper lacks."""
+    no_own_prose: int = 0
+    """They match their keeper only by embedded data, links, boilerplate or a lack of symbols."""
 
 
 def prune(
@@ -44,91 +55,130 @@ def prune(
     store = pipeline.store
     where = all_of(Select(store.target, settings).duplicates, query)
     store.require_updatable(where)
-    summary = PruneSummary(dry_run=backup is None)
-    backed_up: set[Address] = set()  # but perhaps not deleted; a backup holds one version of each
+    with new_backup(backup, store.target) if backup else nullcontext() as file:
+        pruning = _Pruning(pipeline, settings, file, include_different_figures)
+        until_settled(lambda: pruning.one_pass(where, on_progress))
+    store.refresh()
+    return pruning.summary
 
-    def one_pass() -> bool:
-        nonlocal summary
-        summary = PruneSummary(summary.dry_run, deleted=0 if summary.dry_run else summary.deleted)
-        for page in pages(store, where, [], on_progress=on_progress):
-            with pipeline.turn():
-                doomed = _deletable(store, settings, page, include_different_figures, summary)
-                fresh = [stored for stored in doomed if stored.address not in backed_up]
-                deleted = len(fresh) if file is None else _delete(store, fresh, file)
-            if deleted < len(fresh):
-                backed_up.update(stored.address for stored in fresh)
-            summary.deleted += deleted
-            summary.edited += len(doomed) - deleted
+
+class _Pruning:
+    def __init__(
+        self, pipeline: Pipeline, settings: Settings, backup: Backup | None, any_figures: bool
+    ) -> None:
+        self._pipeline, self._store = pipeline, pipeline.store
+        self._settings = settings
+        self._backup = backup
+        self._any_figures = any_figures
+        self.summary = PruneSummary(dry_run=backup is None)
+        self._survivors: set[Address] = set()
+        """Backed up, but perhaps still there. A backup holds one version of each document."""
+        self._put_back: set[Address] = set()
+
+    def one_pass(self, where: Json, on_progress: OnProgress | None) -> bool:
+        """A pass that lost its place is repeated, and meets again all that was not deleted."""
+        deleted = self.summary.deleted if self._backup else 0
+        self.summary = PruneSummary(self.summary.dry_run, deleted, put_back=self.summary.put_back)
+        for scanned in pages(self._store, where, [], on_progress=on_progress):
+            page = [stored for stored in scanned if stored.address not in self._put_back]
+            with self._pipeline.turn():
+                keepers = self._keepers(page)
+                for batch in in_batches(self._deletable(page, keepers)):
+                    if self._backup:
+                        self._backup.add(batch)
+                        self._delete(batch, keepers)
+                    else:
+                        self.summary.deleted += len(batch)
         return True
 
-    with ExitStack() as stack:
-        file = stack.enter_context(_new_backup(backup)) if backup else None
-        until_settled(one_pass)
-    store.refresh()
-    return summary
+    def _keepers(self, page: list[Stored]) -> dict[Address, Address]:
+        """The keeper of each duplicate that has one."""
+        found = zip(page, keepers_of(self._store, self._settings, page), strict=True)
+        return {duplicate.address: keeper.address for duplicate, keeper in found if keeper}
 
+    def _deletable(self, page: list[Stored], keepers: dict[Address, Address]) -> Iterator[Stored]:
+        """Counts the others. The scan may be minutes old, so every document is read afresh."""
+        summary = self.summary
+        for scanned, stored, keeper in self._with_keepers(page, keepers):
+            is_edited = stored.marks != scanned.marks or stored.address in self._survivors
+            if is_edited or not is_as_judged(stored, self._settings):
+                summary.edited += 1
+            elif keeper is None or keeper.marks["group"] != stored.marks["group"]:
+                summary.orphans += 1
+            elif stored.marks.get("figures_differ") and not self._any_figures:
+                summary.figures_differ += 1
+            elif stored.marks.get("relation") == "longer":
+                summary.longer += 1
+            elif self._store.parents([stored]):
+                summary.parents += 1
+            elif not self._share_own_prose(stored, keeper):
+                summary.no_own_prose += 1
+            else:
+                yield stored
 
-def _deletable(
-    store: Store, settings: Settings, page: list[Stored], any_figures: bool, summary: PruneSummary
-) -> list[Stored]:
-    """Reads each duplicate and keeper afresh, as the scan may be minutes old."""
-    keepers = keepers_of(store, settings, page)
-    addresses = list({keeper.address for keeper in keepers if keeper})
-    intact = {
-        (keeper.address, keeper.marks["group"])
-        for keeper in store.get(addresses)
-        if keeper and is_as_judged(keeper, settings) and not keeper.marks["duplicate"]
-    }
-    doomed = []
-    current = store.get([scanned.address for scanned in page])
-    for scanned, keeper, stored in zip(page, keepers, current, strict=True):
-        if stored is None:
-            continue
-        if stored.marks != scanned.marks or not is_as_judged(stored, settings):
-            summary.edited += 1
-        elif keeper is None or (keeper.address, stored.marks["group"]) not in intact:
-            summary.orphans += 1
-        elif stored.marks.get("figures_differ") and not any_figures:
-            summary.figures_differ += 1
-        else:
-            doomed.append(stored)
-    return doomed
+    def _with_keepers(
+        self, page: list[Stored], keepers: dict[Address, Address]
+    ) -> Iterator[tuple[Stored, Stored, Stored | None]]:
+        """Each duplicate as scanned and as it is now, with its keeper if that still is one."""
+        families: dict[Address | None, list[Stored]] = defaultdict(list)
+        for scanned in page:
+            families[keepers.get(scanned.address)].append(scanned)
+        duplicates = reread(self._store, [d.address for some in families.values() for d in some])
+        standing = self._standing([address for address in families if address])
+        for address, family in families.items():
+            keeper = next(standing) if address else None
+            for scanned, stored in zip(family, islice(duplicates, len(family)), strict=True):
+                if stored:
+                    yield scanned, stored, keeper
 
+    def _standing(self, keepers: list[Address]) -> Iterator[Stored | None]:
+        """Each keeper as it is now, or None if it is gone, edited or no longer a keeper."""
+        for now in reread(self._store, keepers):
+            stands = now and is_as_judged(now, self._settings) and not now.marks["duplicate"]
+            yield now if stands else None
 
-def _delete(store: Store, documents: list[Stored], backup: BinaryIO) -> int:
-    try:
-        for stored in documents:
-            id, index, routing = stored.address
-            line = {"_index": index, "_id": id} | ({} if routing is None else {"_routing": routing})
-            backup.write(
-                dumps(line | {"_source": stored.source | {store.target: stored.marks}}) + b"\n"
-            )
-        backup.flush()
-        os.fsync(backup.fileno())
-    except OSError as error:
-        raise _unwritable(backup.name, error) from None
-    return write_all(store, [Change("delete", d.address, version=d.version) for d in documents])
+    def _share_own_prose(self, duplicate: Stored, keeper: Stored) -> bool:
+        if self._settings.fingerprint_field:
+            return True
+        fields = self._settings.fields
+        return share_own_prose(text_of(duplicate.source, fields), text_of(keeper.source, fields))
 
+    def _delete(self, batch: list[Stored], keepers: dict[Address, Address]) -> None:
+        """No server locks a keeper. But of two prunes that take each other's keepers, the one that
+        deletes last sees so afterwards."""
+        deletions = [Change("delete", stored.address, version=stored.version) for stored in batch]
+        try:
+            deleted = write_all(self._store, deletions)
+            put_back = self._put_back_orphans(batch, keepers)
+        except BaseException:  # Ctrl-C too: any of them may be gone
+            self._put_back_orphans_or_say_how(batch, keepers)
+            raise
+        if deleted < len(batch):
+            self._survivors.update(stored.address for stored in batch)
+        self.summary.deleted += max(0, deleted - put_back)
+        self.summary.put_back += put_back
+        self.summary.edited += len(batch) - deleted
 
-@contextmanager
-def _new_backup(path: Path) -> Iterator[BinaryIO]:
-    try:
-        with path.open("xb") as file:
-            if os.name == "posix":  # the file's name must outlast a crash too
-                folder = os.open(path.parent, os.O_RDONLY)
-                os.fsync(folder)
-                os.close(folder)
-            yield file
-    except FileExistsError:
-        raise UsageError(
-            f"{path} exists, and may be an earlier backup; choose a new name"
-        ) from None
-    except OSError as error:
-        raise _unwritable(path, error) from None
+    def _put_back_orphans(self, batch: list[Stored], keepers: dict[Address, Address]) -> int:
+        named = list({keepers[stored.address] for stored in batch})
+        groups = {now.address: now.marks["group"] for now in self._standing(named) if now}
+        orphans = [d for d in batch if groups.get(keepers[d.address]) != d.marks["group"]]
+        if not orphans:
+            return 0
+        self._store.refresh()  # or a data stream would still find their ids in use
+        self._put_back.update(orphan.address for orphan in orphans)
+        return write_all(
+            self._store, [Change("create", d.address, d.source, d.marks) for d in orphans]
+        )
 
-
-def _unwritable(path: object, error: OSError) -> StoreError:
-    return StoreError(
-        f"cannot write the backup {path} ({error.strerror}); nothing was deleted that it does not "
-        "hold, so keep it and run this again with another place"
-    )
+    def _put_back_orphans_or_say_how(
+        self, batch: list[Stored], keepers: dict[Address, Address]
+    ) -> None:
+        try:
+            self._put_back_orphans(batch, keepers)
+        except StoreError as error:
+            raise StoreError(
+                f"{error}. The last duplicates may have been deleted without a second look at "
+                "their keepers; if anything else was deleting documents, `restore` the backup",
+                error.status,
+            ) from None
