@@ -17,31 +17,58 @@ from es_simhash.errors import (
 )
 
 if TYPE_CHECKING:
+    from es_simhash.async_index import AsyncIndex
     from es_simhash.core.fingerprinting.fingerprint import Fingerprint
     from es_simhash.core.fingerprinting.recipes import fingerprint, fingerprints
     from es_simhash.core.format.mapping import mapping
     from es_simhash.core.format.marks import index_fields
     from es_simhash.core.matching.comparison import (
         Comparison,
+        Passage,
         compare,
         distance,
         simhash_similarity,
     )
     from es_simhash.core.matching.matches import Match, rerank
     from es_simhash.core.query import band_query
-    from es_simhash.core.verdicts import Verdict
+    from es_simhash.core.settings import Settings
+    from es_simhash.core.verdicts import Summary, Verdict
     from es_simhash.index import Index
-    from es_simhash.inspection.report import report
-    from es_simhash.inspection.tune import tune
+    from es_simhash.inspection.evidence import Group, Member, Pair
+    from es_simhash.inspection.kibana.objects import Dashboard
+    from es_simhash.inspection.report import Report, report
+    from es_simhash.inspection.status import Band, Problem, Status
+    from es_simhash.inspection.tune import Threshold, Tuning, tune
     from es_simhash.jobs.dedup import dedup
-    from es_simhash.stores.server.connection import connect
+    from es_simhash.jobs.prune import PruneSummary
+    from es_simhash.jobs.repair import RepairSummary
+    from es_simhash.jobs.restore import RestoreSummary
+    from es_simhash.stores.server.connection import Connection, connect
 
 # Loaded on first use, so that `es-simhash --help` does not wait for NumPy.
 _HOMES = {
+    "AsyncIndex": "async_index",
+    "Band": "inspection.status",
     "Comparison": "core.matching.comparison",
+    "Connection": "stores.server.connection",
+    "Dashboard": "inspection.kibana.objects",
     "Fingerprint": "core.fingerprinting.fingerprint",
+    "Group": "inspection.evidence",
     "Index": "index",
     "Match": "core.matching.matches",
+    "Member": "inspection.evidence",
+    "Pair": "inspection.evidence",
+    "Passage": "core.matching.comparison",
+    "Problem": "inspection.status",
+    "PruneSummary": "jobs.prune",
+    "RepairSummary": "jobs.repair",
+    "Report": "inspection.report",
+    "RestoreSummary": "jobs.restore",
+    "Settings": "core.settings",
+    "Status": "inspection.status",
+    "Summary": "core.verdicts",
+    "Threshold": "inspection.tune",
+    "Tuning": "inspection.tune",
     "Verdict": "core.verdicts",
     "band_query": "core.query",
     "compare": "core.matching.comparison",
@@ -59,15 +86,33 @@ _HOMES = {
 }
 
 __all__ = [
+    "AsyncIndex",
+    "Band",
     "Comparison",
+    "Connection",
+    "Dashboard",
     "Fingerprint",
+    "Group",
     "IncompleteSearchError",
     "Index",
     "InputError",
     "Match",
+    "Member",
+    "Pair",
+    "Passage",
+    "Problem",
+    "PruneSummary",
+    "RepairSummary",
+    "Report",
+    "RestoreSummary",
+    "Settings",
     "SimhashError",
     "SimhashWarning",
+    "Status",
     "StoreError",
+    "Summary",
+    "Threshold",
+    "Tuning",
     "UnsuitableIndexError",
     "UsageError",
     "Verdict",

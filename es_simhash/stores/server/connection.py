@@ -23,6 +23,7 @@ _RESTARTING = (
     "illegal_index_shard_state",
 )
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 5.0
+_RETRY_FOR = 90
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Connection:
     """A server to give to `Index`. Make one with `connect`."""
 
     _client: Client
-    retry_for: float
+    retry_for: float = _RETRY_FOR
     _answered: set[bool] = field(default_factory=set)
     """Whether the server has ever replied. A set, so that copies share it."""
 
@@ -103,7 +104,7 @@ def connect(
     ca_certs: str | os.PathLike[str] | None = None,
     verify_certs: bool = True,
     timeout: float = 120,
-    retry_for: float = 90,
+    retry_for: float = _RETRY_FOR,
 ) -> Connection:
     """Describe how to reach a server: a URL, a cloud id, or your own client.
 
