@@ -3,13 +3,14 @@
 import os
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.servers import Proxy, Server, ServerPool, Unavailable, server_names
+from tests.servers.broker import redis_server
 from tests.servers.pool import SECURED, spared_from_faults
 from tests.servers.schemas import published_schemas
 from tests.stores import FilePlace, ServerPlace
@@ -44,6 +45,17 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
     items[:] = [item for item in items if not is_spared(item)]
 
 
+@contextmanager
+def skipped_if_unavailable() -> Iterator[None]:
+    """A server that cannot be had skips the test, or fails CI."""
+    try:
+        yield
+    except Unavailable as error:
+        if os.environ.get("CI", "").lower() in ("true", "1"):
+            raise pytest.fail.Exception(str(error), pytrace=False) from None
+        raise pytest.skip.Exception(str(error)) from None
+
+
 @pytest.fixture(scope="session")
 def server_pool() -> Iterator[ServerPool]:
     with ServerPool() as pool:
@@ -52,16 +64,11 @@ def server_pool() -> Iterator[ServerPool]:
 
 @pytest.fixture(scope="session")
 def server_named(server_pool: ServerPool) -> Callable[[str], Server]:
-    """Look up one of `server_names()`. A server that cannot be had skips the test, or fails CI."""
+    """Look up one of `server_names()`."""
 
     def get(name: str) -> Server:
-        try:
+        with skipped_if_unavailable():
             return server_pool.get(name)
-        except Unavailable as error:
-            reason = str(error)
-        if os.environ.get("CI", "").lower() in ("true", "1"):
-            pytest.fail(reason, pytrace=False)
-        pytest.skip(reason)
 
     return get
 
@@ -124,6 +131,12 @@ def client_url(server_named: Callable[[str], Server]) -> Iterator[str]:
     else:
         with Proxy(server_named(server_names()[0]), suit_any_client=True) as translator:
             yield translator.url
+
+
+@pytest.fixture
+def redis_url() -> Iterator[str]:
+    with skipped_if_unavailable(), redis_server() as url:
+        yield url
 
 
 @pytest.fixture

@@ -13,23 +13,14 @@ import pytest
 
 from tests.command import run
 from tests.docs import cli_reference
+from tests.docs.pages import PAGES, RECIPES, ROOT, aimed, examples, read
 
-ROOT = Path(__file__).parents[2]
-PAGES = sorted([*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")])
-
-
-def read(page):
-    return page.read_text(encoding="utf-8")
-
-
-def examples(page):
-    """`sh` and `python` blocks must run. What cannot run in a test is fenced as `console`."""
-    return re.findall(r"^```(sh|python)\n(.*?)^```$", read(page), re.DOTALL | re.MULTILINE)
+WITH_EXAMPLES = [page for page in PAGES if examples(page) and page != RECIPES]
 
 
 @pytest.mark.client
 @pytest.mark.filterwarnings("ignore::es_simhash.SimhashWarning")
-@pytest.mark.parametrize("page", [p for p in PAGES if examples(p)], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
 def test_examples_run(page, client_url, index_name, tmp_path, monkeypatch):
     for folder in ("examples", "mappings"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
@@ -41,8 +32,7 @@ def test_examples_run(page, client_url, index_name, tmp_path, monkeypatch):
     with elasticsearch.Elasticsearch(client_url) as client:
         namespace = {"client": client, "documents": documents}
         for language, code in examples(page):
-            code = re.sub(r"\bnews\b(?!\.jsonl)", index_name, code)
-            code = code.replace("http://localhost:9200", client_url)
+            code = aimed(code, client_url, index_name)
             if language == "python":
                 exec(compile(code, page.name, "exec"), namespace)
             else:

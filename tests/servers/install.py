@@ -50,6 +50,11 @@ def install(release: Release) -> Installation:
     return Installation(home, _find_java(release.java))
 
 
+def install_program(name: str) -> Path:
+    """A program from the conda-forge package of the same name."""
+    return _cached(name, lambda into: _conda_create(into, name)) / "bin" / name
+
+
 def _cache_folder() -> Path:
     if chosen := os.environ.get("ES_SIMHASH_TEST_CACHE"):
         return Path(chosen).resolve()
