@@ -30,6 +30,7 @@ if TYPE_CHECKING:
         simhash_similarity,
     )
     from es_simhash.core.matching.matches import Match, rerank
+    from es_simhash.core.page.results import Copy, Page, Story
     from es_simhash.core.query import band_query
     from es_simhash.core.settings import Settings
     from es_simhash.core.verdicts import Summary, Verdict
@@ -52,6 +53,7 @@ _HOMES = {
     "Comparison": "core.matching.comparison",
     "Connection": "stores.server.connection",
     "Dashboard": "inspection.kibana.objects",
+    "Copy": "core.page.results",
     "Fingerprint": "core.fingerprinting.fingerprint",
     "Group": "inspection.evidence",
     "Index": "index",
@@ -69,6 +71,8 @@ _HOMES = {
     "Summary": "core.verdicts",
     "Threshold": "inspection.tune",
     "Tuning": "inspection.tune",
+    "Page": "core.page.results",
+    "Story": "core.page.results",
     "Verdict": "core.verdicts",
     "band_query": "core.query",
     "compare": "core.matching.comparison",
@@ -90,6 +94,7 @@ __all__ = [
     "Band",
     "Comparison",
     "Connection",
+    "Copy",
     "Dashboard",
     "Fingerprint",
     "Group",
@@ -98,6 +103,7 @@ __all__ = [
     "InputError",
     "Match",
     "Member",
+    "Page",
     "Pair",
     "Passage",
     "Problem",
@@ -110,6 +116,7 @@ __all__ = [
     "SimhashWarning",
     "Status",
     "StoreError",
+    "Story",
     "Summary",
     "Threshold",
     "Tuning",

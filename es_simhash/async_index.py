@@ -68,6 +68,7 @@ class AsyncIndex:
     find = _awaitable(Index.find)
     find_many = _awaitable(Index.find_many)
     nearest = _awaitable(Index.nearest)
+    search = _awaitable(Index.search)
 
     async def add(
         self, document: Any, on_duplicate: Policy = "tag", *, id_field: str = DEFAULT_ID_FIELD

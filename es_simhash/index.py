@@ -16,6 +16,8 @@ from es_simhash.core.format.marks import DEFAULT_TARGET, checked_target
 from es_simhash.core.jsontext import Json
 from es_simhash.core.matching.matches import Match
 from es_simhash.core.matching.rule import BARE_DISTANCE
+from es_simhash.core.page.order import Sort
+from es_simhash.core.page.results import Page
 from es_simhash.core.query import Plan
 from es_simhash.core.settings import Settings, chosen_settings, resolve
 from es_simhash.core.verdicts import Summary, Verdict
@@ -30,6 +32,7 @@ from es_simhash.inspection.tune import Tuner, Tuning
 from es_simhash.jobs import annotate, ingest, prune, uninstall
 from es_simhash.jobs.backfill import Backfill, Listeners, Selection, require_safe
 from es_simhash.jobs.find import Criteria, Finder, Query, Search
+from es_simhash.jobs.page import Names, Pager
 from es_simhash.jobs.prune import PruneSummary
 from es_simhash.jobs.repair import Repair, RepairSummary
 from es_simhash.jobs.restore import RestoreSummary, restore
@@ -344,6 +347,30 @@ class Index:
     ) -> Dashboard:
         """A dashboard for this index, to write with `.ndjson()` or to `.install(url)`."""
         return dashboard_for(self._server("kibana"), self.settings, time_field, product, space)
+
+    def search(
+        self,
+        query: str | Json | None = None,
+        size: int = 10,
+        offset: int = 0,
+        sort: Sort = None,
+        facets: Names = (),
+        *,
+        filter: Json | None = None,
+        show: Names = (),
+        highlight: Names | Json = (),
+        copies: int = 3,
+        facet_size: int = 100,
+    ) -> Page:
+        """A page of the stories that match your query, or that have every word of a text.
+
+        Each comes with its best hit, its whole size and a few `copies`, with the fields in `show`.
+        The total and the `facets` count stories. See docs/search-page.md.
+        """
+        pager = Pager(self._server("search"), self._chosen)
+        amounts = {"size": size, "offset": offset, "copies": copies, "facet_size": facet_size}
+        self._pipeline.show_writes()
+        return pager.search(query, filter, sort, facets, show, highlight, **amounts)
 
     def collapse(self, copies: int = 10, *, allow_ungrouped: bool = False) -> Json:
         """What to add to a search for one hit a story: `client.search(..., **index.collapse())`.

@@ -13,6 +13,7 @@ from es_simhash.stores.protocol import Background, Turn
 from es_simhash.stores.server.connection import Connection, path
 from es_simhash.stores.server.joins import join_parents
 from es_simhash.stores.server.layout import Layout
+from es_simhash.stores.server.multisearch import search_all
 from es_simhash.stores.server.register import ServerRegister
 from es_simhash.stores.server.safeguards import Safeguards
 from es_simhash.stores.server.searching import Searcher
@@ -57,6 +58,12 @@ class ServerStore(Searcher):
     def require_updatable(self, where: Json) -> None:
         layout = self._live.read()
         self._safeguards.require_updatable(layout, self._reader, where)
+
+    def search_all(self, searches: Sequence[Json], preference: str) -> list[Json]:
+        return search_all(self._connection.impatient(), self.name, searches, preference)
+
+    def layout(self, *, fresh: bool = False) -> Layout:
+        return self._live.read() if fresh else self._layout
 
     def parents(self, documents: Sequence[Stored]) -> set[Address]:
         return join_parents(self._layout, documents)
