@@ -75,6 +75,7 @@ class Index:
         time_field: str | None = None,
         within: str | timedelta | None = None,
         fingerprint_field: str | None = None,
+        match: str | None = None,
         target: str = DEFAULT_TARGET,
         exclusive: bool = False,
     ) -> None:
@@ -88,6 +89,7 @@ class Index:
             time_field=time_field,
             within=within,
             fingerprint_field=fingerprint_field,
+            match=match,
         )
         self._store = _open_store(server, name, checked_target(target), exclusive)
         self._finder = Finder(self._store, self._chosen)

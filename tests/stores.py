@@ -100,7 +100,7 @@ class FilePlace:
                 insert = "INSERT INTO documents VALUES (NULL, ?, '', 1, ?, ?)"
                 row = database.execute(insert, values).lastrowid
                 database.execute("INSERT INTO sources VALUES (?, ?)", (row, json.dumps(source)))
-                terms = marks.get("blocks", "").split() + marks.get("keys", "").split()
+                terms = " ".join(marks.get(m, "") for m in ("blocks", "keys", "passages")).split()
                 rows = [(marks["duplicate"], term, row) for term in terms]
                 database.executemany("INSERT INTO terms VALUES (?, ?, ?)", rows)
 

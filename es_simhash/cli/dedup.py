@@ -9,7 +9,7 @@ import click
 from es_simhash.cli import options, terminal
 from es_simhash.cli.options import Options
 from es_simhash.cli.records import Account, note_left_out, reading_files
-from es_simhash.core.verdicts import Verdict
+from es_simhash.core.verdicts import Summary, Verdict
 from es_simhash.errors import UsageError
 from es_simhash.files import open_writer, read_records
 
@@ -65,7 +65,7 @@ def dedup(
     references = read_records(
         against, fields=resolved.source_fields, optional_fields=[id_field], **reading
     )
-    account = Account(as_json)
+    account, left_out = Account(as_json), Summary()
     groups = None if as_json or output else _Groups(has_references=bool(against))
     with ExitStack() as stack:
         records = stack.enter_context(reading_files("Reading", files, resolved, id_field, reading))
@@ -75,7 +75,9 @@ def dedup(
             writer = stack.enter_context(opened)
         for item, verdict in job.run(records, keep, references):
             account.add(verdict)
-            if writer and verdict.status in ("unique", "no_text"):
+            if verdict.status == "duplicate" and verdict.relation != "longer":
+                left_out.add(verdict)
+            elif writer and verdict.status != "failed":
                 writer.write(item.record)
             if groups:
                 groups.add(verdict, item.content.text)
@@ -84,10 +86,11 @@ def dedup(
     account.close()
     if output:
         summary = account.summary
-        terminal.note(
-            f"wrote {terminal.counted(summary.unique + summary.no_text, 'record')} to {output}"
-        )
-        note_left_out(summary.duplicate, summary.figures_differ)
+        longer = summary.duplicate - left_out.duplicate
+        written = terminal.counted(summary.unique + summary.no_text + longer, "record")
+        why = f", with {terminal.counted(longer, 'duplicate')} longer than the keeper"
+        terminal.note(f"wrote {written} to {output}{why if longer else ''}")
+        note_left_out(left_out.duplicate, left_out.figures_differ)
     account.exit()
 
 
@@ -120,6 +123,7 @@ class _Groups:
                 how = terminal.closeness(
                     verdict.distance, verdict.similarity, verdict.figures_differ
                 )
+                how = f"{verdict.relation}, {how}" if verdict.relation else how
                 click.echo(f"  = {terminal.safe(verdict.id)}  {click.style(how, dim=True)}")
                 click.echo(f"    {terminal.snippet(start, 72)}")
             click.echo()

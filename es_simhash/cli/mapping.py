@@ -15,12 +15,13 @@ from es_simhash.cli import options, terminal
     help="The body of PUT /NAME, PUT /NAME/_mapping or PUT /_component_template/NAME.",
 )
 @click.option("--target", metavar="FIELD", default="simhash", help="Field for our marks.")
+@click.option("--match", metavar="RULE", help="With story, the fields of the story rule too.")
 @options.json_option
-def mapping(use: str, target: str, as_json: bool) -> None:
+def mapping(use: str, target: str, match: str | None, as_json: bool) -> None:
     """Print the mapping of our fields."""
     from es_simhash import mapping
 
-    ours = mapping(target)
+    ours = mapping(target, match=match)
     bodies = {
         "new-index": {"mappings": ours},
         "existing-index": ours,

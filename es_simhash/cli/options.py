@@ -81,6 +81,11 @@ _FIELDS = _option(
     multiple=True,
     help="Field with the text; repeat for several. Takes dotted paths.  [default: text]",
 )
+_MATCH = _option(
+    "--match",
+    metavar="RULE",
+    help="story reads the texts, for news and posts; similar uses a threshold.  [default: similar]",
+)
 _RULE = (
     _option(
         "--max-distance",
@@ -113,8 +118,8 @@ _LIMITS = (
 
 place_options = _place(index_is_required=True)
 optional_place_options = _place(index_is_required=False)
-settings_options = _group("settings", _FIELDS, _RECIPE, *_RULE, *_LIMITS)
-text_options = _group("settings", _FIELDS, _RECIPE)
+settings_options = _group("settings", _FIELDS, _RECIPE, _MATCH, *_RULE, *_LIMITS)
+text_options = _group("settings", _FIELDS, _RECIPE, _MATCH)
 recipe_option = _group("settings", _RECIPE)
 rule_options = _group("rule", *_RULE)
 reading_options = _group(

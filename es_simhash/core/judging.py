@@ -5,11 +5,13 @@ from typing import Literal, NamedTuple
 
 from es_simhash.core.arrays import Array
 from es_simhash.core.documents import Address, Change, Document, Stored
-from es_simhash.core.format.marks import are_marks, describe, own_group, same_basis
+from es_simhash.core.format.marks import are_marks, describe, own_group, passage_marks, same_basis
 from es_simhash.core.jsontext import Json, dumps, loads
 from es_simhash.core.matching.keepers import Keeper, Keepers
-from es_simhash.core.matching.matcher import Link, Matcher
+from es_simhash.core.matching.matcher import Link
+from es_simhash.core.matching.memory import matcher_for
 from es_simhash.core.settings import Settings
+from es_simhash.core.story.matcher import Fetch, StoryMatcher
 from es_simhash.errors import InputError
 
 NoChange = Literal["unchanged", "skipped"]
@@ -25,16 +27,23 @@ class Decision(NamedTuple):
 
 
 def judge(
-    documents: Sequence[Document], signatures: Array, candidates: Keepers, settings: Settings
+    documents: Sequence[Document],
+    signatures: Array,
+    candidates: Keepers,
+    settings: Settings,
+    fetch: Fetch = lambda keepers: [None] * len(keepers),
 ) -> list[Decision]:
     """One decision a document, the same as if they came one at a time and every write succeeded.
 
     A write can fail, and its document is then nobody's keeper. So whatever rests on a write gets a
     later round, and the caller judges the later rounds again if a write does fail.
+
+    Only the story rule calls `fetch`, for the texts of the few candidates that it reads.
     """
     described = describe([document.content for document in documents], signatures, settings)
     batch = Keepers([Keeper(d.address.id, d.address) for d in documents], signatures)
-    matcher, rounds = Matcher(settings.rule, batch, candidates), _Rounds()
+    texts = [document.content.text for document in documents]
+    matcher, rounds = matcher_for(settings.rule, batch, texts, candidates, fetch), _Rounds()
     written: dict[Address, Stored] = {}
     decisions = []
     for position, (document, marks) in enumerate(zip(documents, described, strict=True)):
@@ -47,12 +56,23 @@ def judge(
             link = matcher.closest(position)
             marks |= _verdict_marks(marks, link, address)
             change = _change(document, stored, marks)
-            changes_keepers = matcher.store(position, link, marks["group"])
+            changes_keepers = matcher.store(position, link, marks["group"], change != "skipped")
         if isinstance(change, Change):
             written[address] = Stored(address, change.source or {}, marks)
         round = rounds.assign(address, matcher.related(position), changes_keepers)
         decisions.append(Decision(marks, change, round))
+    if isinstance(matcher, StoryMatcher):
+        _add_passages(decisions, described, passage_marks(matcher.held))
     return decisions
+
+
+def _add_passages(decisions: list[Decision], described: list[Json], passages: list[str]) -> None:
+    """Spelling the keys is quick only for the whole batch, and so comes last."""
+    for (marks, change, _), new_marks, held in zip(decisions, described, passages, strict=True):
+        if held and marks is new_marks:
+            marks["passages"] = held
+            if isinstance(change, Change) and change.marks:
+                change.marks["passages"] = held
 
 
 class _Rounds:
@@ -77,17 +97,20 @@ class _Rounds:
 def _verdict_marks(marks: Json, link: Link | None, address: Address) -> Json:
     if link is None:
         return {"duplicate": False, "group": own_group(marks, "\n".join(p or "" for p in address))}
-    keeper, distance, similarity, figures_differ = link
+    keeper, distance, similarity, figures_differ, relation = link
     verdict: Json = {"duplicate": True, "group": keeper.group, "duplicate_of": keeper.id}
     verdict["distance"] = distance
     if similarity is not None:
         verdict.update(similarity=similarity, figures_differ=figures_differ)
+    if relation:
+        verdict["relation"] = relation
     return verdict
 
 
 def _change(document: Document, stored: Stored | None, marks: Json) -> Change | NoChange:
     if stored is None:
-        is_left_out = document.mode == "skip" and marks["duplicate"]
+        adds_nothing = marks["duplicate"] and marks.get("relation") != "longer"
+        is_left_out = document.mode == "skip" and adds_nothing
         return "skipped" if is_left_out else Change("put", document.address, document.source, marks)
     if document.mode == "in_place":
         # An update merges, so what the new verdict lacks has to be cleared by name.

@@ -14,6 +14,7 @@ from es_simhash.core.format.marks import (
     block_terms,
     figures_term,
     key_terms,
+    passage_terms,
     scope_term,
 )
 from es_simhash.core.jsontext import Json
@@ -77,14 +78,18 @@ def candidate_search(
         starts = range(0, len(values), most_terms)
         return [terms(f"{target}.{mark}", values[at : at + most_terms]) for at in starts]
 
-    if plan == "bands":
+    if rule.is_story:
+        near = any_of(*has_any("passages", passage_terms(signatures)))
+    elif plan == "bands":
         values = map(Fingerprint, fingerprints.tolist())
         near = any_of(*(band_query(value, rule.reach, target=target) for value in values))
     else:
         blocks = distinct(probe_blocks(fingerprints, rule.reach))
         near = any_of(*has_any("blocks", block_terms(blocks)))
-    is_close = _distance_script(fingerprints, rule.reach, target) if script else None
-    if rule.uses_keys:
+    is_close = (
+        _distance_script(fingerprints, rule.reach, target) if script and not rule.is_story else None
+    )
+    if rule.uses_keys and not rule.is_story:
         keys = key_terms(distinct(signatures["keys"]))
         near = any_of(all_of(near, is_close), *has_any("keys", keys))
     elif is_close and ids:
@@ -99,7 +104,8 @@ def limits(signatures: Array, rule: Rule, target: str) -> Iterator[Json]:
     """Filters for what the rule asks beside closeness. They spare fetching a whole template."""
     for mark, spelt, applies in (
         ("scope", scope_term, rule.same_scope),
-        ("figures", figures_term, rule.same_figures),
+        # Under the story rule, a keeper with other figures still shows what text is common.
+        ("figures", figures_term, rule.same_figures and not rule.is_story),
     ):
         if applies:
             yield terms(f"{target}.{mark}", map(spelt, distinct(signatures[mark]).tolist()))

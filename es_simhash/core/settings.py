@@ -12,11 +12,15 @@ from es_simhash.core.fingerprinting.recipes import DEFAULT_RECIPE, recipe_named
 from es_simhash.core.fingerprinting.signatures import probe_checksum
 from es_simhash.core.jsontext import Json
 from es_simhash.core.matching.rule import BARE_DISTANCE, DEFAULT_SIMILARITY, NEEDS_TEXT, Rule
+from es_simhash.core.story.signatures import story_checksum
 from es_simhash.core.times import duration_ms, duration_text
 from es_simhash.errors import UnsuitableIndexError, UsageError
 
 FORMAT = 1
 """The version of the stored format: these settings, and the fields in `marks`."""
+STORY_FORMAT = 2
+"""Format 1 with the story rule. A release that lacks the rule refuses it, and cannot misjudge."""
+STORY, SIMILAR = "story", "similar"
 _THRESHOLDS = ("max_distance", "min_similarity")
 
 
@@ -33,8 +37,15 @@ class Settings:
     scope: str | None = None
     time_field: str | None = None
     within: str | None = None
+    match: str | None = None
+    """"story" for version 1 of the story rule, which takes the place of the thresholds."""
 
     def __post_init__(self) -> None:
+        if self.match and self.fingerprint_field:
+            raise UsageError(
+                "the story rule reads the texts, which a bare fingerprint lacks; "
+                "use max_distance with fingerprint_field, or give the text"
+            )
         if (self.within is None) != (self.time_field is None):
             raise UsageError(
                 "within and time_field go together; give both, as in 72h and published"
@@ -50,6 +61,7 @@ class Settings:
             self.same_figures,
             same_scope=self.scope is not None,
             within_ms=None if self.within is None else duration_ms(self.within),
+            is_story=self.match is not None,
         )
 
     @cached_property
@@ -74,14 +86,18 @@ class Settings:
 
     def to_stored(self) -> Json:
         checksum = probe_checksum(self.recipe)
-        return {"format": FORMAT, **asdict(self), "fields": list(self.fields), "probe": checksum}
+        stored = {"format": FORMAT, **asdict(self), "fields": list(self.fields), "probe": checksum}
+        if self.match:
+            return stored | {"format": STORY_FORMAT, "match_probe": story_checksum()}
+        del stored["match"]
+        return stored
 
     @classmethod
     def from_stored(cls, stored: Mapping[str, Any]) -> "Settings":
-        if stored.get("format") != FORMAT:
+        if stored.get("format") not in (FORMAT, STORY_FORMAT):
             raise UnsuitableIndexError(
-                f"the index is in format {stored.get('format')}, and this release reads format "
-                f"{FORMAT}; upgrade es-simhash"
+                f"the index is in format {stored.get('format')}, and this release reads formats "
+                f"{FORMAT} and {STORY_FORMAT}; upgrade es-simhash"
             )
         values = {name: stored.get(name) for name in cls.__dataclass_fields__}
         settings = cls(**values | {"fields": tuple(stored["fields"])})  # type: ignore[arg-type]
@@ -91,6 +107,14 @@ class Settings:
                 f"{probe_checksum(settings.recipe)} here but {stored['probe']} where the index was "
                 "made, so searches would miss duplicates; reinstall es-simhash with the "
                 "dependencies that it pins"
+            )
+        if settings.match and (settings.match, stored.get("match_probe")) != (
+            STORY,
+            story_checksum(),
+        ):
+            raise UnsuitableIndexError(
+                f"the index was judged by a version of the rule {settings.match!r} that this "
+                "installation does not have; upgrade or reinstall es-simhash"
             )
         return settings
 
@@ -106,6 +130,7 @@ def chosen_settings(
     scope: str | None = None,
     time_field: str | None = None,
     within: str | timedelta | None = None,
+    match: str | None = None,
 ) -> Json:
     """The settings that a caller named, in stored form. None is "not named"; "" is "none"."""
     chosen: Json = {}
@@ -115,6 +140,8 @@ def chosen_settings(
         chosen["fields"] = (fields,) if isinstance(fields, str) else tuple(fields)
         if not chosen["fields"] or not all(f and isinstance(f, str) for f in chosen["fields"]):
             raise UsageError(f"fields needs one or more names, such as ['body'], not {fields!r}")
+    if match is not None:
+        chosen |= _chosen_match(match, max_distance is not None or min_similarity is not None)
     if max_distance is not None or min_similarity is not None:
         Rule(max_distance, min_similarity).warn_if_lossy()
         chosen["max_distance"] = None if max_distance is None else int(max_distance)
@@ -127,12 +154,29 @@ def chosen_settings(
     return chosen | {key: name or None for key, name in names.items() if name is not None}
 
 
+def _chosen_match(match: str, has_threshold: bool) -> Json:
+    if match in (SIMILAR, ""):
+        return {"match": None}
+    if match not in (STORY, f"{STORY}-1"):
+        raise UsageError(f"match is {STORY!r} or {SIMILAR!r}, not {match!r}")
+    if has_threshold:
+        raise UsageError(
+            "the story rule has no threshold; leave out max_distance and min_similarity, "
+            f"or use match {SIMILAR!r}"
+        )
+    return {"match": STORY}
+
+
 def resolve(chosen: Json, stored: Settings | None = None, *, change: bool = False) -> Settings:
     """The settings to work with. Contradicting stored ones is an error, unless to `change` them."""
     if stored is not None and not change:
         _refuse_conflicts(chosen, stored)
         return stored
     base = stored or Settings()
+    if chosen.get("match"):
+        chosen = chosen | dict.fromkeys(_THRESHOLDS)
+    elif base.match and chosen.keys() & {"match", *_THRESHOLDS}:
+        chosen = {"match": None, "min_similarity": DEFAULT_SIMILARITY} | chosen
     if chosen.get("fingerprint_field") and not base.fingerprint_field:
         chosen = {"max_distance": BARE_DISTANCE, "min_similarity": None} | chosen
     return replace(base, **chosen)
@@ -141,15 +185,22 @@ def resolve(chosen: Json, stored: Settings | None = None, *, change: bool = Fals
 def _refuse_conflicts(chosen: Json, stored: Settings) -> None:
     differing = [name for name, value in chosen.items() if getattr(stored, name) != value]
     if any(name in _THRESHOLDS for name in differing):
-        differing = list(dict.fromkeys([*differing, *_THRESHOLDS]))
+        differing = list(dict.fromkeys([*differing, *_THRESHOLDS, *["match"] * bool(stored.match)]))
     if differing:
         held, asked = (
             ", ".join(
                 f"{name} {json.dumps(values[name], ensure_ascii=False)}" for name in differing
             )
-            for values in (asdict(stored), chosen)
+            for values in (
+                asdict(stored) | _named_match(stored.match),
+                chosen | _named_match(chosen.get("match")),
+            )
         )
         raise UsageError(
             f"the index is set up with {held}, but you gave {asked}; leave that out to use the "
             "stored settings, or judge the index anew with `backfill --change-settings`"
         )
+
+
+def _named_match(match: str | None) -> Json:
+    return {"match": match or SIMILAR}

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 Status = Literal["unique", "duplicate", "no_text", "failed"]
+Relation = Literal["copy", "shorter", "longer"]
+"""Of a duplicate to its keeper. It is `longer` whenever it has substantial text of its own."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,13 +25,16 @@ class Verdict:
     """Why it failed, and where in the input."""
     skipped: bool = False
     """Whether `on_duplicate="skip"` left it out of the index."""
+    relation: Relation | None = None
+    """Under the story rule, what a duplicate is to its keeper. A `longer` one is never dropped."""
 
 
 def stored_verdict(id: str, marks: Mapping[str, Any], skipped: bool = False) -> Verdict:
     if not marks.get("duplicate"):
         return Verdict(id, "unique" if marks.get("fingerprint") else "no_text")
     likeness = marks["distance"], marks.get("similarity"), marks.get("figures_differ")
-    return Verdict(id, "duplicate", marks["duplicate_of"], *likeness, skipped=skipped)
+    keeper, relation = marks["duplicate_of"], marks.get("relation")
+    return Verdict(id, "duplicate", keeper, *likeness, skipped=skipped, relation=relation)
 
 
 def failed_verdict(id: str, error: str, origin: str | None = None) -> Verdict:

@@ -1,12 +1,13 @@
 """Finds the near-duplicates among records, with no index at all."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any, Literal
+from contextlib import ExitStack
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
 from es_simhash.core.arrays import Array
-from es_simhash.core.fingerprinting.signatures import blank_signatures
+from es_simhash.core.content import signatures_of
 from es_simhash.core.matching.matcher import Link
 from es_simhash.core.matching.memory import MemoryIndex
 from es_simhash.core.settings import Settings, chosen_settings, resolve
@@ -18,6 +19,7 @@ from es_simhash.pipeline.batches import DEFAULT_BATCH_SIZE, Batching, item_batch
 from es_simhash.pipeline.intake import DEFAULT_ID_FIELD, Documents, Item, take_in
 
 Keep = Literal["first", "longest"]
+T = TypeVar("T")
 
 
 def dedup(
@@ -45,7 +47,6 @@ class Dedup:
         self._settings = settings
         self._id_field = id_field
         self._batching = batching
-        self._index = MemoryIndex(settings.rule)
 
     def run(
         self, documents: Documents, keep: Keep = "first", against: Documents = ()
@@ -55,8 +56,12 @@ class Dedup:
         references, items = (
             take_in(d, self._settings, self._id_field) for d in (against, documents)
         )
-        self._hold(references)
-        return self._in_order(items) if keep == "first" else self._longest_first(items)
+        with ExitStack() as stack:
+            texts = stack.enter_context(Spool[str]()) if self._settings.match else None
+            self._index = MemoryIndex(self._settings.rule, texts)
+            self._hold(references)
+            verdicts = self._in_order(items) if keep == "first" else self._longest_first(items)
+            return _then_closing(verdicts, stack.pop_all())
 
     def _batches(self, items: Iterable[Item]) -> Iterator[tuple[list[Item], Array]]:
         return item_batches(items, self._settings, self._batching)
@@ -74,21 +79,28 @@ class Dedup:
                 if key not in held:
                     held.add(key)
                     firsts.append(position)
-            self._index.add_keepers([batch[at].id for at in firsts], signatures[firsts])
+            self._index.add_keepers(
+                [batch[at].id for at in firsts],
+                signatures[firsts],
+                _texts(batch[at] for at in firsts),
+            )
 
     def _in_order(self, items: Iterable[Item]) -> Iterator[tuple[Item, Verdict]]:
         for batch, signatures in self._batches(items):
-            links = self._index.judge([item.id for item in batch], signatures)
+            links = self._index.judge([item.id for item in batch], signatures, _texts(batch))
             yield from _verdicts(batch, signatures, links)
 
     def _longest_first(self, items: Iterable[Item]) -> Iterator[tuple[Item, Verdict]]:
         """The records wait in a temporary file, to come out in their own order."""
         ids: list[str] = []
         lengths: list[int] = []
-        signatures = blank_signatures(0)
-        with Spool[list[Item]]() as spool:
+        signatures = signatures_of([], self._settings)
+        reads_texts = self._settings.rule.is_story
+        with Spool[list[Item]]() as spool, Spool[str]() as texts:
             for batch, some in self._batches(items):
                 spool.append(batch)
+                for text in _texts(batch) if reads_texts else ():
+                    texts.append(text)
                 signatures.resize(len(ids) + len(batch), refcheck=False)
                 signatures[len(ids) :] = some
                 ids += [item.id for item in batch]
@@ -100,7 +112,10 @@ class Dedup:
             order = np.argsort(np.negative(lengths), kind="stable")
             for start in range(0, len(order), DEFAULT_BATCH_SIZE):
                 positions = order[start : start + DEFAULT_BATCH_SIZE].tolist()
-                judged = self._index.judge([ids[at] for at in positions], signatures[positions])
+                its_texts = [texts[at] for at in positions] if reads_texts else []
+                judged = self._index.judge(
+                    [ids[at] for at in positions], signatures[positions], its_texts
+                )
                 for position, link in zip(positions, judged, strict=True):
                     links[position] = link
 
@@ -108,6 +123,15 @@ class Dedup:
             for batch in spool:
                 span = slice(done, done := done + len(batch))
                 yield from _verdicts(batch, signatures[span], links[span])
+
+
+def _texts(items: Iterable[Item]) -> list[str]:
+    return [item.content.text for item in items]
+
+
+def _then_closing(verdicts: Iterator[T], resources: ExitStack) -> Iterator[T]:
+    with resources:
+        yield from verdicts
 
 
 def _verdicts(
@@ -118,6 +142,9 @@ def _verdicts(
         if item.error:
             yield item, item.failure()
         elif link:
-            yield item, Verdict(item.id, "duplicate", link.keeper.id, *link[1:])
+            yield (
+                item,
+                Verdict(item.id, "duplicate", link.keeper.id, *link[1:4], relation=link.relation),
+            )
         else:
             yield item, Verdict(item.id, "unique" if is_text else "no_text")

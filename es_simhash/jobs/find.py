@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from es_simhash.core.arrays import Array
-from es_simhash.core.content import read_content, signatures_of
+from es_simhash.core.content import read_content, signatures_of, text_of
 from es_simhash.core.documents import Address, Stored
 from es_simhash.core.filters import Select, all_of, exists, none_of, with_ids
 from es_simhash.core.fingerprinting.fingerprint import Fingerprint, require_fingerprint
@@ -18,7 +18,9 @@ from es_simhash.core.matching.rule import BARE_DISTANCE, NEEDS_TEXT, Rule, evide
 from es_simhash.core.matching.table import matching_pairs
 from es_simhash.core.query import MAX_BAND_DISTANCE, Plan
 from es_simhash.core.settings import Settings, resolve
+from es_simhash.core.story.signatures import with_passages
 from es_simhash.errors import IncompleteSearchError, SimhashWarning, UsageError
+from es_simhash.jobs.find_stories import story_matches
 from es_simhash.stores.protocol import Store
 
 Query = str | Fingerprint | None
@@ -57,6 +59,8 @@ class Search:
     where: Json
     plan: Plan
     itself: Address | None = None
+    texts: Sequence[str] = ()
+    """Those of the signatures, which only the story rule needs."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +69,8 @@ class _Survey:
     recipes: dict[str, int]
     """How many documents each recipe has."""
     taken: float
+    unjudged: int = 0
+    """How many have a fingerprint, but not the passage keys that the story rule needs."""
 
     @property
     def is_old(self) -> bool:
@@ -91,9 +97,8 @@ class Finder:
         survey = self._surveyed(criteria.allow_partial)
         if all(query is None or isinstance(query, str) for query in queries):
             texts = [str(query or "") for query in queries]
-            return self._search(
-                text_signatures(texts, survey.settings.recipe), survey, criteria, True
-            )
+            signatures = text_signatures(texts, survey.settings.recipe)
+            return _with_texts(self._search(signatures, survey, criteria, True), texts)
         if any(isinstance(query, str) for query in queries):
             raise UsageError("the queries mix texts and fingerprints; look each kind up separately")
         fingerprints = [None if query is None else require_fingerprint(query) for query in queries]
@@ -109,7 +114,8 @@ class Finder:
         search = self._search(signatures, survey, criteria, has_text)
         limits = settings.rule
         rule = replace(search.rule, same_scope=limits.same_scope, within_ms=limits.within_ms)
-        return replace(search, rule=rule, itself=stored.address)
+        search = replace(search, rule=rule, itself=stored.address)
+        return _with_texts(search, [text_of(stored.source, settings.fields)])
 
     def run(self, search: Search) -> list[list[Match]]:
         """For each signature, every match, closest first."""
@@ -118,6 +124,15 @@ class Finder:
         matches: list[list[Match]] = [[] for _ in range(len(signatures))]
         if not len(searchable):
             return matches
+        if search.rule.is_story:
+            found_in = self._surveyed(allow_partial=True).settings
+            stories = story_matches(
+                self._store, found_in, search.rule, signatures, search.texts, search.where
+            )
+            return [
+                ranked(m for m in some if Address(m.id, m.index, m.routing) != search.itself)
+                for some in stories
+            ]
         fetched = self._store.candidates(searchable, search.rule, search.where, plan=search.plan)
         found = list({stored.address: stored for stored in fetched}.values())
         theirs = read_signatures([stored.marks for stored in found])
@@ -158,6 +173,12 @@ class Finder:
         self, signatures: Array, survey: _Survey, criteria: Criteria, has_text: bool
     ) -> Search:
         rule = _rule(survey.settings, criteria, has_text)
+        if rule.is_story and survey.unjudged and not criteria.allow_partial:
+            self.forget()
+            raise IncompleteSearchError(
+                f"{survey.unjudged:,} documents have no verdict under the story rule, so a search "
+                "cannot see them; run `backfill`, or use --allow-partial"
+            )
         plan = criteria.plan
         if plan == "bands" and rule.reach > MAX_BAND_DISTANCE:
             raise UsageError(
@@ -190,12 +211,21 @@ class Finder:
         if unseen := store.count(none_of(exists(f"{store.target}.recipe"))):
             message = f"{unseen:,} documents have no fingerprint yet, so none of them can be found"
             warnings.warn(f"{message}; run `backfill`", SimhashWarning, stacklevel=5)
-        return _Survey(settings, recipes, time.monotonic())
+        waiting = all_of(exists(f"{store.target}.recipe"), Select(store.target, settings).pending)
+        unjudged = store.count(waiting) if settings.match else 0
+        return _Survey(settings, recipes, time.monotonic(), unjudged)
+
+
+def _with_texts(search: Search, texts: list[str]) -> Search:
+    if not search.rule.is_story:
+        return search
+    return replace(search, signatures=with_passages(search.signatures, texts), texts=texts)
 
 
 def _signature_of(stored: Stored, settings: Settings) -> Array:
     """From the text as it is now, unless the marks were made from a text that we cannot see."""
-    signatures = signatures_of([read_content(stored.source, settings)], settings)
+    content = read_content(stored.source, settings)
+    signatures = signatures_of([content], replace(settings, match=None))
     # Whoever called `index_fields` chose the text, and `_source` can leave fields out.
     is_unseen = stored.marks.get("settings") == UNJUDGED or not signatures["has_fingerprint"][0]
     if is_unseen and stored.marks.get("recipe") == settings.recipe:
@@ -214,7 +244,12 @@ def _rule(settings: Settings, criteria: Criteria, has_text: bool) -> Rule:
         return Rule(next(choice for choice in choices if choice is not None))
     figures = settings.same_figures if criteria.same_figures is None else criteria.same_figures
     if distance is None and similarity is None:
-        return Rule(settings.max_distance, settings.min_similarity, figures)
+        return replace(settings.rule, same_figures=figures, same_scope=False, within_ms=None)
+    if settings.match and distance is None:
+        raise UsageError(
+            "an index under the story rule has no sketch keys, so min_similarity alone would miss "
+            "matches; leave it out, or add max_distance"
+        )
     rule = Rule(distance, similarity, figures)
     rule.warn_if_lossy()
     return rule

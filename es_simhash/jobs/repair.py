@@ -1,13 +1,15 @@
 """Makes groups true again: withdraws each verdict that no longer holds, then judges those anew."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
-from es_simhash.core.documents import Address, Change, Stored
+from es_simhash.core.content import read_content, signatures_of
+from es_simhash.core.documents import Change, Stored
 from es_simhash.core.filters import Select, all_of
 from es_simhash.core.format.marks import STALE, read_signatures
 from es_simhash.core.jsontext import Json
+from es_simhash.core.matching.keepers import Keeper, Keepers
 from es_simhash.core.matching.table import matching_pairs
 from es_simhash.core.settings import Settings
 from es_simhash.core.verdicts import Summary
@@ -15,6 +17,7 @@ from es_simhash.jobs.backfill import Backfill, Listeners, Selection
 from es_simhash.jobs.keeping import keepers_of
 from es_simhash.jobs.scanning import is_as_judged, pages, write_in_passes
 from es_simhash.pipeline.pipeline import Pipeline
+from es_simhash.pipeline.stories import read_candidates
 
 
 @dataclass(frozen=True)
@@ -37,14 +40,19 @@ class Repair:
         self._selection, self._on_progress = selection, listeners.on_progress
         self._backfill = Backfill(pipeline, settings, selection, listeners)
         self._select = Select(self._store.target, settings)
-        self._standing: set[Address] = set()
+        self._standing: dict[Hashable, set[Hashable]] = {}
+        """The keepers that match others and stay keepers, each with those that it matches."""
 
     def run(self) -> RepairSummary:
         """Each step writes only what is true by itself, so it is safe to stop anywhere."""
         select = self._select
         self._store.require_updatable(all_of(self._selection.query))
         edited = self._withdraw(select.judged, self._settings.source_fields, self._edited)
-        rival_keepers = self._withdraw(select.keepers, [], self._double_keepers)
+        if self._settings.match:
+            fields = self._settings.source_fields
+            rival_keepers = self._withdraw(select.keepers, fields, self._double_stories)
+        else:
+            rival_keepers = self._withdraw(select.keepers, [], self._double_keepers)
         # Keepers first: one that was only waiting for its verdict keeps its duplicates.
         self._backfill.run()
         orphans = self._withdraw(select.duplicates, [], self._orphans)
@@ -82,10 +90,28 @@ class Repair:
                 matching[position].add(others[other].address)
         beaten = []
         for position, addresses in sorted(matching.items()):
-            if addresses & self._standing:
+            if addresses & self._standing.keys():
                 beaten.append(page[position])
             else:
-                self._standing.add(page[position].address)
+                self._standing[page[position].address] = set()
+        return beaten
+
+    def _double_stories(self, page: list[Stored]) -> list[Stored]:
+        """The same, but each must match the other: a match one way may have been refused before."""
+        settings = self._settings
+        page = [stored for stored in page if is_as_judged(stored, settings)]
+        contents = [read_content(stored.source, settings) for stored in page]
+        members = [Keeper(stored.address.id, stored.address) for stored in page]
+        batch = Keepers(members, signatures_of(contents, settings))
+        texts = [content.text for content in contents]
+        found = read_candidates(self._store, settings, settings.rule, batch, texts)
+        beaten = []
+        for stored, candidates in zip(page, found, strict=True):
+            matches = {one.link.keeper.identity for one in candidates if one.is_match}
+            if any(stored.address in self._standing.get(other, ()) for other in matches):
+                beaten.append(stored)
+            elif matches:
+                self._standing[stored.address] = matches
         return beaten
 
     def _orphans(self, page: list[Stored]) -> list[Stored]:

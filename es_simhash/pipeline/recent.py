@@ -8,7 +8,9 @@ from es_simhash.core.arrays import Array
 from es_simhash.core.documents import Address, Stored
 from es_simhash.core.format.marks import UNJUDGED
 from es_simhash.core.matching.keepers import Keeper, Keepers, KeeperTable
+from es_simhash.core.matching.memory import table_for
 from es_simhash.core.settings import Settings
+from es_simhash.core.story.table import PassageTable
 
 GENERATION = 10_000
 """After so many writes we refresh the index, and can forget them."""
@@ -16,7 +18,7 @@ GENERATION = 10_000
 
 @dataclass
 class _Generation:
-    keepers: KeeperTable
+    keepers: KeeperTable | PassageTable
     documents: dict[str, dict[Address, Stored]] = field(default_factory=dict)
     size: int = 0
 
@@ -30,7 +32,7 @@ class Recent:
     def __init__(self, settings: Settings, *, keepers_only: bool = False) -> None:
         self.settings = settings
         self._keepers_only = keepers_only
-        self._generations = deque([_Generation(KeeperTable(settings.rule))], maxlen=2)
+        self._generations = deque([_Generation(table_for(settings.rule))], maxlen=2)
 
     def is_full(self, after: int = 0) -> bool:
         """Whether it is time to refresh and forget, or will be after so many more writes."""
@@ -38,7 +40,7 @@ class Recent:
 
     def forget_older(self) -> None:
         """Forget what came before the previous call."""
-        self._generations.append(_Generation(KeeperTable(self.settings.rule)))
+        self._generations.append(_Generation(table_for(self.settings.rule)))
 
     def add(self, documents: Sequence[Stored], signatures: Array) -> None:
         newest = self._generations[-1]
@@ -66,7 +68,7 @@ class Recent:
         for position, keeper in enumerate(found.members):
             latest = self.with_id(keeper.id).get(keeper.identity)  # type: ignore[call-overload]
             if latest is None or (
-                is_keeper(latest, self.settings) and latest.marks["group"] == keeper.group
+                is_keeper(latest, self.settings) and _member(latest)[2:] == keeper[2:]
             ):
                 current[keeper.identity] = position
         return found.only(list(current.values()))
@@ -74,14 +76,22 @@ class Recent:
 
 def keepers_among(documents: Sequence[Stored], signatures: Array, settings: Settings) -> Keepers:
     positions = [at for at, document in enumerate(documents) if is_keeper(document, settings)]
-    chosen = (documents[at] for at in positions)
-    members = [Keeper(d.address.id, d.address, d.marks.get("group", "")) for d in chosen]
-    return Keepers(members, signatures[positions])
+    return Keepers([_member(documents[at]) for at in positions], signatures[positions])
+
+
+def _member(document: Stored) -> Keeper:
+    address, mark = document.address, document.marks.get
+    return Keeper(address.id, address, mark("group", ""), mark("relation"), mark("digest", ""))
 
 
 def is_keeper(document: Stored, settings: Settings) -> bool:
-    """One from `index_fields` counts too, until it is judged."""
+    """One from `index_fields` counts too, until it is judged.
+
+    Under the story rule, so does a duplicate that stands for its wording.
+    """
     marks = document.marks
+    if settings.match:
+        return "passages" in marks and marks.get("settings") == settings.stamp
     return (
         "fingerprint" in marks
         and not marks.get("duplicate")

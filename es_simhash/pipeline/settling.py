@@ -4,17 +4,20 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
+from typing import cast
 
 from es_simhash.core.arrays import Array
+from es_simhash.core.content import text_of
 from es_simhash.core.documents import Address, Change, Document, Outcome, Stored, Version
 from es_simhash.core.filters import Select
-from es_simhash.core.format.marks import read_signatures
+from es_simhash.core.format.marks import read_signatures, read_story_signatures
 from es_simhash.core.jsontext import Json
 from es_simhash.core.judging import Decision, judge
-from es_simhash.core.matching.keepers import Keepers
+from es_simhash.core.matching.keepers import Keeper, Keepers
 from es_simhash.core.settings import Settings
 from es_simhash.core.verdicts import Verdict, failed_verdict, stored_verdict
 from es_simhash.pipeline.recent import Recent, is_keeper, keepers_among
+from es_simhash.pipeline.stories import keeper_texts
 from es_simhash.stores.protocol import Store
 
 Write = Callable[[Sequence[Change]], list[Outcome]]
@@ -58,7 +61,7 @@ class Settling:
         self._settings = recent.settings
         self._found = found
         self._keepers = [stored for stored in found if is_keeper(stored, self._settings)]
-        self._parsed = keepers_among(self._keepers, _signatures(self._keepers), self._settings)
+        self._parsed = keepers_among(self._keepers, self._signatures(self._keepers), self._settings)
         self._conflicts: defaultdict[int, int] = defaultdict(int)
         self._results: dict[int, Result] = {}
 
@@ -73,7 +76,7 @@ class Settling:
             located = self._locate([documents[at] for at in some])
             its_signatures = signatures[some]
             candidates = self._candidates(its_signatures)
-            decisions = judge(located, its_signatures, candidates, self._settings)
+            decisions = judge(located, its_signatures, candidates, self._settings, self._texts)
             self._carry_out(some, located, its_signatures, decisions)
             left = [at for at in some if at not in self._results]
             # Narrowing spares a batch of many failures from being judged whole for each of them.
@@ -119,6 +122,16 @@ class Settling:
         current = [at for at, d in enumerate(self._keepers) if not self._recent.has(d.address)]
         return Keepers.joined([self._parsed.only(current), self._recent.keepers(signatures)])
 
+    def _texts(self, keepers: list[Keeper]) -> list[str | None]:
+        """A rehearsal that may be ahead of the store remembers the texts itself."""
+        recent = (self._recent.with_id(k.id).get(cast(Address, k.identity)) for k in keepers)
+        known = {
+            d.address: text_of(d.source, self._settings.fields) for d in recent if d and d.source
+        }
+        unknown = [keeper for keeper in keepers if keeper.identity not in known]
+        fetched = iter(keeper_texts(self._store, self._settings, unknown))
+        return [known.get(cast(Address, k.identity)) or next(fetched) for k in keepers]
+
     def _carry_out(
         self,
         positions: list[int],
@@ -138,15 +151,23 @@ class Settling:
                 document, decision, outcome = documents[at], decisions[at], outcomes.get(at)
                 if outcome and not outcome.error:
                     latest[document.address] = outcome
-                    written[at] = Stored(outcome.address, {}, decision.marks, outcome.version)
+                    source = self._source_to_remember(document)
+                    written[at] = Stored(outcome.address, source, decision.marks, outcome.version)
                 if outcome and self._is_worth_another_try(positions[at], document, outcome):
                     contested.append(Stored(outcome.address, {}, {}))
                 else:
                     self._results[positions[at]] = _result(document, decision, outcome)
             if any(outcome.error for outcome in outcomes.values()):
                 break
-        self._recent.add(list(written.values()), signatures[list(written)])
+        if self._settings.match:  # a document holds only some of its signature's keys
+            self._remember(list(written.values()))
+        else:
+            self._recent.add(list(written.values()), signatures[list(written)])
         self._remember(contested)  # without a version, so that the next try reads them
+
+    def _source_to_remember(self, document: Document) -> Json:
+        is_needed = self._settings.match and self._write is None and document.mode != "in_place"
+        return {self._settings.fields[0]: document.content.text} if is_needed else {}
 
     def _send(
         self, wanted: dict[int, Change | str], latest: dict[Address, Outcome]
@@ -168,11 +189,11 @@ class Settling:
 
     def _remember(self, documents: list[Stored]) -> None:
         if documents:
-            self._recent.add(documents, _signatures(documents))
+            self._recent.add(documents, self._signatures(documents))
 
-
-def _signatures(documents: Sequence[Stored]) -> Array:
-    return read_signatures([d.marks if "duplicate" in d.marks else {} for d in documents])
+    def _signatures(self, documents: Sequence[Stored]) -> Array:
+        read = read_story_signatures if self._settings.match else read_signatures
+        return read([d.marks if "duplicate" in d.marks else {} for d in documents])
 
 
 def _home(address: Address, with_its_id: set[Address]) -> Address:

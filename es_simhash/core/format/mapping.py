@@ -2,12 +2,13 @@
 
 from es_simhash.core.format.marks import BAND_FIELDS, DEFAULT_TARGET, checked_target
 from es_simhash.core.jsontext import Json
+from es_simhash.core.settings import chosen_settings
 
 META_KEY = "es_simhash"
 """Settings are stored in the mapping at `_meta.es_simhash.<target>`."""
 
 
-def mark_properties() -> Json:
+def mark_properties(match: str | None = None) -> Json:
     """Each field gets only the structures that something reads, as they dominate our disk use."""
     searched = {"type": "keyword", "doc_values": False}
     grouped = {"type": "keyword"}
@@ -33,9 +34,12 @@ def mark_properties() -> Json:
         "similarity": {"type": "double"},
         "figures_differ": {"type": "boolean"},
     }
+    if match:
+        properties |= {"passages": terms, "relation": grouped}
     return {name: dict(field) for name, field in properties.items()}
 
 
-def mapping(target: str = DEFAULT_TARGET) -> Json:
+def mapping(target: str = DEFAULT_TARGET, *, match: str | None = None) -> Json:
     """The `mappings` of an index that holds our fields: create it with them, or add them to it."""
-    return {"properties": {checked_target(target): {"properties": mark_properties()}}}
+    properties = mark_properties(chosen_settings(match=match).get("match"))
+    return {"properties": {checked_target(target): {"properties": properties}}}

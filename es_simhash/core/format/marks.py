@@ -3,13 +3,15 @@
 import re
 import uuid
 from binascii import a2b_base64, b2a_base64
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from es_simhash.core.arrays import Array
+from es_simhash.core.arrays import Array, bounds_of, distinct
 from es_simhash.core.content import Content, digest_of, signatures_of
 from es_simhash.core.fingerprinting.blocks import PAIRS_BELOW, stored_blocks
 from es_simhash.core.fingerprinting.fingerprint import BAND_STRINGS, BANDS, Fingerprint
@@ -18,6 +20,8 @@ from es_simhash.core.fingerprinting.signatures import bare_signatures, blank_sig
 from es_simhash.core.fingerprinting.sketch import KEYS, SKETCH_WORDS
 from es_simhash.core.jsontext import Json
 from es_simhash.core.settings import Settings
+from es_simhash.core.story.passages import BIN_SHIFT
+from es_simhash.core.story.signatures import widened
 from es_simhash.errors import UnsuitableIndexError, UsageError
 
 DEFAULT_TARGET = "simhash"
@@ -27,7 +31,7 @@ UNJUDGED = "unjudged"
 STALE = "stale"
 """The `settings` stamp of a document whose verdict `repair` has withdrawn."""
 
-_PAIR_DIGITS, _TRIPLE_DIGITS, _KEY_DIGITS = 3, 5, 6
+_PAIR_DIGITS, _TRIPLE_DIGITS, _KEY_DIGITS, _WORDING_DIGITS = 3, 5, 6, 10
 _ALPHABET = np.frombuffer(
     b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_", np.uint8
 )
@@ -87,7 +91,7 @@ def describe(contents: Sequence[Content], signatures: Array, settings: Settings)
         signatures[["has_fingerprint", "has_sketch", "figures"]].tolist(),
         fingerprints.tolist(),
         block_terms(stored_blocks(fingerprints)),
-        key_terms(signatures["keys"]),
+        [()] * len(contents) if settings.match else key_terms(signatures["keys"]),
         np.ascontiguousarray(signatures["sketch"]),
         strict=True,
     )
@@ -100,7 +104,8 @@ def describe(contents: Sequence[Content], signatures: Array, settings: Settings)
             marks["bits"] = str(value - (value >> 63 << 64))
             marks["blocks"] = " ".join(blocks)
         if has_sketch:
-            marks["keys"] = " ".join(keys)
+            if keys:
+                marks["keys"] = " ".join(keys)
             marks["sketch"] = b2a_base64(sketch, newline=False).decode()
             marks["figures"] = figures_term(figures)
     return described
@@ -129,7 +134,7 @@ def are_marks(value: object) -> bool:
 def read_signatures(stored: Sequence[Mapping[str, Any]]) -> Array:
     """The signatures that these marks were made from."""
     signatures = blank_signatures(len(stored))
-    try:
+    with _undamaged():
         for name in ("fingerprint", "figures", "scope"):
             signatures[name] = [int(marks.get(name) or "0", 16) for marks in stored]
         signatures["time"] = [marks.get("time") or 0 for marks in stored]
@@ -137,17 +142,63 @@ def read_signatures(stored: Sequence[Mapping[str, Any]]) -> Array:
         sketched = [row for row, marks in enumerate(stored) if marks.get("sketch")]
         if sketched:
             sketches = b"".join([a2b_base64(stored[row]["sketch"]) for row in sketched])
-            keys = _numbers("".join([stored[row]["keys"] for row in sketched]).replace(" ", ""))
             signatures["has_sketch"][sketched] = True
             signatures["sketch"][sketched] = np.frombuffer(sketches, "<u8").reshape(
                 -1, SKETCH_WORDS
             )
-            signatures["keys"][sketched] = keys.reshape(len(sketched), KEYS)
+        # Under the story rule a keeper has passages in their place, and a duplicate a relation.
+        keyed = [
+            row
+            for row in sketched
+            if not stored[row].keys() & {"passages", "relation"} or stored[row].get("keys")
+        ]
+        keys = _numbers("".join([stored[row]["keys"] for row in keyed]).replace(" ", ""))
+        signatures["keys"][keyed] = keys.reshape(len(keyed), KEYS)
+    return signatures
+
+
+def read_story_signatures(stored: Sequence[Mapping[str, Any]]) -> Array:
+    """The same, with the wording and the passage keys that each document holds."""
+    signatures = widened(read_signatures(stored))
+    with _undamaged():
+        rows = [row for row, marks in enumerate(stored) if marks.get("passages")]
+        held = [stored[row]["passages"].replace(" ", "") for row in rows]
+        wordings = "".join([terms[:_WORDING_DIGITS] for terms in held])
+        signatures["wording"][rows] = _numbers(wordings, _WORDING_DIGITS)
+        keys = _numbers("".join([terms[_WORDING_DIGITS:] for terms in held]))
+        counts = [(len(terms) - _WORDING_DIGITS) // _KEY_DIGITS for terms in held]
+        signatures["passages"][np.repeat(np.array(rows, np.intp), counts), keys >> BIN_SHIFT] = keys
+    return signatures
+
+
+def passage_marks(signatures: Array) -> list[str]:
+    """For each signature its wording and then its passage keys, as stored. Empty if it has none."""
+    wordings, keys = signatures["wording"], signatures["passages"]
+    terms = np.full((np.count_nonzero(keys), 1 + _KEY_DIGITS), ord(" "), np.uint8)
+    terms[:, 1:] = _digits(keys[keys != 0], _KEY_DIGITS)
+    text, bounds = terms.tobytes().decode(), bounds_of(np.count_nonzero(keys, axis=1))
+    spans = pairwise((bounds * terms.shape[1]).tolist())
+    firsts = np.where(wordings, _base64(wordings, _WORDING_DIGITS), "").tolist()
+    return [first + text[start:end] for first, (start, end) in zip(firsts, spans, strict=True)]
+
+
+def passage_terms(signatures: Array) -> list[str]:
+    """The distinct wordings and passage keys of them all, as stored."""
+    wordings, keys = distinct(signatures["wording"]), distinct(signatures["passages"])
+    return [
+        *_base64(wordings[wordings != 0], _WORDING_DIGITS).tolist(),
+        *key_terms(keys[keys != 0]),
+    ]
+
+
+@contextmanager
+def _undamaged() -> Iterator[None]:
+    try:
+        yield
     except (AttributeError, ValueError, TypeError, KeyError, OverflowError) as error:
         raise UnsuitableIndexError(
             f"a document's es-simhash fields are damaged ({error}); `uninstall`, then `backfill`"
         ) from None
-    return signatures
 
 
 def scope_term(scope: int) -> str:
@@ -179,11 +230,14 @@ def _shifts(digits: int) -> Array:
 
 
 def _base64(numbers: Array, digits: int) -> Array:
-    values = (numbers[..., None] >> _shifts(digits) & 63).astype(np.intp, order="C")
-    return _ALPHABET.take(values).astype(np.uint32).view(f"U{digits}")[..., 0]
+    return _digits(numbers, digits).astype(np.uint32).view(f"U{digits}")[..., 0]
 
 
-def _numbers(keys: str) -> Array:
+def _digits(numbers: Array, digits: int) -> Array:
+    return _ALPHABET.take((numbers[..., None] >> _shifts(digits) & 63).astype(np.intp, order="C"))
+
+
+def _numbers(keys: str, digits: int = _KEY_DIGITS) -> Array:
     values = _DIGIT_OF.take(np.frombuffer(keys.encode("ascii"), np.uint8))
-    numbers: Array = values.reshape(-1, _KEY_DIGITS) @ (np.uint64(1) << _shifts(_KEY_DIGITS))
+    numbers: Array = values.reshape(-1, digits) @ (np.uint64(1) << _shifts(digits))
     return numbers

@@ -7,11 +7,13 @@ from es_simhash.core.fingerprinting.recipes import DEFAULT_RECIPE, chunks, finge
 from es_simhash.core.fingerprinting.signatures import text_signatures
 from es_simhash.core.matching.rule import evidence
 from es_simhash.core.settings import chosen_settings, resolve
+from es_simhash.core.story.reasons import explain_pairs
 from es_simhash.core.text.characters import fold
 from es_simhash.core.text.diff import align
 from es_simhash.core.text.figures import figure_digests
 from es_simhash.core.text.markup import visible_text
 from es_simhash.core.text.words import keyed_words
+from es_simhash.core.verdicts import Relation
 from es_simhash.errors import InputError
 
 
@@ -36,6 +38,10 @@ class Comparison:
     duplicate: bool
     passages: tuple[Passage, ...]
     """The visible text of both, from start to end."""
+    relation: Relation | None = None
+    """Under the story rule, what B is to A if it is a duplicate."""
+    reasons: tuple[str, ...] = ()
+    """Under the story rule, why it is one or is not, in plain words."""
 
     @property
     def differences(self) -> tuple[Passage, ...]:
@@ -50,19 +56,26 @@ def compare(
     max_distance: int | None = None,
     min_similarity: float | None = None,
     same_figures: bool = False,
+    match: str | None = None,
 ) -> Comparison:
     """Distance, similarity and the passages that differ. Both texts need a letter or digit.
 
-    `max_distance`, `min_similarity` and `same_figures` decide whether they count as duplicates.
+    The keywords decide whether B counts as a duplicate of A.
     """
     signatures = text_signatures([text_a, text_b], recipe)
     _require_text(*signatures["has_fingerprint"])
     ((bits, similarity, figures_differ),) = evidence(signatures[:1], signatures[1:])
     a, b = map(Fingerprint, signatures["fingerprint"].tolist())
     chosen = chosen_settings(
-        max_distance=max_distance, min_similarity=min_similarity, same_figures=same_figures
+        max_distance=max_distance,
+        min_similarity=min_similarity,
+        same_figures=same_figures,
+        match=match,
     )
-    (duplicate,) = resolve(chosen).rule.holds(signatures[:1], signatures[1:])
+    rule = resolve(chosen).rule
+    (duplicate,) = rule.holds(signatures[:1], signatures[1:])
+    story = explain_pairs([(text_a, text_b)])[0] if rule.is_story else None
+    duplicate = duplicate and (story is None or story.is_same_story)
     return Comparison(
         a,
         b,
@@ -71,6 +84,8 @@ def compare(
         bool(figures_differ),
         bool(duplicate),
         passages(text_a, text_b),
+        story.relation if story and duplicate else None,
+        story.reasons if story else (),
     )
 
 

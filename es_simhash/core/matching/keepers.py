@@ -9,6 +9,7 @@ from es_simhash.core.arrays import Array, distinct
 from es_simhash.core.fingerprinting.signatures import blank_signatures
 from es_simhash.core.matching.rule import Rule
 from es_simhash.core.matching.table import SignatureTable
+from es_simhash.core.verdicts import Relation
 
 
 class Keeper(NamedTuple):
@@ -16,6 +17,9 @@ class Keeper(NamedTuple):
     identity: Hashable
     """Equal for two versions of one document, and for nothing else."""
     group: str = ""
+    relation: Relation | None = None
+    """Set if it is no keeper but a duplicate, which the story rule remembers for its wording."""
+    digest: str = ""
 
 
 class Keepers(NamedTuple):
@@ -26,7 +30,7 @@ class Keepers(NamedTuple):
 
     @classmethod
     def joined(cls, parts: Iterable["Keepers"]) -> "Keepers":
-        parts = [cls([], blank_signatures(0)), *parts]
+        parts = [part for part in parts if part.members] or [cls([], blank_signatures(0))]
         members = [keeper for part in parts for keeper in part.members]
         return cls(members, np.concatenate([part.signatures for part in parts]))
 

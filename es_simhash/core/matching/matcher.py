@@ -10,6 +10,7 @@ from es_simhash.core.fingerprinting.sketch import similarities
 from es_simhash.core.matching.keepers import Keeper, Keepers
 from es_simhash.core.matching.rule import Rule, distances
 from es_simhash.core.matching.table import matching_pairs
+from es_simhash.core.verdicts import Relation
 
 
 class Link(NamedTuple):
@@ -19,6 +20,7 @@ class Link(NamedTuple):
     distance: int
     similarity: float | None
     figures_differ: bool | None
+    relation: Relation | None = None
 
 
 class Matcher:
@@ -47,10 +49,10 @@ class Matcher:
                 return Link(self._rows[other], distance, *likeness)
         return None
 
-    def store(self, position: int, link: Link | None, group: str = "") -> bool:
+    def store(self, position: int, link: Link | None, group: str = "", kept: bool = True) -> bool:
         """Let the document replace its earlier version. Returns whether the keepers changed."""
         row = self._first + position
-        id, identity, _ = self._rows[row]
+        id, identity, *_ = self._rows[row]
         was_keeper = self._keeper_rows.pop(identity, None) is not None
         if link or not self._has_text[position]:
             return was_keeper

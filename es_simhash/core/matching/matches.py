@@ -8,6 +8,7 @@ from es_simhash.core.fingerprinting.fingerprint import Fingerprint, require_fing
 from es_simhash.core.format.marks import DEFAULT_TARGET
 from es_simhash.core.jsontext import Json
 from es_simhash.core.records import values_at
+from es_simhash.core.verdicts import Relation
 from es_simhash.errors import IncompleteSearchError, InputError, UsageError
 
 
@@ -24,6 +25,8 @@ class Match:
     routing: str | None = None
     source: Json | None = field(default=None, repr=False, compare=False)
     """The document, if it was fetched."""
+    relation: Relation | None = None
+    """Under the story rule, what the query is to this match, if that is a keeper."""
 
 
 def ranked(matches: Iterable[Match]) -> list[Match]:

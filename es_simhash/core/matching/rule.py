@@ -24,13 +24,15 @@ _BACKSTOP_DISTANCE = 3
 
 @dataclass(frozen=True)
 class Rule:
-    """At least one of `max_distance` and `min_similarity` is set, and all that is set must hold."""
+    """Either `is_story` or a threshold is set, and all that is set must hold."""
 
     max_distance: int | None = None
     min_similarity: float | None = None
     same_figures: bool = False
     same_scope: bool = False
     within_ms: int | None = None
+    is_story: bool = False
+    """Whether the texts are read, by `core.story`. Signatures alone then show no match."""
 
     def __post_init__(self) -> None:
         distance, similarity = self.max_distance, self.min_similarity
@@ -63,9 +65,11 @@ class Rule:
         return blocks, keys if self.uses_keys else keys[:, :0]
 
     def holds(self, left: Array, right: Array) -> Array:
-        """For each pair of signatures, whether they match."""
+        """For each pair of signatures, whether they match. Of a story, only whether they may."""
         found = distances(left, right) <= self.reach
-        if self.uses_keys:
+        if self.is_story:
+            found[:] = True
+        elif self.uses_keys:
             found |= (left["keys"] == right["keys"]).any(axis=1)
         found &= left["has_fingerprint"] & right["has_fingerprint"]
         if self.min_similarity is not None:

@@ -22,6 +22,8 @@ WIDE = 1 << 22
 """Han or kana, in which one character says about as much as two letters."""
 NUMERAL = 1 << 23
 _COMBINING_ORDER = 0x3F << 24
+CAPITAL = 1 << 24
+"""Set on request, on what folding replaced with another letter. On a mark it means nothing."""
 MARK = 1 << 30
 _EXPANDS = 1 << 31
 """Folds to none or several characters; the low bits say which run of `pieces`."""
@@ -48,7 +50,7 @@ def _table() -> _Table:
         return _Table(entries, file["pieces"], bounds_of(file["piece_counts"]))
 
 
-def fold(texts: Sequence[str]) -> Folded:
+def fold(texts: Sequence[str], *, capitals: bool = False) -> Folded:
     """Fold many texts at once."""
     joined = " ".join([*texts, ""])
     if joined.isascii():
@@ -58,6 +60,9 @@ def fold(texts: Sequence[str]) -> Folded:
     folded = Folded(
         _table().entries.take(codes, mode="wrap"), bounds_of(len(text) + 1 for text in texts)
     )
+    if capitals:
+        is_capital = (folded.entries >> 21 == LETTER >> 21) & (folded.entries & CODE_POINT != codes)
+        folded.entries[is_capital] |= CAPITAL
     if folded.entries.max(initial=0) >= _EXPANDS:
         folded = _expand(folded)
     if folded.entries.max(initial=0) >= MARK:

@@ -5,7 +5,7 @@ import sqlite3
 import numpy as np
 
 from es_simhash.core.arrays import Array, distinct
-from es_simhash.core.format.marks import block_terms, key_terms
+from es_simhash.core.format.marks import block_terms, key_terms, passage_terms
 from es_simhash.core.jsontext import dumps
 from es_simhash.core.matching.rule import Rule
 
@@ -28,9 +28,12 @@ def candidate_rows(
     database: sqlite3.Connection, signatures: Array, rule: Rule, keepers_only: bool
 ) -> list[int]:
     """The rows that match a signature, and as few others as is cheap."""
-    blocks, keys = rule.probes(signatures)
-    by_block = (not keepers_only, _json(block_terms(distinct(blocks))))
-    by_key = (not keepers_only, _json(key_terms(distinct(keys))))
+    if rule.is_story:  # a duplicate may stand for its wording
+        by_block, by_key = (False, "[]"), (True, _json(passage_terms(signatures)))
+    else:
+        blocks, keys = rule.probes(signatures)
+        by_block = (not keepers_only, _json(block_terms(distinct(blocks))))
+        by_key = (not keepers_only, _json(key_terms(distinct(keys))))
     if rule.within_ms is not None:
         periods = _json(_periods(signatures["time"], rule.within_ms))
         # A text that recurs shares its terms with all its past, and a busy feed fills any period.

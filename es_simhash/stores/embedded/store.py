@@ -266,5 +266,5 @@ class EmbeddedStore:
 def _terms(marks: Json, row: int) -> list[tuple[bool, str, int]]:
     """Blocks and keys share a table: their lengths differ, so they cannot be confused."""
     is_duplicate = bool(marks.get("duplicate"))
-    terms = f"{marks.get('blocks', '')} {marks.get('keys', '')}".split()
+    terms = f"{marks.get('blocks', '')} {marks.get('keys', '')} {marks.get('passages', '')}".split()
     return [(is_duplicate, term, row) for term in terms]

@@ -126,7 +126,7 @@ class ConcreteIndex:
         return self._has_no_source() or any(
             covered(source.get("excludes", []), mark)
             or not covered(source.get("includes") or ["*"], mark)
-            for mark in mark_properties()
+            for mark in mark_properties((self.stored_settings(target) or {}).get("match"))
         )
 
     def update_hazards(self) -> Iterator[str]:

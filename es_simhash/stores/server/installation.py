@@ -21,6 +21,7 @@ def install(
         layout = _create(connection, layout.name, target, stored)
     for index in layout:
         index.require_room(target)
+    ours = mapping(target, match=stored.get("match"))
     lacking = [
         index
         for index in layout
@@ -30,10 +31,10 @@ def install(
     _warn_of_other_aliases(layout.name, lacking, target, stored)
     if not layout.is_one_index and (lacking or thorough):
         if lacking:  # in a template, a mapping that the indices refuse would stop every rollover
-            _put_mapping(connection, lacking[-1], mapping(target))
+            _put_mapping(connection, lacking[-1], ours)
         extend_templates(connection, layout, target, stored)
     for index in lacking:
-        _put_mapping(connection, index, mapping(target) | {"_meta": index.meta(target, stored)})
+        _put_mapping(connection, index, ours | {"_meta": index.meta(target, stored)})
     if lacking:
         _require_visible(Layout.read(connection, layout.name), lacking, target)
     # Left to itself a server maps an integer as `long`, which half of all fingerprints overflow.
@@ -63,7 +64,7 @@ def remove_settings(connection: Connection, layout: Layout, target: str) -> None
 
 
 def _create(connection: Connection, name: str, target: str, stored: Json) -> Layout:
-    mappings = mapping(target) | {"_meta": {META_KEY: {target: stored}}}
+    mappings = mapping(target, match=stored.get("match")) | {"_meta": {META_KEY: {target: stored}}}
     try:
         connection.request("PUT", path(name), {"mappings": mappings})
     except StoreError as error:

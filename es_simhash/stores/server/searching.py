@@ -13,6 +13,7 @@ from es_simhash.core.filters import all_of, term, with_ids
 from es_simhash.core.jsontext import Json
 from es_simhash.core.matching.rule import Rule
 from es_simhash.core.query import Plan, candidate_search
+from es_simhash.core.story.passages import SAMPLED
 from es_simhash.errors import StoreError
 from es_simhash.stores.protocol import Order
 from es_simhash.stores.server.connection import Connection
@@ -50,7 +51,7 @@ class Searcher:
         if not len(signatures):
             yield from self.fetch(with_ids(ids), fields=[]) if ids else ()
             return
-        if keepers_only:
+        if keepers_only and not rule.is_story:  # there, a duplicate may stand for its wording
             where = all_of(where, term(f"{self.target}.duplicate", False))
         reader = self._reader
         if not keepers_only:  # someone is waiting for the answer
@@ -129,6 +130,8 @@ class Searcher:
 
     def _step(self, signatures: Array, rule: Rule) -> int:
         """How many signatures one request can look up."""
+        if rule.is_story:
+            return max(1, self._layout.most_terms // (SAMPLED + 1))
         blocks, keys = rule.probes(signatures[:1])
         allowed = self._layout.most_terms // max(blocks.size, keys.size)
         return max(1, min(_BLOCKS_A_REQUEST // blocks.size, allowed))
@@ -148,6 +151,8 @@ class Searcher:
         )
         # With no script to shed them, strangers need room too.
         size = _FEW_HITS + 2 * len(signatures) + len(ids) if script else 10_000
+        if rule.is_story:  # common text has several holders, and all of them count
+            size = _FEW_HITS + 8 * len(signatures) + len(ids)
         return self._reader.first_page(body, size)
 
     def _search(self, where: Json, fields: Sequence[str] | None, order: Sequence[Order]) -> Json:

@@ -30,7 +30,7 @@ def extend_templates(connection: Connection, layout: Layout, target: str, stored
     name = _template_name(layout, target)
     # Other indices may share the template, so the settings say whose they are.
     heirs = {owner: {target: stored} for owner in rolling.values()}
-    ours = mapping(target) | {"_meta": {INHERITED_KEY: heirs}}
+    ours = mapping(target, match=stored.get("match")) | {"_meta": {INHERITED_KEY: heirs}}
     with _if_possible(_MAPPED_LATE):
         templates = _index_templates(connection)
         members = defaultdict(list)

@@ -1,0 +1,1 @@
+"""The story rule: passage keys find a few candidates, and a reading of both texts decides."""

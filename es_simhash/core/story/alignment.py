@@ -1,0 +1,161 @@
+"""Lays the two texts of each pair side by side, and says of every word how it fares."""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from es_simhash.core.arrays import Array, mix64
+from es_simhash.core.story.pairs import Pairs
+from es_simhash.core.story.words import words_of
+from es_simhash.core.text.characters import fold
+
+ANCHOR = (3, 5)
+"""So many words or characters in a row count as shared."""
+_PASSAGE_ANCHORS = 9
+"""So many anchors in a row, in step on both sides, make a passage."""
+_MOST_REPEATS = 8
+"""An anchor that a text has more often than this proves nothing outside a passage."""
+_SPELT_FIGURES = (
+    "one two three four five six seven eight nine ten eleven twelve first second third fourth "
+    "january february march april may june july august september october november december "
+    "jan feb mar apr jun jul aug sep sept oct nov dec "
+    "monday tuesday wednesday thursday friday saturday sunday"
+)
+
+
+class Alignment(NamedTuple):
+    """Masks of words."""
+
+    shared: Array
+    in_passage: Array
+    """Shared as part of a long passage."""
+    repeated: Array
+    """In a passage that its own text has had before."""
+    seen: Array
+    """Somewhere in the other text. Characters count two at a time."""
+    respelt: Array
+    """In the place of a word that begins or ends alike."""
+    new: Array
+    """Nowhere in the other text, and no figure, respelling, initial or single character."""
+    recurring: Array
+    """New, and three times or more in its own text."""
+    name: Array
+    """New, and capitalised or in a script without capitals."""
+    name_conflict: Array
+    """The edge of a name that stands where the other text has another."""
+    figure: Array
+    lone_figure: Array
+    """A figure that the other text has not."""
+    figure_conflict: Array
+    """A lone figure that stands where the other text has another."""
+    far_conflict: Array
+    """A conflict that is no mere rounding or correction: the figures begin differently."""
+
+
+def align(pairs: Pairs, is_capital: Array) -> Alignment:
+    words = pairs.words
+    is_character, lengths = words.is_character, np.diff(words.offsets)
+    anchors = pairs.occurrences(words.run_hashes(*ANCHOR), words.overruns(*ANCHOR))
+    in_step = _in_step(pairs, anchors.opposite)
+    is_anchor = in_step | (anchors.opposite >= 0) & (anchors.times <= _MOST_REPEATS)
+    shared = _covered(is_anchor, is_character)
+
+    terms = pairs.occurrences(words.run_hashes(1, 2), words.overruns(1, 2))
+    seen = terms.opposite >= 0
+    seen[1:] |= seen[:-1] & is_character[:-1]
+
+    slots = _Slots(pairs)
+    figure = words.is_figure.copy()
+    at = np.flatnonzero(~is_character)
+    spelt = _spelt_figures()
+    figure[at] |= (
+        spelt.take(np.searchsorted(spelt, slots.hashes[at]), mode="clip") == slots.hashes[at]
+    )
+    at = np.flatnonzero(~shared & ~is_character)
+    lone = at[~pairs.in_other(slots.hashes[at], at)]
+    lone_figures, lone_words = lone[figure[lone]], lone[~figure[lone]]
+    conflicts = slots.facing(lone_figures)
+    is_near = pairs.in_other(slots.beginnings(lone_figures), lone_figures)
+    respelt = pairs.mask(
+        lone_words[
+            slots.facing(lone_words, slots.beginnings(lone_words))
+            | slots.facing(lone_words, slots.endings(lone_words))
+        ]
+    )
+
+    new = ~(seen | shared | figure | respelt)
+    beside = np.zeros(pairs.size, bool)
+    beside[1:] = new[:-1]
+    beside[pairs.firsts] = False
+    beside[:-1] |= beside[1:] & new[1:]
+    new &= np.where(is_character, beside, lengths > 2)
+    name = new & (is_capital | is_character)
+    names = np.flatnonzero(name)
+    return Alignment(
+        shared=shared,
+        in_passage=_covered(in_step, is_character),
+        repeated=_covered(_in_step(pairs, anchors.first), is_character),
+        seen=seen,
+        respelt=respelt,
+        new=new,
+        recurring=new & (terms.times >= 3),
+        name=name,
+        name_conflict=pairs.mask(names[slots.facing(names)]),
+        figure=figure,
+        lone_figure=pairs.mask(lone_figures),
+        figure_conflict=pairs.mask(lone_figures[conflicts]),
+        far_conflict=pairs.mask(lone_figures[conflicts & ~is_near]),
+    )
+
+
+class _Slots:
+    """A word's slot is the word before it or the word after it."""
+
+    def __init__(self, pairs: Pairs) -> None:
+        self._pairs = pairs
+        self.hashes = pairs.words.run_hashes(1, 1)
+        self._before, self._after = np.roll(self.hashes, 1), np.roll(self.hashes, -1)
+        self._before[pairs.firsts] = self._after[pairs.lasts] = 0
+
+    def facing(self, at: Array, likeness: Array | int = 0) -> Array:
+        """For each of these words, whether one of them with that likeness has its slot opposite."""
+        before, after = (
+            self._pairs.in_other(side[at] + likeness, at) for side in (self._before, self._after)
+        )
+        found: Array = before | after
+        return found
+
+    def beginnings(self, at: Array) -> Array:
+        offsets = self._pairs.words.offsets
+        return self._two_letters(offsets[at], np.minimum(offsets[at] + 1, offsets[at + 1] - 1))
+
+    def endings(self, at: Array) -> Array:
+        offsets = self._pairs.words.offsets
+        return self._two_letters(np.maximum(offsets[at + 1] - 2, offsets[at]), offsets[at + 1] - 1)
+
+    def _two_letters(self, one: Array, other: Array) -> Array:
+        letters = self._pairs.words.letters
+        return mix64(letters[one].astype(np.uint64) << 32 | letters[other])
+
+
+def _in_step(pairs: Pairs, partners: Array) -> Array:
+    """The anchors in a long row whose partners follow one another too."""
+    goes_on = np.zeros(pairs.size, bool)
+    goes_on[:-1] = (np.diff(partners) == 1) & (partners[:-1] >= 0)
+    starts, ends = pairs.stretches(goes_on)
+    is_long = ends + 1 - starts >= _PASSAGE_ANCHORS
+    return pairs.spans(starts[is_long], ends[is_long] + 1)
+
+
+def _covered(is_anchor: Array, is_character: Array) -> Array:
+    """All the words of these anchors."""
+    covered, of_characters = is_anchor.copy(), is_anchor & is_character
+    for offset in range(1, ANCHOR[1]):
+        covered[offset:] |= (is_anchor if offset < ANCHOR[0] else of_characters)[:-offset]
+    return covered
+
+
+@cache
+def _spelt_figures() -> Array:
+    return np.sort(words_of(fold([_SPELT_FIGURES])).run_hashes(1, 1))

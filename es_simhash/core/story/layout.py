@@ -1,0 +1,62 @@
+"""What punctuation says of the words: which are in sentences, and which are quoted."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from es_simhash.core.arrays import Array, distinct
+from es_simhash.core.story.pairs import Pairs
+from es_simhash.core.text.characters import CAPITAL, CODE_POINT, LETTER, WIDE
+
+_STOPS = "!?。।؟۔።։"
+_OPENING_QUOTES, _CLOSING_QUOTES = "“„«「", "”»」"
+_SHORTEST_SENTENCE = 6
+_LONGEST_QUOTATION = 600
+"""Characters. A mark that is never closed must not swallow the text."""
+
+
+class Layout(NamedTuple):
+    is_capital: Array
+    is_quoted: Array
+    bounds: Array
+    """Cuts the words into sentences, headings and other lines."""
+    is_sentence: Array
+    """For each of those, whether it is running prose: not a menu, a byline or a row of a table."""
+
+
+def layout_of(pairs: Pairs) -> Layout:
+    entries, words = pairs.folded.entries, pairs.words
+    at = np.flatnonzero((entries & LETTER == 0) & (entries != ord(" ")))
+    signs, after = entries[at] & CODE_POINT, entries.take(at + 1, mode="clip")
+    is_spaced = after & CODE_POINT <= ord(" ")
+    is_stop = _among(signs, _STOPS) | (signs == ord(".")) & (is_spaced | _among(after, "\"'”’"))
+    # A single line break in a spaced script is mostly just where the line was full.
+    is_break = (signs == ord("\n")) & (is_spaced | (after & WIDE != 0))
+    stops, breaks = (np.searchsorted(words.places, at[mask]) for mask in (is_stop, is_break))
+    bounds = distinct(np.concatenate([stops, breaks, words.bounds]))
+
+    # A stop before the first word of a text does not close the text before it.
+    stop_texts = np.searchsorted(pairs.folded.bounds, at[is_stop], "right") - 1
+    is_closed = np.zeros(pairs.size + 1, bool)
+    is_closed[stops[stops > words.bounds[stop_texts]]] = True
+    is_capital = entries.take(words.places) & CAPITAL != 0
+    lengths = pairs.length_between(bounds)
+    is_plain = 2 * pairs.length_between(bounds, is_capital | words.is_figure) < lengths
+    is_sentence = is_closed[bounds[1:]] & is_plain & (lengths >= _SHORTEST_SENTENCE)
+    return Layout(is_capital, _quoted(pairs, at, signs), bounds, is_sentence)
+
+
+def _quoted(pairs: Pairs, at: Array, signs: Array) -> Array:
+    is_quote = _among(signs, _OPENING_QUOTES + _CLOSING_QUOTES + '"')
+    at, signs = at[is_quote], signs[is_quote]
+    entries, bounds = pairs.folded
+    follows_space = entries[at - 1] & CODE_POINT <= ord(" ")
+    opens = _among(signs, _OPENING_QUOTES) | (signs == ord('"')) & follows_space
+    ends = np.minimum(np.append(at[1:], len(entries)), at + _LONGEST_QUOTATION)
+    ends = np.minimum(ends, bounds[np.searchsorted(bounds, at, "right")])
+    return pairs.spans(*np.searchsorted(pairs.words.places, [at[opens], ends[opens]]))
+
+
+def _among(codes: Array, characters: str) -> Array:
+    found: Array = np.logical_or.reduce([codes == ord(character) for character in characters])
+    return found

@@ -1,0 +1,188 @@
+"""Finds the story of each document in a batch, exactly as if they came one at a time."""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import NamedTuple
+
+from es_simhash.core.matching.keepers import Keeper, Keepers
+from es_simhash.core.matching.matcher import Link
+from es_simhash.core.matching.rule import Rule, evidence
+from es_simhash.core.story.holders import Holders, Rows
+from es_simhash.core.story.model import THRESHOLD, released_model
+from es_simhash.core.story.reading import Reading, read_pairs
+from es_simhash.core.verdicts import Relation
+
+Fetch = Callable[[list[Keeper]], Sequence[str | None]]
+"""Gives the texts of stored keepers, and None for one that is gone."""
+Pair = tuple[int, int]
+"""The row of a document, and that of a keeper."""
+_SURPRISES = 24
+"""After so many documents whose pairs it had not foreseen, the matcher looks ahead again."""
+
+
+class Candidate(NamedTuple):
+    """A keeper that a document was compared with."""
+
+    link: Link
+    is_match: bool
+    reading: Reading | None
+    """None if the document has the very words of the keeper, or of one of its duplicates."""
+    holders: list[int]
+    """For each passage key in the shared text, how many other stories hold it."""
+
+
+class StoryMatcher:
+    """Serves one batch. Ask for each position's `closest` keeper in order, and `store` it or not.
+
+    Reading is quick only for many pairs at once, but which pairs a document needs depends on the
+    verdicts before it. So the matcher looks ahead with guessed verdicts, and reads those pairs.
+    """
+
+    def __init__(
+        self, rule: Rule, batch: Keepers, texts: Sequence[str], stored: Keepers, fetch: Fetch
+    ) -> None:
+        self._rule, self._fetch, self._model = rule, fetch, released_model()
+        self._first = first = len(stored.members)
+        self._texts: dict[int, str | None] = dict(enumerate(texts, first))
+        members, self._signatures = Keepers.joined([stored, batch]) if first else batch
+        self._has_text: list[bool] = self._signatures["has_fingerprint"].tolist()
+        self._holders = Holders(members, self._signatures, rule.within_ms)
+        for row, member in enumerate(stored.members):
+            self._holders.add(row, member)
+        self.held = batch.signatures.copy()
+        """The batch's signatures. `store` leaves in each the keys that its document is to hold."""
+        self._readings: dict[Pair, Reading | None] = {}
+        self._evidence: dict[Pair, tuple[int, float | None, bool | None]] = {}
+        self._surprises = 0
+        self._twins: dict[int, int] = {}
+        self._keepers: dict[int, int] = {}
+        self._replaced: list[int] = []
+
+    def closest(self, position: int) -> Link | None:
+        """The likeliest among those that are keepers by now. No document is its own keeper."""
+        row, holders = self._first + position, self._holders
+        for holder, keeper in holders.with_wording(row):
+            self._prepare(row, [], [(row, keeper)])
+            link = self._link((row, keeper), holders.members[holder].relation or "copy")
+            if self._is_allowed(link):
+                self._twins[row], self._keepers[row] = holder, keeper
+                return link
+        postings = holders.postings(row)
+        if pairs := [(row, other) for other, _ in holders.candidates(row, postings)]:
+            self._prepare(row, pairs, [])
+            for pair, relation in self._matches(holders, pairs, postings):
+                if self._is_allowed(link := self._link(pair, relation)):
+                    self._keepers[row] = pair[1]
+                    return link
+        return None
+
+    def store(self, position: int, link: Link | None, group: str = "", kept: bool = True) -> bool:
+        """Let the document replace its earlier version. Returns whether the holders changed."""
+        row, holders = self._first + position, self._holders
+        id, identity, *_ = holders.members[row]
+        if (earlier := holders.remove(identity)) is not None:
+            self._replaced.append(earlier)
+        if link:
+            self.held["passages"][position] = 0
+            if not kept or row in self._twins:
+                self.held["wording"][position] = 0
+                return earlier is not None
+            holders.add(row, Keeper(id, identity, link.keeper.group, link.relation))
+        elif self._has_text[row] and (full := holders.admit(row, Keeper(id, identity, group))):
+            self.held["passages"][position, full] = 0
+        return self._has_text[row] or earlier is not None
+
+    def holders(self) -> Keepers:
+        """Those of the batch that hold keys, once all have been stored."""
+        batch = Keepers(self._holders.members[self._first :], self.held)
+        return batch.only(self.held["wording"].nonzero()[0].tolist())
+
+    def related(self, position: int) -> Iterator[Hashable]:
+        """The earlier documents on whose being stored, or replaced, this one's verdict rests."""
+        row, holders = self._first + position, self._holders
+        replaced = (other for other in self._replaced if holders.share_a_key(row, other))
+        for other in (self._keepers.get(row), self._twins.get(row), *replaced):
+            if other is not None:
+                yield holders.members[other].identity
+
+    def candidates(self) -> list[list[Candidate]]:
+        """In place of judging the batch: what each document finds among the stored keepers."""
+        holders, rows = self._holders, range(self._first, len(self._has_text))
+        twins = {(row, k): holder for row in rows for holder, k in holders.with_wording(row)[::-1]}
+        postings = {row: holders.postings(row) for row in rows}
+        pairs = [(row, k) for row in rows for k, _ in holders.candidates(row, postings[row])]
+        pairs = [pair for pair in pairs if pair not in twins]
+        self._read(pairs, list(twins))
+
+        found: list[list[Candidate]] = [[] for _ in rows]
+        for pair, holder in twins.items():
+            link = self._link(pair, holders.members[holder].relation or "copy")
+            found[pair[0] - self._first].append(Candidate(link, self._is_allowed(link), None, []))
+        for pair in pairs:
+            if reading := self._readings[pair]:
+                link = self._link(pair, reading.relation)
+                others = holders.others(pair, postings[pair[0]], reading.shared_bins)
+                is_match = reading.chance(self._model, others) >= THRESHOLD
+                candidate = Candidate(link, is_match and self._is_allowed(link), reading, others)
+                found[pair[0] - self._first].append(candidate)
+        return found
+
+    def _matches(
+        self, holders: Holders, pairs: list[Pair], postings: list[Rows]
+    ) -> list[tuple[Pair, Relation]]:
+        """Of the pairs that have been read, those that are one story, the likeliest first."""
+        found = []
+        for pair in pairs:
+            reading = self._readings.get(pair)
+            if reading and reading.best_chance >= THRESHOLD:
+                others = holders.others(pair, postings, reading.shared_bins)
+                if (chance := reading.chance(self._model, others)) >= THRESHOLD:
+                    found.append((chance, pair, reading.relation))
+        return [match[1:] for match in sorted(found, key=lambda match: -match[0])]
+
+    def _link(self, pair: Pair, relation: Relation) -> Link:
+        return Link(self._holders.members[pair[1]], *self._evidence[pair], relation)
+
+    def _is_allowed(self, link: Link) -> bool:
+        return not (self._rule.same_figures and link.figures_differ)
+
+    def _prepare(self, row: int, to_read: list[Pair], twins: list[Pair]) -> None:
+        if all(p in self._readings for p in to_read) and all(p in self._evidence for p in twins):
+            return
+        if self._surprises % _SURPRISES == 0:
+            self._foresee(row, to_read := list(to_read), twins := list(twins))
+        self._surprises += 1
+        self._read([pair for pair in dict.fromkeys(to_read) if pair not in self._readings], twins)
+
+    def _foresee(self, start: int, to_read: list[Pair], twins: list[Pair]) -> None:
+        """Add the pairs that the rest of the batch is likely to need."""
+        holders = self._holders.copy()
+        for row in range(start, len(self._has_text)):
+            id, identity, *_ = holders.members[row]
+            if same := holders.with_wording(row):
+                twins.append((row, same[0][1]))
+                continue
+            postings = holders.postings(row)
+            weights = {(row, other): w for other, w in holders.candidates(row, postings)}
+            to_read += weights
+            likely = [pair for pair, _ in self._matches(holders, list(weights), postings)] or [
+                pair
+                for pair, weight in weights.items()
+                if pair not in self._readings and holders.is_mostly(row, weight)
+            ]
+            holders.remove(identity)
+            if likely:
+                holders.add(row, Keeper(id, identity, holders.members[likely[0][1]].group, "copy"))
+            elif self._has_text[row]:
+                holders.admit(row, Keeper(id, identity, f"row {row}"))
+
+    def _read(self, pairs: list[Pair], twins: list[Pair]) -> None:
+        texts, members = self._texts, self._holders.members
+        if lacking := list({keeper: None for _, keeper in pairs if keeper not in texts}):
+            texts.update(zip(lacking, self._fetch([members[row] for row in lacking]), strict=True))
+        self._readings.update(dict.fromkeys(pairs))
+        pairs = [pair for pair in pairs if texts[pair[1]] is not None]
+        if both := pairs + twins:
+            own, theirs = (self._signatures.take(side) for side in zip(*both, strict=True))
+            self._evidence.update(zip(both, evidence(own, theirs), strict=True))
+            its_texts = [(texts[keeper] or "", texts[row] or "") for row, keeper in pairs]
+            self._readings.update(zip(pairs, read_pairs(its_texts, self._model, own), strict=True))

@@ -1,0 +1,65 @@
+"""Signatures with the keys by which the story rule finds candidates."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+
+from es_simhash.core.arrays import Array, mix64
+from es_simhash.core.fingerprinting.recipes import chunks
+from es_simhash.core.fingerprinting.signatures import SIGNATURE, text_signatures
+from es_simhash.core.story.model import released_model
+from es_simhash.core.story.passages import SAMPLED, as_wording, passage_keys, wording_keys
+from es_simhash.core.story.words import words_of
+from es_simhash.core.text.prose import fold_prose
+
+STORY_SIGNATURE = np.dtype(
+    [
+        *((name, SIGNATURE[name]) for name in SIGNATURE.names or ()),
+        ("wording", "<u8"),
+        ("passages", "<u8", SAMPLED),
+        ("places", "<i4", SAMPLED),
+    ],
+    align=True,
+)
+"""That of a stored document has only the keys that it holds, and no places."""
+_PROBE = (
+    "<p>港鐵乘客量增長-1.5%，即12,000人次</p> [Caf\u00e9 trade](https://example.org/?a=b) IS up"
+)
+
+
+def widened(signatures: Array) -> Array:
+    """The same signatures, with room for the keys."""
+    wide = np.zeros(len(signatures), STORY_SIGNATURE)
+    for name in signatures.dtype.names or ():
+        wide[name] = signatures[name]
+    return wide
+
+
+def with_passages(signatures: Array, texts: Sequence[str]) -> Array:
+    signatures = widened(signatures)
+    start = 0
+    for chunk in chunks(texts):
+        rows = signatures[start : start + len(chunk.texts)]
+        start += len(rows)
+        words = words_of(fold_prose(chunk.texts))
+        rows["passages"], rows["places"] = passage_keys(words)
+        rows["wording"] = wording_keys(words)
+    # A recipe may see letters where there is no prose, and equal texts must still match.
+    wordless = signatures["wording"] == 0
+    signatures["wording"][wordless] = as_wording(mix64(signatures["fingerprint"][wordless]))
+    for keys in ("wording", "passages"):
+        signatures[keys][~signatures["has_fingerprint"]] = 0
+    return signatures
+
+
+@cache
+def story_checksum() -> str:
+    """This installation's model, and its keys for a hard text. Stored, it reveals drift."""
+    keys = with_passages(text_signatures([_PROBE], "shingles"), [_PROBE])
+    model = json.dumps(released_model().tests, sort_keys=True).encode()
+    return hashlib.sha256(
+        model + keys["wording"].tobytes() + keys["passages"].tobytes()
+    ).hexdigest()[:16]

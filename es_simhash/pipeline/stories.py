@@ -1,0 +1,59 @@
+"""What the story rule needs from a store: the holders of keys, and the texts of keepers."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import cast
+
+from es_simhash.core.arrays import Array
+from es_simhash.core.content import text_of
+from es_simhash.core.documents import Address
+from es_simhash.core.filters import Select
+from es_simhash.core.format.marks import read_story_signatures
+from es_simhash.core.matching.keepers import Keeper, Keepers
+from es_simhash.core.matching.rule import Rule
+from es_simhash.core.settings import Settings
+from es_simhash.core.story.matcher import Candidate, StoryMatcher
+from es_simhash.errors import IncompleteSearchError
+from es_simhash.pipeline.recent import keepers_among
+from es_simhash.stores.protocol import Store
+
+
+def keeper_texts(store: Store, settings: Settings, keepers: list[Keeper]) -> list[str | None]:
+    """Each keeper's text as it is now, or None if the keeper has been deleted."""
+    texts = []
+    for stored in store.get([cast(Address, keeper.identity) for keeper in keepers]):
+        text = text_of(stored.source, settings.fields) if stored else None
+        if stored and not text and "passages" in stored.marks:
+            raise IncompleteSearchError(
+                f"the story rule must read document {stored.address.id!r}, whose `_source` has no "
+                f"text in {', '.join(settings.fields)}; run `repair` if the text was removed, or "
+                "else use an index that keeps the text"
+            )
+        texts.append(text)
+    return texts
+
+
+def stored_holders(store: Store, settings: Settings, rule: Rule, signatures: Array) -> Keepers:
+    """The judged documents that hold a key of these signatures."""
+    searchable = signatures[signatures["has_fingerprint"]]
+    fetched = store.candidates(searchable, rule, Select(store.target, settings).judged)
+    found = list({stored.address: stored for stored in fetched}.values())
+    return keepers_among(found, read_story_signatures([d.marks for d in found]), settings)
+
+
+def read_candidates(
+    store: Store,
+    settings: Settings,
+    rule: Rule,
+    batch: Keepers,
+    texts: Sequence[str],
+    holders: Keepers | None = None,
+) -> list[list[Candidate]]:
+    """For each document, the stored keepers that the rule reads, whether they match or not.
+
+    Nothing is written. A document whose identity is a stored address is not compared with itself.
+    """
+    if holders is None:
+        holders = stored_holders(store, settings, rule, batch.signatures)
+    fetch = partial(keeper_texts, store, settings)
+    return StoryMatcher(rule, batch, texts, holders, fetch).candidates()

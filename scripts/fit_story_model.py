@@ -1,0 +1,240 @@
+"""Fits the story rule's model, and scores the whole rule on pairs that it was not fitted on.
+
+    uv run --group bench python scripts/fit_story_model.py CORPORA [--write] [--score]
+
+CORPORA is a folder with the files named below, as NAME.jsonl.gz. Two texts are one story if
+NAME.pairs.tsv says `same` or, without that file, if they have one `cluster`. The released model is
+frozen: write a new one only for a new version of the rule.
+"""
+
+import argparse
+import gzip
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+from unittest.mock import patch
+
+import numpy as np
+from scipy.optimize import minimize
+from story_examples import SAME_STORY, Examples
+
+from es_simhash.core.arrays import Array
+from es_simhash.core.fingerprinting.signatures import text_signatures
+from es_simhash.core.matching.memory import MemoryIndex
+from es_simhash.core.matching.rule import Rule
+from es_simhash.core.story import model
+from es_simhash.core.story.holders import MOST_HOLDERS
+from es_simhash.core.story.measures import measure
+from es_simhash.core.story.reading import chunks_of_pairs, commonness, read_pairs
+from es_simhash.core.story.signatures import with_passages
+
+# Each test, and which way each of its measures may count.
+TESTS = {
+    "overlap": "+shared +shared_passages +respelt +brevity -growth -new_words -common",
+    "figures": "-figure_conflicts -far_conflicts +exact_figures +added +shared_passages -prose "
+    "-common",
+    "names": "-name_conflicts -new_names -first_names -new_lead -recurring_words "
+    "-shared_of_longer -prose -brevity -common",
+    "furniture": "+shared_sentences -repeats -new_openings -recurring_words -common",
+    "own_text": "-own_sentences -new_openings -new_lead +echo +echo_of_shorter",
+    "digest": "-surplus -preamble +echo",
+}
+NEWS = ("zh_sogou_news", "en_reuters21578", "en_us_news")
+SCORED = (*NEWS, "en_overproof", "zh_pages")
+# What a pair of each corpus counts for. Those without `different` pairs would swamp the rest.
+WEIGHTS = {
+    **dict.fromkeys(NEWS, 1.0),
+    "en_overproof": 0.3,
+    "zh_pages": 0.6,
+    "en_bib_citations": 0.1,
+    "zht_tang_poem_editions": 0.3,
+}
+MOST_CLUSTERS = 210
+MADE_UP, MADE_UP_WEIGHT = 100, 0.15
+UNWITNESSED_WEIGHT = 0.12
+"""Each pair of news counts again with nothing known to be common, as `compare` sees it."""
+PENALTY = 0.4
+FOLDS = 5
+
+
+class Pair(NamedTuple):
+    earlier: int
+    later: int
+    is_same: bool
+
+
+class Corpus:
+    def __init__(self, folder: Path, name: str) -> None:
+        with gzip.open(folder / f"{name}.jsonl.gz", "rt", encoding="utf-8") as lines:
+            records = list(map(json.loads, lines))
+        self.name = name
+        self.ids, self.texts = ([record[field] for record in records] for field in ("id", "text"))
+        self.signatures = with_passages(text_signatures(self.texts, "shingles"), self.texts)
+        self.clusters = [record.get("cluster") for record in records]
+        labels = folder / f"{name}.pairs.tsv"
+        self.pairs = list(self._labelled(labels) if labels.exists() else self._clustered())
+
+    def _labelled(self, path: Path) -> Iterator[Pair]:
+        rows = {id: row for row, id in enumerate(self.ids)}
+        for a, b, label, _ in (line.split("\t") for line in path.read_text("utf-8").splitlines()):
+            if label in ("same", "different"):
+                yield Pair(rows[a], rows[b], label == "same")
+
+    def _clustered(self) -> list[Pair]:
+        firsts: dict[str, int] = {}
+        pairs = [Pair(firsts.setdefault(c, row), row, True) for row, c in enumerate(self.clusters)]
+        pairs = [pair for pair in pairs if self.texts[pair.earlier] != self.texts[pair.later]]
+        return pairs[:: -(-len(pairs) // MOST_CLUSTERS)]
+
+    def commonness(self) -> list[float]:
+        """For each pair, with keepers chosen by their keys alone, so that no model has a say."""
+        texts = [(self.texts[a], self.texts[b]) for a, b, _ in self.pairs]
+        laters = self.signatures[[pair.later for pair in self.pairs]]
+        readings = read_pairs(texts, model.Model({"any": {"brevity": 0}}), laters)
+        wanted = defaultdict(list)
+        for number, pair in enumerate(self.pairs):
+            wanted[pair.later].append(number)
+        holders: defaultdict[int, list[int]] = defaultdict(list)
+        keepers, found = [], [0.0] * len(self.pairs)
+        for row, keys in enumerate(self.signatures["passages"].tolist()):
+            for number in wanted.get(row, ()):
+                keeper = keepers[self.pairs[number].earlier]
+                postings = (holders[keys[bin]] for bin in readings[number].shared_bins)
+                found[number] = commonness([len(rows) - (keeper in rows) for rows in postings])
+            keys = [key for key in keys if key]
+            closest = Counter(other for key in keys for other in holders[key]).most_common(1)
+            keepers.append(closest[0][0] if closest and closest[0][1] >= 0.7 * len(keys) else row)
+            for key in keys if keepers[row] == row else ():
+                if len(holders[key]) < MOST_HOLDERS:
+                    holders[key].append(row)
+        return found
+
+    def keepers(self, fitted: model.Model) -> list[int]:
+        """Each text's keeper under the whole rule, as `dedup` gives it."""
+        index, keepers = MemoryIndex(Rule(is_story=True)), []
+        with patch("es_simhash.core.story.matcher.released_model", lambda: fitted):
+            for start in range(0, len(self.ids), 1000):
+                some = slice(start, start + 1000)
+                links = index.judge(self.ids[some], self.signatures[some], self.texts[some])
+                keepers += [k.keeper.identity if k else row for row, k in enumerate(links, start)]
+        return keepers
+
+
+@dataclass
+class Table:
+    """A row for each pair to fit on."""
+
+    measures: dict[str, Array]
+    is_same: Array
+    weights: Array
+    corpora: Array
+    folds: Array
+    kinds: Array
+
+
+def measured(texts: list[tuple[str, str]]) -> dict[str, Array]:
+    chunks = [measure(pairs).measures for pairs in chunks_of_pairs(texts)]
+    return {name: np.concatenate([chunk[name] for chunk in chunks]) for name in chunks[0]}
+
+
+def table_of(corpora: list[Corpus]) -> Table:
+    parts, rows = [], []
+    for corpus in corpora:
+        name, pairs = corpus.name, corpus.pairs
+        measures = measured([(corpus.texts[a], corpus.texts[b]) for a, b, _ in pairs])
+        parts.append(measures | {model.COMMON: np.array(corpus.commonness())})
+        rows += [(p.is_same, WEIGHTS[name], name, n % FOLDS, name) for n, p in enumerate(pairs)]
+        if name in NEWS:
+            parts.append(measures | {model.COMMON: np.zeros(len(pairs))})
+            weight, kind = UNWITNESSED_WEIGHT, f"{name}, unwitnessed"
+            rows += [(p.is_same, weight, name, n % FOLDS, kind) for n, p in enumerate(pairs)]
+            made = list(Examples(corpus.texts, name.startswith("zh"), name).pairs(MADE_UP))
+            parts.append(measured([m[1:] for m in made]) | {model.COMMON: np.zeros(len(made))})
+            rows += [
+                (SAME_STORY[m[0]], MADE_UP_WEIGHT, name, n % FOLDS, m[0])
+                for n, m in enumerate(made)
+            ]
+    measures = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    return Table(measures, *map(np.array, zip(*rows, strict=True)))
+
+
+def fit(table: Table, chosen: Array) -> model.Model:
+    """Maximum likelihood on the chosen rows, with small weights preferred."""
+    terms = [(test, term) for test, terms in TESTS.items() for term in ["=bias", *terms.split()]]
+    signs = np.array([{"+": 1, "-": -1, "=": 0}[term[0]] for _, term in terms])
+    known = table.measures | {"bias": np.ones(len(chosen))}
+    values = np.column_stack([known[term[1:]][chosen] for _, term in terms])
+    means, spreads = values.mean(axis=0) * (signs != 0), values.std(axis=0) + (signs == 0)
+    values = (values - means) / spreads
+    in_test = np.array([[test == name for name in TESTS] for test, _ in terms], float)
+    is_same, weights = table.is_same[chosen], table.weights[chosen]
+
+    def loss(factors: Array) -> tuple[float, Array]:
+        margins = values @ (factors[:, None] * in_test)
+        log_chance = -np.logaddexp(0, -margins).sum(axis=1) - 1e-4
+        chance = np.exp(log_chance)
+        slope = weights * np.where(is_same, -1, chance / (1 - chance))
+        slopes = values.T @ (slope[:, None] * np.exp(-np.logaddexp(0, margins)))
+        penalised = PENALTY * factors * (signs != 0)
+        total = penalised @ factors / 2 - weights @ np.where(is_same, log_chance, np.log1p(-chance))
+        return total, (slopes * in_test).sum(axis=1) + penalised
+
+    bounds = [(0 if sign > 0 else None, 0 if sign < 0 else None) for sign in signs]
+    start = np.where(signs, signs / 2, 3)
+    factors = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x / spreads
+    factors[signs == 0] -= (factors * means) @ in_test
+    tests: dict[str, dict[str, float]] = {test: {} for test in TESTS}
+    for (test, term), factor in zip(terms, factors.round(2).tolist(), strict=True):
+        if factor:
+            tests[test][term[1:]] = factor
+    return model.Model(tests)
+
+
+def merged(corpus: Corpus, fitted: model.Model) -> Array:
+    keepers = corpus.keepers(fitted)
+    return np.array([keepers[a] == keepers[b] for a, b, _ in corpus.pairs])
+
+
+def score(corpus: Corpus, is_merged: Array) -> str:
+    is_same = np.array([pair.is_same for pair in corpus.pairs])
+    right, same, found = (is_same & is_merged).sum(), is_same.sum(), is_merged.sum()
+    precision = f"{right / found:.3f}" if corpus.name in NEWS else "-"
+    return f"{2 * right / (same + found):.3f} ({right / same:.3f} / {precision})"
+
+
+def print_scores(corpora: list[Corpus], table: Table, fitted: model.Model) -> None:
+    folds = [fit(table, table.folds != fold) for fold in range(FOLDS)]
+    print("F1 (recall / precision)\n\n| Corpus | Fitted | Cross-validated | Left out |")
+    print("|---|---|---|---|")
+    for corpus in (corpus for corpus in corpora if corpus.name in SCORED):
+        numbers = np.arange(len(corpus.pairs))
+        crossed = np.array([merged(corpus, one) for one in folds])[numbers % FOLDS, numbers]
+        left_out = merged(corpus, fit(table, table.corpora != corpus.name))
+        scores = (score(corpus, one) for one in (merged(corpus, fitted), crossed, left_out))
+        print(f"| {corpus.name} | {' | '.join(scores)} |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("corpora", type=Path)
+    parser.add_argument("--write", action="store_true", help="replace the model in the package")
+    parser.add_argument("--score", action="store_true", help="takes a few minutes")
+    arguments = parser.parse_args()
+    corpora = [Corpus(arguments.corpora, name) for name in WEIGHTS]
+    table = table_of(corpora)
+    fitted = fit(table, np.ones(len(table.weights), bool))
+    text = json.dumps(fitted.tests, indent=2) + "\n"
+    if arguments.write:
+        model.PATH.write_text(text, "utf-8")
+    print(text)
+    if arguments.score:
+        print_scores(corpora, table, fitted)
+
+
+if __name__ == "__main__":
+    main()
