@@ -63,7 +63,7 @@ class Corpus:
         for start in range(0, len(positions), DEFAULT_BATCH_SIZE):
             some = positions[start : start + DEFAULT_BATCH_SIZE]
             links = index.judge([self._ids[at] for at in some], self.signatures(some))
-            rows = [(at, r.keeper.identity, *r[1:]) for at, r in enumerate(links, start) if r]
+            rows = [(at, r.keeper.identity, *r[1:4]) for at, r in enumerate(links, start) if r]
             found.append(np.array(rows, MATCH))
         matches = np.concatenate(found)
         for side in ("position", "keeper"):
