@@ -62,8 +62,9 @@ class Pager:
                 self.store.layout(fresh=True).require_exists()
                 continue
             ranking = plan.ranking(grouped, ungrouped)
-            details = self.store.search_all(plan.detail_searches(ranking), preference)
-            if page := plan.page(ranking, details):
+            searches = plan.detail_searches(ranking)
+            replies = self.store.search_all(list(searches.values()), preference)
+            if page := plan.page(ranking, dict(zip(searches, replies, strict=True))):
                 return page
         raise IncompleteSearchError("documents kept vanishing while the page was read; try again")
 

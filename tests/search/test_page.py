@@ -105,11 +105,15 @@ def test_pages_hold_each_story_once_and_in_order(site, sort, plainly):
         best.setdefault(key_of(hit), hit["sort"])
     assert len(hits) > len(best) > 20
     with site.open() as index:
-        pages = all_pages(index, FLOOD, 7, sort=sort)
+        pages = all_pages(index, FLOOD, 7, sort=sort, show="title", highlight="title")
     found = [hits[one.index, one.id] for page in pages for one in page.stories]
     assert Counter(map(key_of, found)) == Counter(best.keys())
     assert [hit["sort"] for hit in found] == list(best.values())
     assert {(page.total, page.total_is_approximate) for page in pages} == {(len(best), False)}
+    for one in (one for page in pages for one in page.stories):
+        title = hits[one.index, one.id]["_source"]["title"]
+        assert one.source == {"title": title}
+        assert one.highlight == {"title": [title.replace("flood", "<em>flood</em>")]}
     assert {len(page.stories) for page in pages[:-1]} == {7}
 
 
@@ -215,9 +219,11 @@ def test_one_id_under_several_routings(server_place):
 def test_a_best_hit_that_is_deleted_meanwhile(server_place, proxy):
     server_place.create()
     with Index(proxy.url, server_place.name) as index:
-        list(index.ingest({"id": id, "text": story(2)} for id in "ab"))
+        texts = {"first": story(4), "a": story(2), "b": story(2)}
+        list(index.ingest({"id": id, "text": texts[id], "n": n} for n, id in enumerate(texts)))
         proxy.on("_msearch", nth=2).run(lambda _: server_place.delete("a"))
-        assert [(one.id, one.size) for one in index.search().stories] == [("b", 1)]
+        (second,) = index.search(offset=1, sort="n", show="n").stories
+    assert (second.id, second.size, second.source) == ("b", 1, {"n": 2})
 
 
 def lose_a_shard(reply):
@@ -250,7 +256,7 @@ def spoil(fault, position, harm):
 def test_an_incomplete_search_is_an_error(site, proxy, nth, position, harm):
     spoil(proxy.on("_msearch", nth=nth, times=None), position, harm)
     with closing(connect(proxy.url, retry_for=0)) as server, pytest.raises(IncompleteSearchError):
-        Index(server, site.name).search(FLOOD)
+        Index(server, site.name).search(FLOOD, offset=1, show="title")
 
 
 def test_a_busy_server_is_asked_again(site, proxy):

@@ -1,5 +1,6 @@
-"""Counting stories: each group once, and each document that has no verdict."""
+"""Counting stories: the groups in one reply, plus the documents with no verdict in another."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -22,42 +23,43 @@ class Facet(NamedTuple):
     is_approximate: bool
 
 
-def aggregations(group: str, grouped: Json, facets: Mapping[str, str], facet_size: int) -> Json:
-    def groups(precision: int) -> Json:
-        distinct = {"cardinality": {"field": group, "precision_threshold": precision}}
-        return {"grouped": {"filter": grouped, "aggregations": {"groups": distinct}}}
-
+def count_documents(facets: Mapping[str, str], size: int) -> Json:
     # Numbered, since a field's name may hold characters that an aggregation's may not.
-    return groups(_TOTAL_PRECISION) | {
-        f"facet_{number}": {
-            "terms": {"field": field, "size": facet_size},
-            "aggregations": groups(_FACET_PRECISION),
-        }
+    return {
+        f"facet_{number}": {"terms": {"field": field, "size": size}}
         for number, field in enumerate(facets.values())
     }
 
 
-def read_count(aggregated: Json, ungrouped: int) -> Count:
-    groups = aggregated["grouped"]["groups"]["value"]
-    # An estimate can be above the number of documents.
-    return Count(min(groups, aggregated["grouped"]["doc_count"]) + ungrouped, groups > EXACT_UP_TO)
+def count_groups(group: str, facets: Mapping[str, str], size: int) -> Json:
+    def groups(precision: int) -> Json:
+        return {"groups": {"cardinality": {"field": group, "precision_threshold": precision}}}
 
-
-def read_facets(aggregated: Json, facets: Mapping[str, str]) -> dict[str, Facet]:
-    return {name: _facet(aggregated[f"facet_{number}"]) for number, name in enumerate(facets)}
-
-
-def _facet(terms: Json) -> Facet:
-    counts = {
-        _value(bucket): read_count(bucket, bucket["doc_count"] - bucket["grouped"]["doc_count"])
-        for bucket in terms["buckets"]
+    return groups(_TOTAL_PRECISION) | {
+        name: terms | {"aggregations": groups(_FACET_PRECISION)}
+        for name, terms in count_documents(facets, size).items()
     }
-    commonest_first = sorted(counts, key=lambda value: -counts[value].stories)
-    is_cut = bool(terms["sum_other_doc_count"])
-    return Facet(
-        {value: counts[value].stories for value in commonest_first},
-        is_cut or any(count.is_approximate for count in counts.values()),
-    )
+
+
+def read_total(grouped: Json, ungrouped: Json) -> Count:
+    groups = _aggregation(grouped, "groups").get("value", 0)
+    return Count(groups + ungrouped["hits"]["total"]["value"], groups > EXACT_UP_TO)
+
+
+def read_facet(grouped: Json, ungrouped: Json, number: int, size: int) -> Facet:
+    parts = [_aggregation(reply, f"facet_{number}") for reply in (grouped, ungrouped)]
+    groups, documents = (part.get("buckets", ()) for part in parts)
+    # An estimate can be above the number of documents.
+    stories = Counter({_value(b): min(b["groups"]["value"], b["doc_count"]) for b in groups})
+    is_estimate = any(count > EXACT_UP_TO for count in stories.values())
+    stories.update({_value(bucket): bucket["doc_count"] for bucket in documents})
+    is_cut = len(stories) > size or any(part.get("sum_other_doc_count") for part in parts)
+    return Facet(dict(stories.most_common(size)), is_estimate or is_cut)
+
+
+def _aggregation(reply: Json, name: str) -> Json:
+    """Empty if no index has our mapping, so that no shard counted groups."""
+    return dict(reply.get("aggregations", {}).get(name, {}))
 
 
 def _value(bucket: Json) -> Any:

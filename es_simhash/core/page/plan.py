@@ -8,7 +8,6 @@ import heapq
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cmp_to_key, partial
-from typing import NamedTuple
 
 from es_simhash.core.documents import Address
 from es_simhash.core.filters import all_of, any_of, exists, none_of, term, terms, with_ids
@@ -17,24 +16,19 @@ from es_simhash.core.jsontext import Json
 from es_simhash.core.page import counts
 from es_simhash.core.page.order import SortKey, compare_hits
 from es_simhash.core.page.results import Copy, Page, Story
+from es_simhash.core.records import values_at
 from es_simhash.errors import UsageError
 
 MOST_COPIES = 99
 """A server lists 100 hits of a group, and one may be the best hit itself."""
 
 
-class Best(NamedTuple):
-    """The best hit of a story."""
-
-    address: Address
-    group: str | None
-
-
 @dataclass(frozen=True)
 class Ranking:
     """What the first round tells."""
 
-    best: list[Best]
+    best: list[Json]
+    """The best hit of each story on the page."""
     has_more: bool
     total: counts.Count
     facets: dict[str, counts.Facet]
@@ -69,9 +63,7 @@ class PagePlan:
         return f"{self.target}.group"
 
     def ranking_searches(self) -> list[Json]:
-        """The best hit of each group; then the documents with no group, and all counts."""
-        # One hit past the page shows whether there is another.
-        up_to_here = {"size": self.offset + self.size + 1, "_source": False}
+        """The best hit of each group, and the documents with no group; each with their counts."""
         sort = [key.clause for key in self.sort]
         # Ties are broken by what is the same on every replica and after every merge.
         grouped = {
@@ -79,17 +71,19 @@ class PagePlan:
             "collapse": {"field": self.group_field},
             "sort": [*sort, _ascending(self.group_field, "keyword"), self._keeper_first],
             "track_total_hits": False,
+            "aggregations": counts.count_groups(self.group_field, self.facets, self.facet_size),
         }
         ungrouped = {
-            "query": self.query,
-            "post_filter": none_of(self._grouped),
+            "query": {"bool": {"must": [self.query], "must_not": [self._grouped]}},
             "sort": [*sort, _ascending("_seq_no", "long")],
             "track_total_hits": True,
-            "aggregations": counts.aggregations(
-                self.group_field, self._grouped, self.facets, self.facet_size
-            ),
+            "aggregations": counts.count_documents(self.facets, self.facet_size),
         }
-        return [grouped | up_to_here, ungrouped | up_to_here]
+        # One hit past the page shows whether there is another. The hits of earlier pages are
+        # needed for the merge, but their fields are not.
+        hits = {"size": self.offset + self.size + 1}
+        content = {"_source": False} if self.offset else self._content
+        return [search | hits | content for search in (grouped, ungrouped)]
 
     def ranking(self, grouped: Json, ungrouped: Json) -> Ranking:
         # A document that got its verdict between the two searches is in both.
@@ -97,49 +91,50 @@ class PagePlan:
         waiting = [hit for hit in _hits(ungrouped) if _address(hit) not in judged]
         order = cmp_to_key(partial(compare_hits, self.sort))
         hits = list(heapq.merge(_hits(grouped), waiting, key=order))
-        end, aggregated = self.offset + self.size, ungrouped["aggregations"]
-        total = counts.read_count(aggregated, ungrouped["hits"]["total"]["value"])
+        end, total = self.offset + self.size, counts.read_total(grouped, ungrouped)
         if len(hits) <= end:  # we have seen them all
             total = counts.Count(len(hits), is_approximate=False)
         return Ranking(
-            [Best(_address(hit), self._group_of(hit)) for hit in hits[self.offset : end]],
+            hits[self.offset : end],
             len(hits) > end,
             total._replace(stories=max(total.stories, len(hits))),
-            counts.read_facets(aggregated, self.facets),
+            {
+                name: counts.read_facet(grouped, ungrouped, number, self.facet_size)
+                for number, name in enumerate(self.facets)
+            },
         )
 
-    def detail_searches(self, ranking: Ranking) -> list[Json]:
-        """The best hits as they are shown; then, if any has a group, those groups' members."""
-        if not ranking.best:
-            return []
-        at_addresses = _at([best.address for best in ranking.best])
-        shown = {
-            "query": {"bool": {"should": [self.query], "filter": [at_addresses]}},
-            "size": len(ranking.best),
-            "_source": self._source,
-            **({"highlight": self.highlight} if self.highlight else {}),
-        }
-        groups = [best.group for best in ranking.best if best.group is not None]
-        return [shown, self._members_search(groups)] if groups else [shown]
+    def detail_searches(self, ranking: Ranking) -> dict[str, Json]:
+        """Whichever are needed of the groups' "members" and the best hits' "content"."""
+        searches = {}
+        if groups := [group for hit in ranking.best if (group := self._group_of(hit))]:
+            searches["members"] = self._members_search(groups)
+        if self.offset and ranking.best and (self.show or self.highlight):
+            at_addresses = _at([_address(hit) for hit in ranking.best])
+            query = {"bool": {"should": [self.query], "filter": [at_addresses]}}
+            searches["content"] = {"query": query, "size": len(ranking.best), **self._content}
+        return searches
 
-    def page(self, ranking: Ranking, details: Sequence[Json]) -> Page | None:
-        """None if a best hit was deleted between the two rounds."""
-        shown = {_address(hit): hit for reply in details[:1] for hit in _hits(reply)}
-        if any(best.address not in shown for best in ranking.best):
+    def page(self, ranking: Ranking, details: Mapping[str, Json]) -> Page | None:
+        """None if a best hit was deleted before its content was fetched."""
+        full = _hits(details["content"]) if "content" in details else ranking.best
+        content = {_address(hit): hit for hit in full}
+        if any(_address(hit) not in content for hit in ranking.best):
             return None
-        members = {
-            bucket["key"]: bucket
-            for reply in details[1:]
-            for bucket in reply["aggregations"]["groups"]["buckets"]
-        }
+        buckets = values_at(details, "members.aggregations.groups.buckets")
+        members = {bucket["key"]: bucket for bucket in buckets}
         return Page(
-            [self._story(b, shown[b.address], members.get(b.group, {})) for b in ranking.best],
+            [self._story(hit, content[_address(hit)], members) for hit in ranking.best],
             ranking.total.stories,
             ranking.total.is_approximate,
             ranking.has_more,
             {name: facet.stories for name, facet in ranking.facets.items()},
             [name for name, facet in ranking.facets.items() if facet.is_approximate],
         )
+
+    @property
+    def _content(self) -> Json:
+        return {"_source": self._source} | ({"highlight": self.highlight} if self.highlight else {})
 
     @property
     def _grouped(self) -> Json:
@@ -180,20 +175,23 @@ class PagePlan:
             "aggregations": {"groups": by_group},
         }
 
-    def _story(self, best: Best, hit: Json, members: Json) -> Story:
+    def _story(self, hit: Json, content: Json, members: Mapping[str | None, Json]) -> Story:
+        group = self._group_of(hit)
+        own = members.get(group, {})
         copies = [
             Copy(copy["_id"], copy["_index"], copy.get("_source", {}), not copy["sort"][0])
-            for copy in _hits(members.get("first", {}))
-            if _address(copy) != best.address
+            for copy in _hits(own.get("first", {}))
+            if _address(copy) != _address(hit)
         ]
+        sorted_by = dict(zip((key.field for key in self.sort), hit["sort"], strict=False))
         return Story(
             id=hit["_id"],
             index=hit["_index"],
-            source=hit.get("_source", {}),
-            highlight=hit.get("highlight", {}),
-            score=hit["_score"],
-            group=best.group,
-            size=members.get("doc_count", 1),
+            source=content.get("_source", {}),
+            highlight=content.get("highlight", {}),
+            score=sorted_by.get("_score"),
+            group=group,
+            size=own.get("doc_count", 1),
             copies=copies[: self.copies],
         )
 

@@ -26,7 +26,8 @@ class Story:
     source: Json
     """The fields that `show` names."""
     highlight: dict[str, list[str]]
-    score: float
+    score: float | None
+    """None unless the sort uses it."""
     group: str | None
     """None for a document with no verdict yet."""
     size: int
