@@ -10,7 +10,7 @@ from pathlib import Path
 
 from opensearchpy import OpenSearch
 
-from benchmarks import growth, live, local, search, writes
+from benchmarks import growth, live, local, page, search, writes
 from tests.servers import local_server
 
 LOCAL = {
@@ -28,6 +28,7 @@ ON_SERVER = {
         writes.scale,
         growth.growth,
         live.live,
+        page.page,
     )
 }
 
@@ -44,6 +45,7 @@ def main():
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--fingerprints", type=int, default=2_000_000, help="for the look-ups")
     parser.add_argument("--documents", type=int, default=1_000_000, help="for `scale`")
+    parser.add_argument("--articles", type=int, default=50_000, help="for `page`")
     parser.set_defaults(server_is_warm=False)
     options = parser.parse_args()
 
