@@ -88,15 +88,15 @@ def _encoding_of(name: str, sample: bytes, chunks: list[bytes]) -> str:
 def _guessed(source: Source) -> Iterator[bytes]:
     # ASCII reads the same in every candidate, so the choice can wait for the first other byte.
     for chunk in source.chunks:
-        if not _is_ascii(chunk):
-            break
-        yield chunk
-    else:
-        return
-    held = [chunk]
-    encoding = _encoding_of(source.name, _sample(held, source), held)
-    chunks = _unmixed(source.name, chain(held, source.chunks), encoding)
-    yield from _transcoded(source.name, chunks, encoding)
+        if _is_ascii(chunk):
+            yield chunk
+            continue
+        held = [chunk]
+        encoding = _encoding_of(source.name, _sample(held, source), held)
+        # One line of a live pipe may only have a stray byte, so it does not settle the rest.
+        rest = () if source.is_slow and encoding == "cp1252" else source.chunks
+        chunks = _unmixed(source.name, chain(held, rest), encoding)
+        yield from _transcoded(source.name, chunks, encoding)
 
 
 def _sample(held: list[bytes], source: Source) -> bytes:

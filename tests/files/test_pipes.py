@@ -34,7 +34,7 @@ def send(pipe):
 
         def send(text):
             record = thread.submit(next, records)
-            pipe.write(text.encode())
+            pipe.write(text.encode(errors="surrogateescape"))
             return record.result(timeout=30)
 
         yield send
@@ -55,6 +55,11 @@ def test_each_line_is_read_when_it_is_complete(send, header, line, first):
     assert send(header + line % first).fields["text"] == first
     for text in ("😀😀", "轮渡三月恢复通航"):
         assert send(line % text).fields["text"] == text
+
+
+def test_a_stray_byte_does_not_settle_the_encoding(send):
+    assert send("The caf\udce9 is open again\n").fields == {"text": "The café is open again"}
+    assert send("轮渡三月恢复通航\n").fields == {"text": "轮渡三月恢复通航"}
 
 
 def test_half_a_line_does_not_hold_up_the_one_before(send):
