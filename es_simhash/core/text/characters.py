@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from es_simhash.core.arrays import Array, bounds_of, ranges, select
+from es_simhash.core.text.slices import is_long, slices
 
 CODE_POINT = (1 << 21) - 1
 LETTER = 1 << 21
@@ -27,6 +28,7 @@ CAPITAL = 1 << 24
 MARK = 1 << 30
 _EXPANDS = 1 << 31
 """Folds to none or several characters; the low bits say which run of `pieces`."""
+_MANY_ENTRIES = 1 << 21
 
 
 class Folded(NamedTuple):
@@ -52,6 +54,15 @@ def _table() -> _Table:
 
 def fold(texts: Sequence[str], *, capitals: bool = False) -> Folded:
     """Fold many texts at once."""
+    if not is_long(max(texts, key=len, default="")):
+        return _fold(texts)
+    space = _fold([""]).entries
+    parts = [[*(_fold([piece]).entries[:-1] for piece in slices(text)), space] for text in texts]
+    lengths = (sum(map(len, own)) for own in parts)
+    return Folded(np.concatenate([part for own in parts for part in own]), bounds_of(lengths))
+
+
+def _fold(texts: Sequence[str]) -> Folded:
     joined = " ".join([*texts, ""])
     if joined.isascii():
         codes: Array = np.frombuffer(joined.encode("ascii"), np.uint8)
@@ -72,7 +83,12 @@ def fold(texts: Sequence[str], *, capitals: bool = False) -> Folded:
 
 def letters(folded: Folded) -> tuple[Array, Array]:
     """The entries without spaces, punctuation and symbols, and their bounds."""
-    return select(folded.entries, folded.bounds, (folded.entries & LETTER) != 0)
+    keep = (folded.entries & LETTER) != 0
+    if len(keep) <= _MANY_ENTRIES:
+        return select(folded.entries, folded.bounds, keep)
+    # Slower, but it spares an index of eight bytes a letter.
+    counts = (int(keep[start:end].sum()) for start, end in pairwise(folded.bounds.tolist()))
+    return folded.entries[keep], bounds_of(counts)
 
 
 def spaced_letters(folded: Folded) -> list[str]:

@@ -10,23 +10,43 @@ from es_simhash.core.arrays import Array, bounds_of, mix64
 from es_simhash.core.text.characters import CODE_POINT, LETTER, NUMERAL, WIDE, Folded
 
 _CONTINUES, _STARTS, _AFTER_POINT, _NEGATIVE = 0, 1, 2, 4
+_WINDOW = 1 << 19
+_REACH = 3
+"""How far to either side a character can decide what a numeral is."""
 
 
 def figure_digests(folded: Folded) -> Array:
     """One 32-bit digest a text, 0 where it has no figures."""
-    # Padding makes a space of every neighbour that would lie outside the array.
-    entries = np.concatenate([folded.entries, np.full(3, ord(" "), np.uint32)])
-    at = np.flatnonzero((entries & NUMERAL) != 0)
+    totals, counts = np.zeros((2, len(folded.bounds) - 1), np.int64)
+    for start in range(0, len(folded.entries), _WINDOW):
+        entries = _with_margins(folded.entries, start)
+        at = _numerals(entries)
+        bounds = np.searchsorted(at, folded.bounds - (start - _REACH))
+        sizes = np.diff(bounds)
+        places = np.arange(len(at)) + np.repeat(counts - bounds[:-1], sizes)
+        tokens = mix64(places << 24 | _roles(entries, at) << 21 | entries[at] & CODE_POINT)
+        totals += np.diff(bounds_of(tokens.view(np.int64))[bounds])
+        counts += sizes
+    digests: Array = totals.astype(np.uint32)
+    return digests
+
+
+def _with_margins(entries: Array, start: int) -> Array:
+    """One window and its neighbours, with a space for each that would lie outside the array."""
+    end = min(start + _WINDOW, len(entries))
+    spaces = np.full(_REACH, ord(" "), np.uint32)
+    before = entries[start - _REACH : start] if start else spaces
+    padded: Array = np.concatenate([before, entries[start : end + _REACH], spaces])
+    return padded[: end - start + 2 * _REACH]
+
+
+def _numerals(entries: Array) -> Array:
+    """Where they are, outside the margins."""
+    at = np.flatnonzero((entries[_REACH:-_REACH] & NUMERAL) != 0) + _REACH
     # On its own, 一 is mostly part of a word (一些, 统一). Another number in its place shows.
     ones = np.flatnonzero(entries[at] & CODE_POINT == ord("一"))
     beside = entries[at[ones] - 1] | entries[at[ones] + 1]
-    at = np.delete(at, ones[(beside & NUMERAL) == 0])
-
-    bounds = np.searchsorted(at, folded.bounds)
-    places = np.arange(len(at)) - np.repeat(bounds[:-1], np.diff(bounds))
-    tokens = mix64(places << 24 | _roles(entries, at) << 21 | entries[at] & CODE_POINT)
-    totals = bounds_of(tokens.view(np.int64))[bounds]
-    return np.diff(totals).astype(np.uint32)
+    return np.delete(at, ones[(beside & NUMERAL) == 0])
 
 
 def _roles(entries: Array, at: Array) -> Array:

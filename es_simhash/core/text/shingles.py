@@ -28,8 +28,10 @@ def shingle_sets(folded: Folded) -> Shingles:
     is_wide = (entries & WIDE) != 0
     codes = np.zeros(len(entries) + NARROW_WIDTH, np.uint32)
     np.bitwise_and(entries, CODE_POINT, out=codes[: len(entries)])
+    del entries  # here and below: each array of a long text is tens of megabytes
     hashes = _rolling_hashes(codes, is_wide)
     _mend_ends(hashes, codes, is_wide, bounds)
+    del codes, is_wide
 
     mix32(hashes)
     for start, end in pairwise(bounds.tolist()):
@@ -49,7 +51,9 @@ def _rolling_hashes(codes: Array, is_wide: Array) -> Array:
         hashes *= _BASE
         hashes += codes[offset : offset + count]
     if wide_hashes is not None:
-        hashes += (wide_hashes - hashes) * is_wide  # a select without branches
+        wide_hashes -= hashes  # a select without branches or copies
+        wide_hashes *= is_wide
+        hashes += wide_hashes
     return hashes
 
 

@@ -7,6 +7,10 @@ _LENGTH = 200_000
 _BREAK = re.compile("[ \n。]")
 
 
+def is_long(text: str) -> bool:
+    return len(text) > 2 * _LENGTH
+
+
 def slices(text: str) -> Iterator[str]:
     """The whole text, cut only after a character that no word, number or accent reaches across."""
     start = 0
