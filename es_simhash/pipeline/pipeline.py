@@ -13,14 +13,14 @@ from typing import NamedTuple
 from es_simhash.core.arrays import Array
 from es_simhash.core.content import signatures_of
 from es_simhash.core.documents import Change, Document, Outcome, Stored
-from es_simhash.core.filters import Select, all_of, none_of
+from es_simhash.core.filters import Select, none_of
 from es_simhash.core.jsontext import Json
 from es_simhash.core.settings import Settings, resolve
 from es_simhash.core.verdicts import Verdict
-from es_simhash.errors import InputError, SimhashError, SimhashWarning
+from es_simhash.errors import SimhashError, SimhashWarning
 from es_simhash.pipeline.batches import Batch, Batching, weight, with_signatures
 from es_simhash.pipeline.callers import Callers
-from es_simhash.pipeline.documents import in_place
+from es_simhash.pipeline.late import LateWrites
 from es_simhash.pipeline.recent import Recent
 from es_simhash.pipeline.settling import Result, Settling, look_up
 from es_simhash.pipeline.threads import in_background
@@ -132,9 +132,8 @@ class Pipeline:
                 documents, signatures, recent, ahead, None if turn else upcoming
             )
             results = Settling(self.store, recent, found, self._write).settle(documents, signatures)
-        while turn and turn.was_overrun:
-            with self.turn() as turn:
-                results = self._judged_again(results, settings)
+        if turn and turn.was_overrun:
+            results = self._after_overrun(results, settings)
         return results, ahead
 
     def _rehearse(
@@ -180,23 +179,16 @@ class Pipeline:
             self._has_written = True
             self._writes += 1
 
-    def _judged_again(self, results: list[Result], settings: Settings) -> list[Result]:
+    def _after_overrun(self, results: list[Result], settings: Settings) -> list[Result]:
         """What was written after our turn had run out may have missed another writer's keeper."""
-        store, select = self.store, Select(self.store.target, settings)
-        self.refresh()
-        late = [result for result in results if result.is_written and result.marks]
-        groups = {r.marks["group"] for r in late if r.marks and not r.marks["duplicate"]}
-        members = store.fetch(all_of(select.duplicates, select.in_groups(groups)), fields=[])
-        addresses = list(dict.fromkeys([r.address for r in late] + [d.address for d in members]))
-        documents = []
-        for stored in filter(None, store.get(addresses)):
-            with suppress(InputError):
-                documents.append(in_place(stored, settings, store.target))
-        signatures = signatures_of([document.content for document in documents], settings)
-        found = look_up(store, settings, documents, signatures)
-        settling = Settling(store, self._recent_writes(settings), found, self._write)
-        anew = {r.address: r for r in settling.settle(documents, signatures) if r.marks}
-        return [anew.get(r.address, r) if r.is_written else r for r in results]
+        late = LateWrites(self.store, results)
+        while not late.is_settled:
+            with self.turn() as turn:
+                self.refresh()
+                late.judge_again(self._recent_writes(settings), self._write)
+            if turn and turn.was_overrun:
+                late.is_settled = False
+        return [late.results[r.address] if r.is_written else r for r in results]
 
     @contextmanager
     def turn(self) -> Iterator[Turn | None]:
