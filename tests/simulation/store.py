@@ -1,0 +1,86 @@
+"""One writer's `Store`, which reaches the model over the network."""
+
+from contextlib import contextmanager
+from functools import partial
+from types import SimpleNamespace
+
+from es_simhash.stores.server.turns import Turns
+from tests.simulation.cluster import INDEX, TARGET
+
+
+class ModelStore:
+    name, target, update_side_effects = INDEX, TARGET, None
+
+    def __init__(self, network, cluster, exclusive):
+        self._network, self._request, self._cluster = network, network.request, cluster
+        register = SimpleNamespace(
+            read=partial(self._request, "read"), swap=partial(self._request, "swap")
+        )
+        self._turns = Turns(register, self.refresh) if exclusive else None
+        self._has_late_write = False
+
+    def settings(self):
+        return self._request("settings")
+
+    def install(self, settings, *, thorough=False):
+        self._request("install", settings)
+
+    def require_installed(self):
+        assert self.settings()
+
+    def require_updatable(self, where):
+        pass
+
+    def candidates(self, signatures, rule, where, *, keepers_only=False, plan="blocks", ids=()):
+        yield from self._request("candidates", signatures, rule, where, keepers_only, ids)
+
+    def scan(self, where, fields=None, order=(), page_size=500):
+        yield from self.fetch(where, fields, order)
+
+    def fetch(self, where, fields=None, order=(), limit=None):
+        return self._request("fetch", where, fields, order, limit)
+
+    def get(self, addresses):
+        return self._request("get", addresses) if addresses else []
+
+    def count(self, where):
+        return self._request("count", where)
+
+    def tally(self, where, mark, limit):
+        return self._request("tally", where, mark, limit)
+
+    def parents(self, documents):
+        return set()
+
+    def write(self, changes, background=None):
+        assert len({change.address.id for change in changes}) == len(changes)
+        outcomes = self._request("write", changes, on_arrival=self._note_if_late) if changes else []
+        for outcome in filter(lambda outcome: outcome.error, outcomes):
+            self._network.fired["conflict" if outcome.is_conflict else "item rejected"] += 1
+        return outcomes
+
+    def refresh(self, *, patient=True):
+        self._request("refresh")
+
+    def close(self):
+        pass
+
+    @contextmanager
+    def exclusive(self, background):
+        """The real `Turns`, watched for a writer that stops between a late write and its remedy."""
+        if not self._turns:
+            yield None
+            return
+        try:
+            with self._turns.take(background) as turn:
+                yield turn
+        except BaseException:
+            self._network.fired["late write abandoned"] += self._has_late_write
+            self._has_late_write = False
+            raise
+        self._has_late_write &= turn.was_overrun
+
+    def _note_if_late(self):
+        if self._turns and self._cluster.lease[0].get("writer") != self._turns._me:
+            self._has_late_write = True
+            self._network.fired["late write"] += 1
