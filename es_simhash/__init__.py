@@ -30,6 +30,7 @@ if TYPE_CHECKING:
         simhash_similarity,
     )
     from es_simhash.core.matching.matches import Match, rerank
+    from es_simhash.core.overrides import Override
     from es_simhash.core.page.results import Copy, Page, Story
     from es_simhash.core.query import band_query
     from es_simhash.core.settings import Settings
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
     from es_simhash.inspection.status import Band, Problem, Status
     from es_simhash.inspection.tune import Threshold, Tuning, tune
     from es_simhash.jobs.dedup import dedup
+    from es_simhash.jobs.overrides import Overrides
     from es_simhash.jobs.prune import PruneSummary
     from es_simhash.jobs.repair import RepairSummary
     from es_simhash.jobs.restore import RestoreSummary
@@ -71,6 +73,8 @@ _HOMES = {
     "Summary": "core.verdicts",
     "Threshold": "inspection.tune",
     "Tuning": "inspection.tune",
+    "Override": "core.overrides",
+    "Overrides": "jobs.overrides",
     "Page": "core.page.results",
     "Story": "core.page.results",
     "Verdict": "core.verdicts",
@@ -103,6 +107,8 @@ __all__ = [
     "InputError",
     "Match",
     "Member",
+    "Override",
+    "Overrides",
     "Page",
     "Pair",
     "Passage",

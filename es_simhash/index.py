@@ -32,9 +32,10 @@ from es_simhash.inspection.tune import Tuner, Tuning
 from es_simhash.jobs import annotate, ingest, prune, uninstall
 from es_simhash.jobs.backfill import Backfill, Listeners, Selection, require_safe
 from es_simhash.jobs.find import Criteria, Finder, Query, Search
+from es_simhash.jobs.overrides import Overrides
 from es_simhash.jobs.page import Names, Pager
 from es_simhash.jobs.prune import PruneSummary
-from es_simhash.jobs.repair import Repair, RepairSummary
+from es_simhash.jobs.repair import Repair, RepairSummary, reconsider, writable_part
 from es_simhash.jobs.restore import RestoreSummary, restore
 from es_simhash.jobs.scanning import OnProgress
 from es_simhash.pipeline.batches import DEFAULT_BATCH_SIZE, Batching
@@ -76,6 +77,7 @@ class Index:
         within: str | timedelta | None = None,
         fingerprint_field: str | None = None,
         match: str | None = None,
+        prefer: str | None = None,
         target: str = DEFAULT_TARGET,
         exclusive: bool = False,
     ) -> None:
@@ -90,6 +92,7 @@ class Index:
             within=within,
             fingerprint_field=fingerprint_field,
             match=match,
+            prefer=prefer,
         )
         self._store = _open_store(server, name, checked_target(target), exclusive)
         self._finder = Finder(self._store, self._chosen)
@@ -108,6 +111,11 @@ class Index:
     def settings(self) -> Settings:
         """The stored settings, or those that `setup` would store."""
         return resolve(self._chosen, self._store.settings())
+
+    @property
+    def overrides(self) -> Overrides:
+        """Editors' decisions: `separate`, `merge`, `promote`, `apply`, `list` and `undo`."""
+        return Overrides(self._pipeline, self._stored_settings)
 
     def setup(self) -> None:
         """Create the index, or add our mapping and settings to it. No document is touched."""
@@ -255,16 +263,16 @@ class Index:
             raise UsageError("a dry run records nothing, so it cannot follow; drop one of the two")
         stored = self._store.settings()
         settings = resolve(self._chosen, stored, change=change_settings)
-        selection, listeners = (
-            Selection(query, _order(order_by)),
-            Listeners(on_verdict, on_progress),
-        )
+        selection = Selection(query, _order(order_by))
+        listeners = Listeners(on_verdict, on_progress)
         batching = Batching(batch_size, workers)
         job = Backfill(self._pipeline, settings, selection, listeners, batching, rate, dry_run)
         require_safe(self._store, settings, selection, is_set_up=settings == stored)
         if not dry_run:
             self._pipeline.install(settings, change=True)
         with self._changing():
+            if change_settings and stored and stored.stamp == settings.stamp and not dry_run:
+                reconsider(self._pipeline, settings, selection, on_progress)
             return job.run() if follow is None else job.follow(follow, stop or threading.Event())
 
     def repair(
@@ -277,10 +285,8 @@ class Index:
     ) -> RepairSummary:
         """Make groups true again after writers raced, keepers were deleted or texts were edited."""
         settings = self._stored_settings()
-        selection, listeners = (
-            Selection(query, _order(order_by)),
-            Listeners(on_verdict, on_progress),
-        )
+        selection = Selection(writable_part(self._store, query), _order(order_by))
+        listeners = Listeners(on_verdict, on_progress)
         require_safe(self._store, settings, selection, self._store.settings() is not None)
         self._pipeline.install(settings)
         with self._changing():

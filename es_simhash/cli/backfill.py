@@ -35,6 +35,7 @@ _order_option = click.option(
 @options.exclusive_option
 @options.place_options
 @options.settings_options
+@options.prefer_option
 @options.batching_options
 @options.json_option
 def backfill(
@@ -90,6 +91,7 @@ def backfill(
 @options.exclusive_option
 @options.place_options
 @options.settings_options
+@options.prefer_option
 @options.json_option
 def repair(
     order_by: tuple[str, ...],

@@ -34,6 +34,7 @@ _FEED_WAIT = 0.5
 @options.place_options
 @options.id_field_option
 @options.settings_options
+@options.prefer_option
 @options.reading_options
 @options.batching_options
 @options.json_option

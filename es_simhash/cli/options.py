@@ -72,7 +72,7 @@ def _place(index_is_required: bool) -> Callable[[F], F]:
 
 
 _RECIPE = _option(
-    "--recipe", metavar="NAME", help="shingles, words or classic.  [default: shingles]"
+    "--recipe", metavar="NAME", help="shingles, prose, words or classic.  [default: shingles]"
 )
 _FIELDS = _option(
     "--field",
@@ -119,6 +119,14 @@ _LIMITS = (
 place_options = _place(index_is_required=True)
 optional_place_options = _place(index_is_required=False)
 settings_options = _group("settings", _FIELDS, _RECIPE, _MATCH, *_RULE, *_LIMITS)
+prefer_option = _group(
+    "settings",
+    _option(
+        "--prefer",
+        metavar="FIELD[:desc]",
+        help="A later copy that comes first by this field becomes the keeper; or `longest`.",
+    ),
+)
 text_options = _group("settings", _FIELDS, _RECIPE, _MATCH)
 recipe_option = _group("settings", _RECIPE)
 rule_options = _group("rule", *_RULE)

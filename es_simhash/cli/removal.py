@@ -62,6 +62,7 @@ def prune(
         (summary.longer, "with text that their keeper lacks"),
         (summary.parents, "that can have children in a join field"),
         (summary.no_own_prose, "whose match rests on no prose of their own, as with a shared logo"),
+        (summary.overridden, "that an editor promoted or set apart"),
     ):
         if count:
             terminal.note(f"spared {count:,} {why}")

@@ -45,6 +45,8 @@ class Document:
     """Why it cannot be judged. It then only keeps its place among the results."""
     origin: str | None = None
     """Where a person finds it, such as `news.jsonl:12`."""
+    group: str | None = None
+    """The group that it keeps, if it turns out a keeper. Otherwise its content gives one."""
 
 
 @dataclass(slots=True)

@@ -4,14 +4,19 @@ from collections.abc import Hashable, Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from es_simhash.core.arrays import Array
+from es_simhash.core.content import signatures_of
 from es_simhash.core.documents import Address, Change, Document, Stored
 from es_simhash.core.format.marks import are_marks, describe, own_group, passage_marks, same_basis
 from es_simhash.core.jsontext import Json, dumps, loads
 from es_simhash.core.matching.keepers import Keeper, Keepers
 from es_simhash.core.matching.matcher import Link
 from es_simhash.core.matching.memory import matcher_for
+from es_simhash.core.matching.rule import evidence
 from es_simhash.core.settings import Settings
 from es_simhash.core.story.matcher import Fetch, StoryMatcher
+from es_simhash.core.story.model import released_model
+from es_simhash.core.story.reading import read_pairs
+from es_simhash.core.verdicts import Relation
 from es_simhash.errors import InputError
 
 NoChange = Literal["unchanged", "skipped"]
@@ -54,7 +59,9 @@ def judge(
             change = _replacement(document, stored, marks, is_new_verdict=False)
         else:
             link = matcher.closest(position)
-            marks |= _verdict_marks(marks, link, address)
+            marks |= _verdict_marks(marks, link, document)
+            if settings.match and link is None:
+                marks.pop("keys", None)  # passage keys take their room
             change = _change(document, stored, marks)
             changes_keepers = matcher.store(position, link, marks["group"], change != "skipped")
         if isinstance(change, Change):
@@ -64,6 +71,30 @@ def judge(
     if isinstance(matcher, StoryMatcher):
         _add_passages(decisions, described, passage_marks(matcher.held))
     return decisions
+
+
+def merged_marks(documents: Sequence[Document], keeper: Document, settings: Settings) -> list[Json]:
+    """The marks that make stored documents a keeper's duplicates, on an editor's word alone."""
+    contents = [document.content for document in documents]
+    signatures = signatures_of(contents, settings)
+    described = describe(contents, signatures, settings)
+    likenesses = evidence(
+        signatures, signatures_of([keeper.content], settings).repeat(len(contents))
+    )
+    relations: list[Relation | None] = [None] * len(contents)
+    if settings.match:
+        pairs = [(keeper.content.text, content.text) for content in contents]
+        relations = [reading.relation for reading in read_pairs(pairs, released_model())]
+    named = Keeper(keeper.address.id, keeper.address, keeper.group or "")
+    return [
+        dict.fromkeys(document.stored.marks if document.stored else ())
+        | marks
+        | _verdict_marks(marks, Link(named, *likeness, relation), document)
+        | {"merged": True}
+        for document, marks, likeness, relation in zip(
+            documents, described, likenesses, relations, strict=True
+        )
+    ]
 
 
 def _add_passages(decisions: list[Decision], described: list[Json], passages: list[str]) -> None:
@@ -94,9 +125,10 @@ class _Rounds:
         return round
 
 
-def _verdict_marks(marks: Json, link: Link | None, address: Address) -> Json:
+def _verdict_marks(marks: Json, link: Link | None, document: Document) -> Json:
     if link is None:
-        return {"duplicate": False, "group": own_group(marks, "\n".join(p or "" for p in address))}
+        identity = "\n".join(part or "" for part in document.address)
+        return {"duplicate": False, "group": document.group or own_group(marks, identity)}
     keeper, distance, similarity, figures_differ, relation = link
     verdict: Json = {"duplicate": True, "group": keeper.group, "duplicate_of": keeper.id}
     verdict["distance"] = distance

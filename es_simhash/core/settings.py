@@ -2,8 +2,9 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from datetime import timedelta
 from functools import cached_property
 from typing import Any
@@ -18,8 +19,12 @@ from es_simhash.errors import UnsuitableIndexError, UsageError
 
 FORMAT = 1
 """The version of the stored format: these settings, and the fields in `marks`."""
-STORY_FORMAT = 2
-"""Format 1 with the story rule. A release that lacks the rule refuses it, and cannot misjudge."""
+EXTENDED_FORMAT = 2
+"""Format 1 with any of `_EXTENSIONS`. A release that lacks them refuses it, and cannot misjudge."""
+_EXTENSIONS = ("match", "prefer", "overrides")
+_UNSTAMPED = ("prefer", "overrides")
+"""They choose among the copies of a story, so a change to them outdates no verdict."""
+LONGEST = "longest"
 STORY, SIMILAR = "story", "similar"
 _THRESHOLDS = ("max_distance", "min_similarity")
 
@@ -39,6 +44,10 @@ class Settings:
     within: str | None = None
     match: str | None = None
     """"story" for version 1 of the story rule, which takes the place of the thresholds."""
+    prefer: str | None = None
+    """Which copy takes over as the keeper: "FIELD" (the least), "FIELD:desc" or "longest"."""
+    overrides: str | None = field(default=None, compare=False, repr=False)
+    """The key under which editors' overrides are kept, once there are any."""
 
     def __post_init__(self) -> None:
         if self.match and self.fingerprint_field:
@@ -71,6 +80,7 @@ class Settings:
         It leaves out what is unset, so that adding a setting does not outdate every document.
         """
         used = {k: v for k, v in asdict(self).items() if v is not None and v is not False}
+        used = {name: value for name, value in used.items() if name not in _UNSTAMPED}
         text = json.dumps(used, sort_keys=True, separators=(",", ":"))
         return hashlib.sha256(text.encode()).hexdigest()[:8]
 
@@ -80,24 +90,33 @@ class Settings:
         return (self.fingerprint_field,) if self.fingerprint_field else self.fields
 
     @property
+    def prefer_field(self) -> str | None:
+        return None if self.prefer in (None, LONGEST) else str(self.prefer).removesuffix(":desc")
+
+    @property
     def source_fields(self) -> tuple[str, ...]:
         """Every field of the user's that a verdict depends on."""
-        return (*self.content_fields, *filter(None, (self.scope, self.time_field)))
+        return (
+            *self.content_fields,
+            *filter(None, (self.scope, self.time_field, self.prefer_field)),
+        )
 
     def to_stored(self) -> Json:
         checksum = probe_checksum(self.recipe)
         stored = {"format": FORMAT, **asdict(self), "fields": list(self.fields), "probe": checksum}
-        if self.match:
-            return stored | {"format": STORY_FORMAT, "match_probe": story_checksum()}
-        del stored["match"]
-        return stored
+        for name in _EXTENSIONS:
+            if stored[name]:
+                stored["format"] = EXTENDED_FORMAT
+            else:
+                del stored[name]
+        return stored | {"match_probe": story_checksum()} if self.match else stored
 
     @classmethod
     def from_stored(cls, stored: Mapping[str, Any]) -> "Settings":
-        if stored.get("format") not in (FORMAT, STORY_FORMAT):
+        if stored.get("format") not in (FORMAT, EXTENDED_FORMAT):
             raise UnsuitableIndexError(
                 f"the index is in format {stored.get('format')}, and this release reads formats "
-                f"{FORMAT} and {STORY_FORMAT}; upgrade es-simhash"
+                f"{FORMAT} and {EXTENDED_FORMAT}; upgrade es-simhash"
             )
         values = {name: stored.get(name) for name in cls.__dataclass_fields__}
         settings = cls(**values | {"fields": tuple(stored["fields"])})  # type: ignore[arg-type]
@@ -131,6 +150,7 @@ def chosen_settings(
     time_field: str | None = None,
     within: str | timedelta | None = None,
     match: str | None = None,
+    prefer: str | None = None,
 ) -> Json:
     """The settings that a caller named, in stored form. None is "not named"; "" is "none"."""
     chosen: Json = {}
@@ -150,6 +170,8 @@ def chosen_settings(
         chosen["same_figures"] = bool(same_figures)
     if within is not None:
         chosen["within"] = None if within == "" else duration_text(duration_ms(within))
+    if prefer is not None:
+        chosen["prefer"] = _chosen_preference(prefer)
     names = {"fingerprint_field": fingerprint_field, "scope": scope, "time_field": time_field}
     return chosen | {key: name or None for key, name in names.items() if name is not None}
 
@@ -165,6 +187,12 @@ def _chosen_match(match: str, has_threshold: bool) -> Json:
             f"or use match {SIMILAR!r}"
         )
     return {"match": STORY}
+
+
+def _chosen_preference(prefer: str) -> str | None:
+    if not isinstance(prefer, str) or not re.fullmatch(r"|[^:]+(:asc|:desc)?", prefer):
+        raise UsageError(f"prefer is FIELD, FIELD:desc or {LONGEST!r}, not {prefer!r}")
+    return prefer.removesuffix(":asc") or None
 
 
 def resolve(chosen: Json, stored: Settings | None = None, *, change: bool = False) -> Settings:

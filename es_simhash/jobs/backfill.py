@@ -4,7 +4,7 @@ import math
 import threading
 import time
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 
@@ -52,6 +52,8 @@ class Backfill:
     batching: Batching = field(default_factory=Batching)
     rate: float | None = None
     dry_run: bool = False
+    groups: Mapping[Address, str] = field(default_factory=dict)
+    """The group that each of these documents carries on, if it turns out a keeper."""
 
     def __post_init__(self) -> None:
         if self.rate is not None and not self.rate > 0:
@@ -107,7 +109,9 @@ class Backfill:
             if self._failed.get(stored.address, False) == stored.version:
                 continue
             try:
-                yield in_place(stored, self.settings, self._store.target)
+                document = in_place(stored, self.settings, self._store.target)
+                document.group = self.groups.get(stored.address, document.group)
+                yield document
             except InputError as error:
                 self._failed[stored.address] = stored.version
                 self._report(failed_verdict(stored.address.id, str(error)))

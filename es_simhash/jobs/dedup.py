@@ -44,6 +44,8 @@ class Dedup:
     """Every record is a document of its own here, even if its id repeats: none replaces another."""
 
     def __init__(self, settings: Settings, id_field: str, batching: Batching) -> None:
+        if settings.prefer:
+            raise UsageError("prefer is for an index; here, use keep='longest' or sort the input")
         self._settings = settings
         self._id_field = id_field
         self._batching = batching

@@ -13,6 +13,8 @@ from es_simhash.core.filters import Select, all_of
 from es_simhash.core.jsontext import Json
 from es_simhash.core.matching.own_prose import share_own_prose
 from es_simhash.core.settings import Settings
+from es_simhash.core.story.model import THRESHOLD, released_model
+from es_simhash.core.story.reading import read_pairs
 from es_simhash.errors import StoreError
 from es_simhash.jobs.backup import Backup, new_backup
 from es_simhash.jobs.keeping import keepers_of
@@ -41,6 +43,8 @@ class PruneSummary:
     """They have text that their keeper lacks."""
     no_own_prose: int = 0
     """They match their keeper only by embedded data, links, boilerplate or a lack of symbols."""
+    overridden: int = 0
+    """An editor has promoted them, or set them apart from another document."""
 
 
 def prune(
@@ -70,6 +74,7 @@ class _Pruning:
         self._settings = settings
         self._backup = backup
         self._any_figures = any_figures
+        self._overrides = self._store.overrides()
         self.summary = PruneSummary(dry_run=backup is None)
         self._survivors: set[Address] = set()
         """Backed up, but perhaps still there. A backup holds one version of each document."""
@@ -105,9 +110,13 @@ class _Pruning:
                 summary.edited += 1
             elif keeper is None or keeper.marks["group"] != stored.marks["group"]:
                 summary.orphans += 1
-            elif stored.marks.get("figures_differ") and not self._any_figures:
+            elif self._overrides.sets_apart(stored.address.id):
+                summary.overridden += 1
+            elif not (likeness := self._likeness(stored, keeper)):
+                summary.orphans += 1
+            elif likeness.get("figures_differ") and not self._any_figures:
                 summary.figures_differ += 1
-            elif stored.marks.get("relation") == "longer":
+            elif likeness.get("relation") == "longer":
                 summary.longer += 1
             elif self._store.parents([stored]):
                 summary.parents += 1
@@ -136,6 +145,21 @@ class _Pruning:
         for now in reread(self._store, keepers):
             stands = now and is_as_judged(now, self._settings) and not now.marks["duplicate"]
             yield now if stands else None
+
+    def _likeness(self, duplicate: Stored, keeper: Stored) -> Json | None:
+        """Its marks, unless they describe a former keeper. None if it is no copy of this one."""
+        if duplicate.marks["duplicate_of"] == keeper.address.id:
+            return duplicate.marks
+        likeness: Json = {
+            "figures_differ": duplicate.marks.get("figures") != keeper.marks.get("figures")
+        }
+        if not self._settings.match:
+            return likeness
+        ours, theirs = (text_of(d.source, self._settings.fields) for d in (duplicate, keeper))
+        (reading,) = read_pairs([(theirs, ours)], released_model())
+        return (
+            likeness | {"relation": reading.relation} if reading.best_chance >= THRESHOLD else None
+        )
 
     def _share_own_prose(self, duplicate: Stored, keeper: Stored) -> bool:
         if self._settings.fingerprint_field:

@@ -21,5 +21,6 @@ def uninstall(store: Store, on_progress: OnProgress | None) -> int:
 
     stripped = write_in_passes(store, one_pass)
     store.refresh()
+    store.change_overrides(removed=[*store.overrides()])
     store.remove_settings()
     return stripped

@@ -4,7 +4,7 @@ from typing import Literal
 
 from es_simhash.core.content import read_content
 from es_simhash.core.documents import Address, Document, Stored
-from es_simhash.core.format.marks import are_marks
+from es_simhash.core.format.marks import are_marks, basis, same_basis
 from es_simhash.core.records import fields_under
 from es_simhash.core.settings import Settings
 from es_simhash.errors import InputError, UsageError
@@ -37,7 +37,14 @@ def in_place(stored: Stored, settings: Settings, target: str) -> Document:
     if has_own_target(stored, target):
         raise InputError(f"its own field {target!r} is in the way; use --target")
     content = read_content(stored.source, settings)
-    return Document(stored.address, stored.source, content, "in_place", stored)
+    # A keeper that took its story over has a group that its own content would not give.
+    marks = stored.marks
+    was_keeper = "fingerprint" in marks and not marks.get("duplicate")
+    keeps = was_keeper and same_basis(
+        marks | {"settings": settings.stamp}, basis(content, settings)
+    )
+    group = marks.get("group") if keeps else None
+    return Document(stored.address, stored.source, content, "in_place", stored, group=group)
 
 
 def has_own_target(stored: Stored, target: str) -> bool:

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import closing, contextmanager, suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import NamedTuple
 
 from es_simhash.core.arrays import Array
@@ -15,13 +15,17 @@ from es_simhash.core.content import signatures_of
 from es_simhash.core.documents import Change, Document, Outcome, Stored
 from es_simhash.core.filters import Select, none_of
 from es_simhash.core.jsontext import Json
+from es_simhash.core.overrides import OverrideSet
 from es_simhash.core.settings import Settings, resolve
 from es_simhash.core.verdicts import Verdict
 from es_simhash.errors import SimhashError, SimhashWarning
+from es_simhash.pipeline import upkeep
 from es_simhash.pipeline.batches import Batch, Batching, weight, with_signatures
 from es_simhash.pipeline.callers import Callers
 from es_simhash.pipeline.late import LateWrites
+from es_simhash.pipeline.overruling import enforce
 from es_simhash.pipeline.recent import Recent
+from es_simhash.pipeline.regrouping import Regrouping
 from es_simhash.pipeline.settling import Result, Settling, look_up
 from es_simhash.pipeline.threads import in_background
 from es_simhash.stores.protocol import Store, Turn
@@ -53,7 +57,8 @@ class Pipeline:
         self._lock = threading.RLock()
         self._installed: Settings | None = None
         self._recent: Recent | None = None
-        self._installed_at = self._refreshed_at = -math.inf
+        self._overrides = OverrideSet()
+        self._installed_at = self._refreshed_at = self._overrides_at = -math.inf
         self._writes = self._refreshed_writes = 0
         self._has_written = False
 
@@ -131,7 +136,13 @@ class Pipeline:
             found, ahead = self._look_up(
                 documents, signatures, recent, ahead, None if turn else upcoming
             )
+            overrides = self._present_overrides()
+            documents = [_never_skipped(d) if overrides.on(d.address.id) else d for d in documents]
             results = Settling(self.store, recent, found, self._write).settle(documents, signatures)
+            if upkeep.is_needed(self.store, settings, overrides):
+                with self.regrouping(settings) as regrouping:
+                    judged = list(zip(documents, results, strict=True))
+                    results = upkeep.follow_up(regrouping, overrides, judged, found, recent)
         if turn and turn.was_overrun:
             results = self._after_overrun(results, settings)
         return results, ahead
@@ -186,6 +197,9 @@ class Pipeline:
             with self.turn() as turn:
                 self.refresh()
                 late.judge_again(self._recent_writes(settings), self._write)
+                with self.regrouping(settings) as regrouping:
+                    enforce(regrouping, self._overrides, [address.id for address in late.results])
+                    late.results |= regrouping.results
             if turn and turn.was_overrun:
                 late.is_settled = False
         return [late.results[r.address] if r.is_written else r for r in results]
@@ -202,6 +216,19 @@ class Pipeline:
             except BaseException:
                 self.forget()  # a write may have been applied though we never heard so
                 raise
+
+    @contextmanager
+    def regrouping(self, settings: Settings) -> Iterator[Regrouping]:
+        """For moving stored documents between stories, within a turn."""
+        writes = self._writes
+        yield Regrouping(self.store, settings, self._write, self.show_writes)
+        if self._writes != writes:
+            self.refresh()  # the recent writes know nothing of those moves
+
+    def _present_overrides(self) -> OverrideSet:
+        if time.monotonic() - self._overrides_at >= REFRESH_SECONDS:
+            self._overrides, self._overrides_at = self.store.overrides(), time.monotonic()
+        return self._overrides
 
     def _recent_writes(self, settings: Settings) -> Recent:
         recent = self._recent
@@ -229,14 +256,19 @@ class Pipeline:
 
     def forget(self) -> None:
         """Take nothing for granted at the next write: the index was changed some other way."""
-        self._installed_at = self._refreshed_at = -math.inf
+        self._installed_at = self._refreshed_at = self._overrides_at = -math.inf
 
     def install(self, settings: Settings, *, change: bool = False, thorough: bool = False) -> None:
         with self._lock:
-            if not change:  # another process may have set the index up since they were read
-                resolve(chosen=asdict(settings), stored=self.store.settings())
+            # Another process may have set the index up since the settings were read.
+            stored = self.store.settings()
+            if stored and stored.overrides:
+                settings = replace(settings, overrides=stored.overrides)
+            if not change:
+                resolve(asdict(settings) | {"overrides": stored and stored.overrides}, stored)
             self.store.install(settings, thorough=thorough)
             self._installed, self._installed_at = settings, time.monotonic()
+            self._overrides_at = -math.inf
             self._has_written = False
             self._on_install()
 
@@ -270,3 +302,8 @@ class Pipeline:
             with suppress(SimhashError):
                 self.store.refresh(patient=False)
         self.store.close()
+
+
+def _never_skipped(document: Document) -> Document:
+    """An editor has named it, so it is wanted in the index."""
+    return replace(document, mode="tag") if document.mode == "skip" else document

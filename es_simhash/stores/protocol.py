@@ -10,6 +10,7 @@ from es_simhash.core.arrays import Array
 from es_simhash.core.documents import Address, Change, Outcome, Stored
 from es_simhash.core.jsontext import Json
 from es_simhash.core.matching.rule import Rule
+from es_simhash.core.overrides import Override, OverrideSet
 from es_simhash.core.query import Plan
 from es_simhash.core.settings import Settings
 
@@ -54,6 +55,17 @@ class Store(Protocol):
         """Create the index or add what it lacks. If `thorough`, check what is rarely amiss too."""
 
     def remove_settings(self) -> None: ...
+
+    def overrides(self) -> OverrideSet:
+        """Editors' decisions, read afresh."""
+
+    def change_overrides(
+        self, added: Sequence[Override] = (), removed: Sequence[Override] = ()
+    ) -> None:
+        """The stored settings must have a key for them. One with a known id replaces the old."""
+
+    def indices(self) -> dict[str, bool]:
+        """The concrete indices behind the name, each with whether it takes writes."""
 
     def require_updatable(self, where: Json) -> None:
         """Raise `UnsuitableIndexError` if rewriting these documents would fail or lose data."""

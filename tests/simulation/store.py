@@ -4,6 +4,7 @@ from contextlib import contextmanager
 from functools import partial
 from types import SimpleNamespace
 
+from es_simhash.core.overrides import OverrideSet
 from es_simhash.stores.server.turns import Turns
 from tests.simulation.cluster import INDEX, TARGET
 
@@ -24,6 +25,12 @@ class ModelStore:
 
     def install(self, settings, *, thorough=False):
         self._request("install", settings)
+
+    def overrides(self):
+        return OverrideSet()
+
+    def indices(self):
+        return {INDEX: True}
 
     def require_installed(self):
         assert self.settings()

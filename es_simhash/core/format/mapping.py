@@ -39,6 +39,12 @@ def mark_properties(match: str | None = None) -> Json:
     return {name: dict(field) for name, field in properties.items()}
 
 
+def stored_mapping(target: str, stored: Json) -> Json:
+    """The mapping that an index with these stored settings needs."""
+    merged = {"merged": {"type": "boolean"}} if stored.get("overrides") else {}
+    return {"properties": {target: {"properties": mark_properties(stored.get("match")) | merged}}}
+
+
 def mapping(target: str = DEFAULT_TARGET, *, match: str | None = None) -> Json:
     """The `mappings` of an index that holds our fields: create it with them, or add them to it."""
     properties = mark_properties(chosen_settings(match=match).get("match"))

@@ -91,7 +91,7 @@ def describe(contents: Sequence[Content], signatures: Array, settings: Settings)
         signatures[["has_fingerprint", "has_sketch", "figures"]].tolist(),
         fingerprints.tolist(),
         block_terms(stored_blocks(fingerprints)),
-        [()] * len(contents) if settings.match else key_terms(signatures["keys"]),
+        key_terms(signatures["keys"]),
         np.ascontiguousarray(signatures["sketch"]),
         strict=True,
     )
@@ -104,8 +104,7 @@ def describe(contents: Sequence[Content], signatures: Array, settings: Settings)
             marks["bits"] = str(value - (value >> 63 << 64))
             marks["blocks"] = " ".join(blocks)
         if has_sketch:
-            if keys:
-                marks["keys"] = " ".join(keys)
+            marks["keys"] = " ".join(keys)
             marks["sketch"] = b2a_base64(sketch, newline=False).decode()
             marks["figures"] = figures_term(figures)
     return described
@@ -146,11 +145,9 @@ def read_signatures(stored: Sequence[Mapping[str, Any]]) -> Array:
             signatures["sketch"][sketched] = np.frombuffer(sketches, "<u8").reshape(
                 -1, SKETCH_WORDS
             )
-        # Under the story rule a keeper has passages in their place, and a duplicate a relation.
+        # Under the story rule a keeper has passages in their place.
         keyed = [
-            row
-            for row in sketched
-            if not stored[row].keys() & {"passages", "relation"} or stored[row].get("keys")
+            row for row in sketched if "passages" not in stored[row] or stored[row].get("keys")
         ]
         keys = _numbers("".join([stored[row]["keys"] for row in keyed]).replace(" ", ""))
         signatures["keys"][keyed] = keys.reshape(len(keyed), KEYS)

@@ -55,7 +55,8 @@ def without_links(text: str, dropped: list[str]) -> str:
         dropped.append(address)
         return " " + link[0][len(address) :]
 
-    pieces, done = [], 0
+    pieces: list[str] = []
+    done = 0
     for at in sorted(sign.start() for signs in _SIGNS_OF_LINK for sign in signs.finditer(text)):
         if at >= done:
             start = max(done, at - _BEFORE_SIGN)

@@ -15,6 +15,7 @@ from es_simhash.core.filters import all_of, term, with_ids
 from es_simhash.core.format.marks import DEFAULT_TARGET
 from es_simhash.core.jsontext import Json, dumps, loads
 from es_simhash.core.matching.rule import Rule
+from es_simhash.core.overrides import Override, OverrideSet
 from es_simhash.core.query import Plan, limits
 from es_simhash.core.settings import Settings
 from es_simhash.errors import InputError, UnsuitableIndexError
@@ -62,6 +63,27 @@ class EmbeddedStore:
 
     def remove_settings(self) -> None:
         self._query("DELETE FROM settings")
+
+    def overrides(self) -> OverrideSet:
+        has_table = self._query("SELECT 1 FROM sqlite_master WHERE name = 'overrides'")
+        rows = self._query("SELECT json FROM overrides") if has_table else []
+        return OverrideSet(Override.from_json(loads(text)) for (text,) in rows)
+
+    def change_overrides(
+        self, added: Sequence[Override] = (), removed: Sequence[Override] = ()
+    ) -> None:
+        with self._transaction():
+            if added:
+                self._query("CREATE TABLE IF NOT EXISTS overrides (id TEXT PRIMARY KEY, json TEXT)")
+            for override in removed:
+                self._query("DELETE FROM overrides WHERE id = ?", override.id)
+            for override in added:
+                self._query(
+                    "REPLACE INTO overrides VALUES (?, ?)", override.id, dumps(override).decode()
+                )
+
+    def indices(self) -> dict[str, bool]:
+        return {self.name: True}
 
     def require_updatable(self, where: Json) -> None:
         self._require_database()

@@ -56,6 +56,11 @@ class ConcreteIndex:
         is_on = is_default or self.is_on("mapping.exclude_source_vectors")
         return is_on and bool(self.fields_of_type("dense_vector", "sparse_vector", "rank_vectors"))
 
+    @property
+    def is_read_only(self) -> bool:
+        """On purpose, as old indices are. A full disk's block is a fault, and is not meant here."""
+        return self.is_on("blocks.write") or self.is_on("blocks.read_only")
+
     def stored_settings(self, target: str) -> Json | None:
         meta = self.mappings.get("_meta", {})
         inherited = meta.get(INHERITED_KEY, {})

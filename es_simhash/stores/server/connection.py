@@ -232,7 +232,13 @@ def _privilege(what: str) -> str:
     method, _, target = what.partition(" ")
     if "_template" in target:
         return "cluster `manage_index_templates`"
-    needs = {"_bulk": "write", "_refresh": "maintenance", "_search": "read", "_mget": "read"}
+    needs = {
+        "_bulk": "write",
+        "_refresh": "maintenance",
+        "_search": "read",
+        "_msearch": "read",
+        "_mget": "read",
+    }
     for endpoint, privilege in needs.items():
         if f"/{endpoint}" in target:
             return f"`{privilege}`"

@@ -3,7 +3,7 @@
 import warnings
 
 from es_simhash.core.filters import exists
-from es_simhash.core.format.mapping import META_KEY, mapping
+from es_simhash.core.format.mapping import META_KEY, stored_mapping
 from es_simhash.core.jsontext import Json
 from es_simhash.errors import SimhashWarning, StoreError, UnsuitableIndexError
 from es_simhash.stores.server.concrete import ConcreteIndex
@@ -21,7 +21,7 @@ def install(
         layout = _create(connection, layout.name, target, stored)
     for index in layout:
         index.require_room(target)
-    ours = mapping(target, match=stored.get("match"))
+    ours = stored_mapping(target, stored)
     lacking = [
         index
         for index in layout
@@ -64,7 +64,7 @@ def remove_settings(connection: Connection, layout: Layout, target: str) -> None
 
 
 def _create(connection: Connection, name: str, target: str, stored: Json) -> Layout:
-    mappings = mapping(target, match=stored.get("match")) | {"_meta": {META_KEY: {target: stored}}}
+    mappings = stored_mapping(target, stored) | {"_meta": {META_KEY: {target: stored}}}
     try:
         connection.request("PUT", path(name), {"mappings": mappings})
     except StoreError as error:

@@ -1,12 +1,12 @@
 """The document through which exclusive writers take turns."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 
 from es_simhash.core.documents import Version
 from es_simhash.core.jsontext import Json
 from es_simhash.errors import StoreError, UnsuitableIndexError
 from es_simhash.stores.server.connection import Connection, path
+from es_simhash.stores.server.own_indices import create_own_index
 
 TURNS_INDEX = "es-simhash-turns"
 """An index of its own, so that the user's searches and counts never meet the document."""
@@ -21,7 +21,7 @@ class ServerRegister:
         try:
             reply = self._request("GET", path(TURNS_INDEX, "_doc", self.id))
         except UnsuitableIndexError:
-            self._create_index()
+            create_own_index(self.connection, TURNS_INDEX, {"dynamic": False})
         except StoreError as error:
             if error.status != 404:
                 raise
@@ -40,13 +40,6 @@ class ServerRegister:
                 raise
             return None
         return reply["_seq_no"], reply["_primary_term"]
-
-    def _create_index(self) -> None:
-        settings = {"index.hidden": True, "index.auto_expand_replicas": "0-1"}
-        # If this fails, the index is there by now, or the first write creates it or says why not.
-        with suppress(StoreError):
-            body = {"settings": settings, "mappings": {"dynamic": False}}
-            self._request("PUT", path(TURNS_INDEX), body)
 
     def _request(self, method: str, target: str, body: Json | None = None, **params: str) -> Json:
         try:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from es_simhash.core.documents import Address, Change, Outcome, Stored
 from es_simhash.core.filters import with_ids
 from es_simhash.core.jsontext import Json
+from es_simhash.core.overrides import Override, OverrideSet
 from es_simhash.core.settings import Settings
 from es_simhash.errors import StoreError, UnsuitableIndexError
 from es_simhash.stores.protocol import Background, Turn
@@ -14,6 +15,7 @@ from es_simhash.stores.server.connection import Connection, path
 from es_simhash.stores.server.joins import join_parents
 from es_simhash.stores.server.layout import Layout
 from es_simhash.stores.server.multisearch import search_all
+from es_simhash.stores.server.overrides import ServerOverrides
 from es_simhash.stores.server.register import ServerRegister
 from es_simhash.stores.server.safeguards import Safeguards
 from es_simhash.stores.server.searching import Searcher
@@ -54,6 +56,19 @@ class ServerStore(Searcher):
 
     def remove_settings(self) -> None:
         self._live.remove_settings()
+
+    def overrides(self) -> OverrideSet:
+        kept = self._kept_overrides()
+        return kept.read() if kept else OverrideSet()
+
+    def change_overrides(
+        self, added: Sequence[Override] = (), removed: Sequence[Override] = ()
+    ) -> None:
+        if (added or removed) and (kept := self._kept_overrides()):
+            kept.change(added, removed)
+
+    def indices(self) -> dict[str, bool]:
+        return {index.name: not index.is_read_only for index in self._layout}
 
     def require_updatable(self, where: Json) -> None:
         layout = self._live.read()
@@ -110,6 +125,10 @@ class ServerStore(Searcher):
     def covers(self, index: str) -> bool:
         """Whether a document written to that index is one of this store's."""
         return index == self.name or index in self._layout.indices
+
+    def _kept_overrides(self) -> ServerOverrides | None:
+        key = (self._live.read().stored_settings(self.target) or {}).get("overrides")
+        return ServerOverrides(self._connection, key) if key else None
 
     def _placed(self, changes: Sequence[Change]) -> list[Change | None]:
         """Each change with an index that can take it, or None if it is not to be sent."""

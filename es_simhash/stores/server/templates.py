@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
 
-from es_simhash.core.format.mapping import mapping
+from es_simhash.core.format.mapping import stored_mapping
 from es_simhash.core.jsontext import Json
 from es_simhash.errors import SimhashWarning, StoreError
 from es_simhash.stores.server.concrete import INHERITED_KEY
@@ -30,7 +30,7 @@ def extend_templates(connection: Connection, layout: Layout, target: str, stored
     name = _template_name(layout, target)
     # Other indices may share the template, so the settings say whose they are.
     heirs = {owner: {target: stored} for owner in rolling.values()}
-    ours = mapping(target, match=stored.get("match")) | {"_meta": {INHERITED_KEY: heirs}}
+    ours = stored_mapping(target, stored) | {"_meta": {INHERITED_KEY: heirs}}
     with _if_possible(_MAPPED_LATE):
         templates = _index_templates(connection)
         members = defaultdict(list)

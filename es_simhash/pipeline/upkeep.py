@@ -1,0 +1,126 @@
+"""What a batch can set off: a story that needs a keeper, a better keeper, or an override."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+from es_simhash.core.documents import Address, Document, Stored
+from es_simhash.core.format.marks import read_signatures
+from es_simhash.core.matching.rule import DEFAULT_SIMILARITY
+from es_simhash.core.matching.table import matching_pairs
+from es_simhash.core.overrides import OverrideSet
+from es_simhash.core.preference import is_preferred
+from es_simhash.core.settings import Settings
+from es_simhash.pipeline.overruling import enforce, merge
+from es_simhash.pipeline.recent import Recent
+from es_simhash.pipeline.regrouping import Regrouping, marks_of
+from es_simhash.pipeline.settling import Result
+from es_simhash.pipeline.takeover import Takeover, best, contest, hand_over
+from es_simhash.stores.protocol import Store
+
+_SURVIVORS_READ = 100
+
+Judged = tuple[Document, Result]
+
+
+def is_needed(store: Store, settings: Settings, overrides: OverrideSet) -> bool:
+    """Behind an alias or a pattern, retention deletes keepers as a matter of course."""
+    return bool(settings.prefer or overrides or store.name not in store.indices())
+
+
+def follow_up(
+    regrouping: Regrouping,
+    overrides: OverrideSet,
+    judged: list[Judged],
+    found: list[Stored],
+    recent: Recent,
+) -> list[Result]:
+    """The batch's results, with the verdicts that the documents have at the end."""
+    last = {result.address: at for at, (_, result) in enumerate(judged) if result.marks}
+    latest = [judged[at] for at in last.values()]
+    _rejoin(regrouping, overrides, [result for _, result in latest if _is_new_keeper(result)])
+    if regrouping.settings.prefer:
+        duplicates = [(d, result) for d, result in latest if result.verdict.duplicate_of]
+        names = {result.verdict.duplicate_of or "" for _, result in duplicates}
+        named = [stored for stored in found if stored.address.id in names]
+        named += [stored for id in names for stored in recent.with_id(id).values()]
+        _challenge(regrouping, overrides, duplicates, named)
+    enforce(regrouping, overrides, [address.id for address in (*last, *regrouping.results)])
+    results = [result for _, result in judged]
+    for address, result in regrouping.results.items():
+        if address in last:
+            results[last[address]] = result
+    return results
+
+
+def _is_new_keeper(result: Result) -> bool:
+    return result.is_written and result.verdict.status == "unique"
+
+
+def _rejoin(regrouping: Regrouping, overrides: OverrideSet, new_keepers: list[Result]) -> None:
+    """A new keeper may belong to a story whose keeper is gone, or that an editor merged."""
+    if not (copies := _copies_among_duplicates(regrouping, new_keepers)):
+        return
+    groups = {stored.marks["group"] for some in copies.values() for stored in some}
+    keepers = regrouping.keepers(groups)
+    takeovers: dict[str, Takeover] = {}
+    for newcomer in regrouping.read([Stored(address, {}, {}) for address in copies]):
+        group = copies[newcomer.address][0].marks["group"]
+        survivors = [d for d in copies[newcomer.address] if d.marks["group"] == group]
+        standing = [keeper for keeper in keepers[group] if keeper.address not in copies]
+        if standing and any(stored.marks.get("merged") for stored in survivors):
+            merge(regrouping, marks_of(newcomer)["group"], into=standing[0])
+        elif group in takeovers:
+            takeovers[group].deposed.append(newcomer)
+        elif not standing:
+            able = [stored for stored in survivors if regrouping.is_writable(stored.address)]
+            heirs = [*regrouping.read(able[:_SURVIVORS_READ]), newcomer]
+            if any(stored.marks["duplicate_of"] == newcomer.address.id for stored in survivors):
+                heirs.reverse()  # it is their keeper, and was written again
+            heir = best(heirs, regrouping.settings, overrides)
+            takeovers[group] = Takeover(group, heir, [] if heir is newcomer else [newcomer])
+    hand_over(regrouping, list(takeovers.values()), overrides)
+
+
+def _copies_among_duplicates(
+    regrouping: Regrouping, new_keepers: list[Result]
+) -> dict[Address, list[Stored]]:
+    """For each new keeper, the older duplicates that it is a near copy of."""
+    if not new_keepers:
+        return {}
+    rule = regrouping.settings.rule
+    if rule.is_story:  # duplicates hold no passage keys, so the sketch has to find them
+        rule = replace(rule, is_story=False, min_similarity=DEFAULT_SIMILARITY)
+    signatures = read_signatures([result.marks or {} for result in new_keepers])
+    found = regrouping.store.candidates(signatures, rule, regrouping.select.duplicates)
+    duplicates = sorted({d.address: d for d in found}.values(), key=lambda d: d.address[1::-1])
+    pairs = matching_pairs(signatures, read_signatures([d.marks for d in duplicates]), rule)
+    copies = defaultdict(list)
+    for position, row in zip(*(side.tolist() for side in pairs), strict=True):
+        if duplicates[row].address != new_keepers[position].address:
+            copies[new_keepers[position].address].append(duplicates[row])
+    return copies
+
+
+def _challenge(
+    regrouping: Regrouping, overrides: OverrideSet, duplicates: list[Judged], named: list[Stored]
+) -> None:
+    """One read shows that most duplicates are no better than the keeper that they name."""
+    keepers = {
+        marks_of(keeper)["group"]: keeper
+        for keeper in regrouping.read(named)
+        if not marks_of(keeper)["duplicate"]
+    }
+    challengers: defaultdict[str, list[Document]] = defaultdict(list)
+    stored = []
+    for document, result in duplicates:
+        marks = result.marks or {}
+        keeper = keepers.get(marks["group"])
+        if keeper is None or is_preferred(document, keeper, regrouping.settings):
+            if result.verdict.skipped:
+                challengers[marks["group"]].append(replace(document, mode="tag"))
+            elif not marks.get("merged"):
+                stored.append(Stored(result.address, {}, {}))
+    for document in regrouping.read(stored):
+        challengers[marks_of(document)["group"]].append(document)
+    if challengers:
+        contest(regrouping, challengers, overrides)
