@@ -55,14 +55,17 @@ def _table() -> _Table:
 def fold(texts: Sequence[str], *, capitals: bool = False) -> Folded:
     """Fold many texts at once."""
     if not is_long(max(texts, key=len, default="")):
-        return _fold(texts)
-    space = _fold([""]).entries
-    parts = [[*(_fold([piece]).entries[:-1] for piece in slices(text)), space] for text in texts]
+        return _fold(texts, capitals)
+    space = _fold([""], capitals).entries
+    parts = [
+        [*(_fold([piece], capitals).entries[:-1] for piece in slices(text)), space]
+        for text in texts
+    ]
     lengths = (sum(map(len, own)) for own in parts)
     return Folded(np.concatenate([part for own in parts for part in own]), bounds_of(lengths))
 
 
-def _fold(texts: Sequence[str]) -> Folded:
+def _fold(texts: Sequence[str], capitals: bool) -> Folded:
     joined = " ".join([*texts, ""])
     if joined.isascii():
         codes: Array = np.frombuffer(joined.encode("ascii"), np.uint8)
