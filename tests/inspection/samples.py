@@ -9,6 +9,13 @@ from tests.texts import excerpt, repost, story
 ROOT = Path(__file__).parents[2]
 NEWS_FILE = ROOT / "examples" / "news.jsonl"
 NEWS = [json.loads(line) for line in NEWS_FILE.read_text(encoding="utf-8").splitlines()]
+STORIES_FILE = ROOT / "examples" / "stories.jsonl"
+STORIES = [json.loads(line) for line in STORIES_FILE.read_text(encoding="utf-8").splitlines()]
+RELATIONS = {
+    "bridge-copy": ("bridge", "copy"),
+    "bridge-cut": ("bridge", "shorter"),
+    "metro-update": ("metro", "longer"),
+}
 
 
 def stories(copies):

@@ -1,0 +1,15 @@
+"""examples/stories.jsonl shows what the manual says that it shows."""
+
+from es_simhash import dedup
+from tests.inspection.samples import RELATIONS, STORIES
+
+
+def test_the_story_rule_finds_each_relation_and_keeps_the_template_apart():
+    verdicts = list(dedup(STORIES, match="story"))
+    assert {v.id: (v.duplicate_of, v.relation) for v in verdicts if v.duplicate_of} == RELATIONS
+    assert [v.status for v in verdicts if v.id.startswith("dividend")] == ["unique", "unique"]
+
+
+def test_the_default_rule_misses_the_cut_copy_and_merges_the_template():
+    duplicates = {verdict.id for verdict in dedup(STORIES) if verdict.duplicate_of}
+    assert duplicates == {"bridge-copy", "dividend-harbor"}
