@@ -18,32 +18,36 @@ def discarded(change: Change, item: Json) -> str | None:
     return None
 
 
-def diverted(change: Change, outcome: Outcome, indices: Container[str]) -> str | None:
-    """Why the write went to another document than it was meant for, if it did."""
-    id, index, _ = outcome.address
-    if change.action not in _WHOLE or (outcome.error and not outcome.is_conflict):
-        return None
-    if index != change.address.index and index not in indices:
-        return f"an ingest pipeline sent it to {index!r}; name that index with --index"
-    if id != change.address.id:
-        return f"an ingest pipeline changed its id to {id!r}; give the record that id yourself"
-    return None
+def diverted(
+    changes: Sequence[Change], outcomes: Sequence[Outcome], indices: Container[str]
+) -> dict[int, str]:
+    """The writes that went to another document than they were meant for: position and cause."""
+    causes = {}
+    for at, (change, outcome) in enumerate(zip(changes, outcomes, strict=True)):
+        id, index, _ = outcome.address
+        if change.action not in _WHOLE or (outcome.error and not outcome.is_conflict):
+            continue
+        if index != change.address.index and index not in indices:
+            causes[at] = f"an ingest pipeline sent it to {index!r}; name that index with --index"
+        elif id != change.address.id:
+            causes[at] = f"an ingest pipeline changed its id to {id!r}; give the record that id"
+    return causes
 
 
 def stripped(
     changes: Sequence[Change], outcomes: Sequence[Outcome], indices: Container[str], get_marks: Get
-) -> list[int]:
-    """The positions of the documents that lost marks to a pipeline, which only a reading shows."""
+) -> dict[int, str]:
+    """Likewise for those that lost marks to a pipeline, which only reading them back shows."""
     written = {
         at: outcome.address
         for at, (change, outcome) in enumerate(zip(changes, outcomes, strict=True))
         if change.action in _WHOLE and not outcome.error and outcome.address.index in indices
     }
-    return [
-        at
+    return {
+        at: "an ingest pipeline removed our fields from it; have the pipeline keep them"
         for at, stored in zip(written, get_marks([*written.values()]), strict=True)
         if stored and stored.version == outcomes[at].version and _lacks(stored, changes[at])
-    ]
+    }
 
 
 def _lacks(stored: Stored, change: Change) -> bool:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from concurrent.futures import wait
 from dataclasses import dataclass
-from functools import partial
 
 from es_simhash.core.documents import Address, Change, Outcome, Stored
 from es_simhash.core.jsontext import Json, dumps, loads
@@ -24,7 +23,6 @@ HALVED_FROM = 200
 """So many changes go in two requests at once, as a request gets only one thread for each shard."""
 _REQUEST_BYTES = 10 << 20
 _CONFLICT = "another writer changed it at the same moment; run this again"
-_STRIPPED = "an ingest pipeline removed our fields from it; have the pipeline keep them"
 
 _Lines = dict[int, bytes]
 """The bulk lines of each change, by its position."""
@@ -149,23 +147,14 @@ class Writer:
     def _confirm(self, changes: Sequence[Change], outcomes: list[Outcome]) -> list[Outcome]:
         """Fail the documents that a pipeline has sent elsewhere or robbed of marks."""
         ours = {self.layout.name, *self.layout.indices}
-        if any(map(partial(diverted, indices=ours), changes, outcomes)):
-            ours |= Layout.read(self.connection, self.layout.name).indices.keys()  # a rollover?
-        causes: dict[int, str] = {}
+        if diverted(changes, outcomes, ours):  # or it only went to an index that is new to us
+            ours.update(Layout.read(self.connection, self.layout.name).indices)
+        causes = diverted(changes, outcomes, ours)
         if any(index.pipeline("default") or index.pipeline("final") for index in self.layout):
-            robbed = stripped(changes, outcomes, ours, self.searcher.get_marks)
-            causes = dict.fromkeys(robbed, _STRIPPED)
-        for at, (change, outcome) in enumerate(zip(changes, outcomes, strict=True)):
-            if cause := diverted(change, outcome, ours):
-                causes[at] = cause
+            causes = stripped(changes, outcomes, ours, self.searcher.get_marks) | causes
         # With the marks that they have left, a later search would take them for keepers.
-        self._write(
-            [
-                Change("unmark", outcome.address, version=outcome.version)
-                for outcome in (outcomes[at] for at in causes)
-                if outcome.version and outcome.address.index in ours
-            ]
-        )
+        strays = [outcomes[at] for at in causes if outcomes[at].address.index in ours]
+        self._write([Change("unmark", s.address, version=s.version) for s in strays if s.version])
         return [
             Outcome(changes[at].address, error=causes[at]) if at in causes else outcome
             for at, outcome in enumerate(outcomes)
