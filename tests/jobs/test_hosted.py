@@ -1,4 +1,4 @@
-"""Servers that cannot run here, played by the proxy: Serverless, and OpenSearch's security."""
+"""Played by the proxy: Serverless, licensed features and OpenSearch's security plugin."""
 
 import threading
 
@@ -80,6 +80,18 @@ def test_only_writing_a_document_again_warns_of_inference(
     ):
         with pytest.warns(SimhashWarning, match=r"reruns inference for text\.meaning"):
             job(proxied())
+
+
+@pytest.mark.parametrize("setting", [{"mode": "logsdb"}, {"mapping.source.mode": "SYNTHETIC"}])
+def test_synthetic_source_without_subobjects_is_refused(created, proxy, proxied, setting):
+    def flatten(about):
+        about["mappings"]["subobjects"] = False
+        about["settings"] |= {f"index.{name}": value for name, value in setting.items()}
+
+    edit_descriptions(proxy, created.name, flatten)
+    with pytest.raises(UnsuitableIndexError, match="synthetic `_source` and `subobjects: false`"):
+        proxied().setup()
+    assert created.mappings() == {}
 
 
 def test_opensearch_hides_fields(created, proxy, proxied):

@@ -81,6 +81,7 @@ def licensed(secured):
 def fill(place):
     owner = open_with(place, {"all"}, ["manage_index_templates"])
     list(owner.ingest(document | {"secret": 1} for document in DOCUMENTS))
+    return owner
 
 
 @pytest.mark.parametrize(
@@ -90,13 +91,15 @@ def fill(place):
 def test_nothing_is_rewritten_by_a_role_that_sees_a_part(licensed, tmp_path, limits, is_alias):
     if is_alias:
         licensed.create_rolling()
-    fill(licensed)
+    one = {"ids": {"values": [DOCUMENTS[1]["id"]]}}
+    assert fill(licensed).prune(query=one, confirm=True, backup=tmp_path / "whole").deleted == 1
     index = open_with(licensed, {"all"}, **limits)
     before = licensed.hits()
     for job in (
         index.uninstall,
         index.backfill,
         index.repair,
+        lambda: index.restore(tmp_path / "whole"),
         lambda: index.prune(confirm=True, backup=tmp_path / "partial"),
     ):
         with pytest.raises(UnsuitableIndexError, match="field- or document-level security"):
