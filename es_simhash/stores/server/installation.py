@@ -84,6 +84,9 @@ def _create(connection: Connection, name: str, target: str, stored: Json) -> Lay
 
 
 def _put_mapping(connection: Connection, index: ConcreteIndex, body: Json) -> None:
+    if "subobjects" in index.mappings:
+        # Unless this is repeated, Elasticsearch 8.6 accepts our object and then fails every shard.
+        body = body | {"subobjects": index.mappings["subobjects"]}
     try:
         connection.request("PUT", path(index.name, "_mapping"), body)
     except StoreError as error:
