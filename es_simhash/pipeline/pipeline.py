@@ -142,7 +142,9 @@ class Pipeline:
             if upkeep.is_needed(self.store, settings, overrides):
                 with self.regrouping(settings) as regrouping:
                     judged = list(zip(documents, results, strict=True))
-                    results = upkeep.follow_up(regrouping, overrides, judged, found, recent)
+                    results = upkeep.follow_up(
+                        regrouping, overrides, judged, signatures, found, recent
+                    )
         if turn and turn.was_overrun:
             results = self._after_overrun(results, settings)
         return results, ahead

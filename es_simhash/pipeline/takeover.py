@@ -89,11 +89,17 @@ def _crown(
     An heir that also matches another story's keeper would join two stories, so only an editor may
     choose it.
     """
-    without = {keeper.address for takeover in takeovers for keeper in takeover.deposed}
     chosen = [t for t in takeovers if overrides.promoted_at(t.heir.address.id)]
-    others = [t for t in takeovers if not overrides.promoted_at(t.heir.address.id)]
-    rehearsed = regrouping.rehearse([takeover.heir for takeover in others], without)
-    free = [t for t, r in zip(others, rehearsed, strict=True) if r.verdict.status == "unique"]
+    free = [t for t in takeovers if not overrides.promoted_at(t.heir.address.id)]
+    while True:  # each takeover that is dropped leaves a keeper that the other heirs may match
+        without = {keeper.address for takeover in (*chosen, *free) for keeper in takeover.deposed}
+        rehearsed = regrouping.rehearse([takeover.heir for takeover in free], without)
+        unmatched = [
+            t for t, r in zip(free, rehearsed, strict=True) if r.verdict.status == "unique"
+        ]
+        if len(unmatched) == len(free):
+            break
+        free = unmatched
     regrouping.judge([replace(t.heir, group=t.group) for t in free], without)
     for takeover in chosen:
         regrouping.make_keeper(takeover.heir, takeover.group)

@@ -3,7 +3,9 @@
 from collections import defaultdict
 from dataclasses import replace
 
+from es_simhash.core.arrays import Array
 from es_simhash.core.documents import Address, Document, Stored
+from es_simhash.core.fingerprinting.signatures import SIGNATURE
 from es_simhash.core.format.marks import read_signatures
 from es_simhash.core.matching.rule import DEFAULT_SIMILARITY
 from es_simhash.core.matching.table import matching_pairs
@@ -31,24 +33,29 @@ def follow_up(
     regrouping: Regrouping,
     overrides: OverrideSet,
     judged: list[Judged],
+    signatures: Array,
     found: list[Stored],
     recent: Recent,
 ) -> list[Result]:
     """The batch's results, with the verdicts that the documents have at the end."""
-    last = {result.address: at for at, (_, result) in enumerate(judged) if result.marks}
+    last = {result.address.id: at for at, (_, result) in enumerate(judged) if result.marks}
     latest = [judged[at] for at in last.values()]
-    _rejoin(regrouping, overrides, [result for _, result in latest if _is_new_keeper(result)])
+    new = [at for at in last.values() if _is_new_keeper(judged[at][1])]
+    copies = _copies_among_duplicates(regrouping, [judged[at][1] for at in new], signatures[new])
+    if copies:
+        _rejoin(regrouping, overrides, copies)
     if regrouping.settings.prefer:
         duplicates = [(d, result) for d, result in latest if result.verdict.duplicate_of]
         names = {result.verdict.duplicate_of or "" for _, result in duplicates}
         named = [stored for stored in found if stored.address.id in names]
         named += [stored for id in names for stored in recent.with_id(id).values()]
         _challenge(regrouping, overrides, duplicates, named)
-    enforce(regrouping, overrides, [address.id for address in (*last, *regrouping.results)])
+    enforce(regrouping, overrides, [*last, *(address.id for address in regrouping.results)])
     results = [result for _, result in judged]
     for address, result in regrouping.results.items():
-        if address in last:
-            results[last[address]] = result
+        at = last.get(address.id)
+        if at is not None and results[at].address == address:
+            results[at] = result
     return results
 
 
@@ -56,10 +63,10 @@ def _is_new_keeper(result: Result) -> bool:
     return result.is_written and result.verdict.status == "unique"
 
 
-def _rejoin(regrouping: Regrouping, overrides: OverrideSet, new_keepers: list[Result]) -> None:
+def _rejoin(
+    regrouping: Regrouping, overrides: OverrideSet, copies: dict[Address, list[Stored]]
+) -> None:
     """A new keeper may belong to a story whose keeper is gone, or that an editor merged."""
-    if not (copies := _copies_among_duplicates(regrouping, new_keepers)):
-        return
     groups = {stored.marks["group"] for some in copies.values() for stored in some}
     keepers = regrouping.keepers(groups)
     takeovers: dict[str, Takeover] = {}
@@ -82,7 +89,7 @@ def _rejoin(regrouping: Regrouping, overrides: OverrideSet, new_keepers: list[Re
 
 
 def _copies_among_duplicates(
-    regrouping: Regrouping, new_keepers: list[Result]
+    regrouping: Regrouping, new_keepers: list[Result], signatures: Array
 ) -> dict[Address, list[Stored]]:
     """For each new keeper, the older duplicates that it is a near copy of."""
     if not new_keepers:
@@ -90,7 +97,7 @@ def _copies_among_duplicates(
     rule = regrouping.settings.rule
     if rule.is_story:  # duplicates hold no passage keys, so the sketch has to find them
         rule = replace(rule, is_story=False, min_similarity=DEFAULT_SIMILARITY)
-    signatures = read_signatures([result.marks or {} for result in new_keepers])
+        signatures = signatures[list(SIGNATURE.names or ())].astype(SIGNATURE)
     found = regrouping.store.candidates(signatures, rule, regrouping.select.duplicates)
     duplicates = sorted({d.address: d for d in found}.values(), key=lambda d: d.address[1::-1])
     pairs = matching_pairs(signatures, read_signatures([d.marks for d in duplicates]), rule)
