@@ -139,6 +139,15 @@ def test_an_index_without_subobjects_works_or_says_why_not(server_place):
         assert index.uninstall() == 2
     assert place.documents()["old"] == old
 
+    template = {"index_patterns": [f"{place.name}-*"], "template": body}
+    place.server.request("PUT", f"_index_template/{place.name}", template)
+    new = Index(place.server.url, f"{place.name}-new")
+    if place.server.name == "elasticsearch-8.6":
+        with pytest.raises(UnsuitableIndexError, match="its template has `subobjects: false`"):
+            new.setup()
+    else:
+        assert [v.duplicate_of for v in new.ingest(records(a=story(1), b=repost(1)))] == [None, "a"]
+
 
 @pytest.mark.parametrize("mode", ["columnar", "logsdb_columnar"])
 def test_a_columnar_index_is_refused(server_place, mode):

@@ -75,6 +75,12 @@ def _create(connection: Connection, name: str, target: str, stored: Json) -> Lay
         elif "resource_already_exists" not in str(error):
             raise
     layout = Layout.read(connection, name)
+    for index in layout:
+        if index.mappings.get("subobjects") is False and target in index.fields:
+            raise UnsuitableIndexError(
+                f"index {name!r} cannot take our fields: its template has `subobjects: false`, and "
+                "this server does not flatten objects; delete the new index, and use another name"
+            )
     if layout.stored_settings(target) not in (None, stored):
         raise UnsuitableIndexError(
             f"index {name!r} has just been created with other settings, by another process or by "
