@@ -199,11 +199,12 @@ class Pipeline:
             with self.turn() as turn:
                 self.refresh()
                 late.judge_again(self._recent_writes(settings), self._write)
-                with self.regrouping(settings) as regrouping:
-                    enforce(regrouping, self._overrides, [address.id for address in late.results])
-                    late.results |= regrouping.results
             if turn and turn.was_overrun:
                 late.is_settled = False
+        if self._overrides:  # only now, or the rule and an override would undo each other for ever
+            with self.turn(), self.regrouping(settings) as regrouping:
+                enforce(regrouping, self._overrides, [address.id for address in late.results])
+                late.results |= regrouping.results
         return [late.results[r.address] if r.is_written else r for r in results]
 
     @contextmanager

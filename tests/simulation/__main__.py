@@ -7,8 +7,9 @@ import time
 from collections import Counter, defaultdict
 
 from es_simhash.core.documents import Change, Outcome, Stored
+from tests.simulation.living import LivingWorld, draw_living
 from tests.simulation.plan import draw
-from tests.simulation.simulation import simulate
+from tests.simulation.simulation import World, simulate
 
 
 def main():
@@ -17,17 +18,20 @@ def main():
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--settings", type=json.loads, help="keywords for Index, as JSON")
     parser.add_argument("--show", type=int, metavar="SEED", help="print one schedule's requests")
+    parser.add_argument("--living", action="store_true", help="takeovers, an editor and retention")
     options = parser.parse_args()
+    drawn, kind = (draw_living, LivingWorld) if options.living else (draw, World)
     if options.show is not None:
-        return show(draw(options.show, options.settings))
-    return survey(range(options.first, options.first + options.schedules), options.settings)
+        return show(drawn(options.show, options.settings), kind)
+    seeds = range(options.first, options.first + options.schedules)
+    return survey(seeds, lambda seed: simulate(drawn(seed, options.settings), kind))
 
 
-def survey(seeds, settings):
+def survey(seeds, run):
     fired, mended, broken = Counter(), Counter(), defaultdict(list)
     began = time.process_time()
     for seed in seeds:
-        report = simulate(draw(seed, settings))
+        report = run(seed)
         fired += report.fired
         mended.update({breach.excuse for breach in report.mended})
         for invariant in {breach.invariant for breach in report.broken}:
@@ -46,8 +50,8 @@ def _table(title, counts):
     print("\n".join(f"{n:9,}  {name}" for name, n in sorted(counts.items())) or "     none")
 
 
-def show(plan):
-    report = simulate(plan)
+def show(plan, kind):
+    report = simulate(plan, kind)
     print(plan)
     for call in report.log:
         if call.name not in ("read", "settings", "install", "count"):

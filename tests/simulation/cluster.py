@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from es_simhash.core.documents import Address, Outcome, Stored
 from es_simhash.core.filters import all_of, any_of, exists, term, with_ids
+from es_simhash.core.overrides import OverrideSet
 from es_simhash.core.records import values_at
 from es_simhash.stores.server.writing import _is_applied
 
@@ -36,6 +37,8 @@ class Cluster:
         self._scheduler = scheduler
         self._searchable = [{} for _ in range(shards)]
         self._settings = None
+        self._overrides = {}
+        self.has_retention = False
         self._versions = ((number, 1) for number in count(1))
 
     def call(self, name, *arguments):
@@ -50,6 +53,13 @@ class Cluster:
 
     def install(self, settings):
         self._settings = settings
+
+    def overrides(self):
+        return OverrideSet(self._overrides.values())
+
+    def change_overrides(self, added, removed):
+        kept = {id: one for id, one in self._overrides.items() if one not in removed}
+        self._overrides = kept | {one.id: one for one in added}
 
     def refresh(self):
         for shard in range(self.shards):

@@ -23,28 +23,28 @@ class Breach(NamedTuple):
 
 
 def breaches(world):
-    if mishaps := _mishaps(world.scheduler):
-        return mishaps
-    end = _End(world)
+    if found := mishaps(world.scheduler):
+        return found
+    end = End(world)
     return [*end.verdicts(), *end.stories(), *end.fields(), *end.orphans(), *end.double_keepers()]
 
 
 def breaches_after_repair(world):
-    if mishaps := _mishaps(world.scheduler):
-        return mishaps
-    end = _End(world)
+    if found := mishaps(world.scheduler):
+        return found
+    end = End(world)
     unjudged = [Breach("one verdict", id) for id in end.documents if id not in end.judged]
     found = [*unjudged, *end.stories(), *end.fields(), *end.orphans(), *end.double_keepers()]
     return [Breach(breach.invariant, f"after repair, {breach.detail}") for breach in found]
 
 
-def _mishaps(scheduler):
+def mishaps(scheduler):
     if scheduler.got_stuck:
         return [Breach("every writer ends", "they wait for each other, or go round in circles")]
     return [Breach("no writer crashes", crash) for crash in scheduler.crashes]
 
 
-class _End:
+class End:
     def __init__(self, world):
         self.world, self.plan = world, world.plan
         self.documents, self.settings = world.cluster.documents, world.cluster.settings()
@@ -86,7 +86,7 @@ class _End:
     def stories(self):
         """What was left out is a copy of a stored document, unless the user replaced that."""
         for record, verdict in self.answered:
-            if verdict.skipped and not self._was_rewritten(verdict.duplicate_of):
+            if verdict.skipped and not self.was_rewritten(verdict.duplicate_of):
                 keeper = self.documents.get(verdict.duplicate_of)
                 if not keeper or not self._match(record, keeper.source):
                     yield Breach("no story is lost", f"{verdict.id} was skipped for nothing")
@@ -111,7 +111,7 @@ class _End:
                 or keeper.marks["group"] != stored.marks["group"]
                 or not self._match(stored.source, keeper.source)
             ):
-                excuse = REWRITTEN if self._was_rewritten(name) else self.abandoned
+                excuse = REWRITTEN if self.was_rewritten(name) else self.abandoned
                 yield Breach("none lacks a keeper", f"{id} names {name}", excuse)
 
     def double_keepers(self):
@@ -122,7 +122,7 @@ class _End:
                 detail = f"{one.address.id} and {other.address.id}"
                 yield Breach("no two keepers match", detail, RACED if has_raced else self.abandoned)
 
-    def _was_rewritten(self, id):
+    def was_rewritten(self, id):
         return len({record["text"] for record in self.given[id] if not is_rejected(record)}) > 1
 
     def _match(self, one, other):

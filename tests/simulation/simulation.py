@@ -26,8 +26,8 @@ class Report:
     log: list
 
 
-def simulate(plan):
-    world = World(plan)
+def simulate(plan, kind=None):
+    world = (kind or World)(plan)
     with (
         standing_in(world.scheduler, world.rng, plan.constants),
         patch("es_simhash.index._open_store", lambda store, *_: store),
@@ -35,11 +35,11 @@ def simulate(plan):
     ):
         warnings.simplefilter("ignore", SimhashWarning)
         world.write()
-        found = invariants.breaches(world)
+        found = world.breaches()
         broken = [breach for breach in found if not breach.excuse]
         if found and not broken:
             world.repair()
-            broken = invariants.breaches_after_repair(world)
+            broken = world.breaches_after_repair()
     return Report(broken, [] if broken else found, +world.network.fired, world.cluster.log)
 
 
@@ -61,6 +61,12 @@ class World:
         for number, its_jobs in enumerate(self.plan.writers):
             self._start(f"writer {number}", its_jobs)
         self.scheduler.run()
+
+    def breaches(self):
+        return invariants.breaches(self)
+
+    def breaches_after_repair(self):
+        return invariants.breaches_after_repair(self)
 
     def repair(self):
         self.network.calm()

@@ -4,7 +4,6 @@ from contextlib import contextmanager
 from functools import partial
 from types import SimpleNamespace
 
-from es_simhash.core.overrides import OverrideSet
 from es_simhash.stores.server.turns import Turns
 from tests.simulation.cluster import INDEX, TARGET
 
@@ -27,10 +26,13 @@ class ModelStore:
         self._request("install", settings)
 
     def overrides(self):
-        return OverrideSet()
+        return self._cluster.overrides()
+
+    def change_overrides(self, added=(), removed=()):
+        self._request("change_overrides", added, removed)
 
     def indices(self):
-        return {INDEX: True}
+        return {"behind-an-alias" if self._cluster.has_retention else INDEX: True}
 
     def require_installed(self):
         assert self.settings()

@@ -14,6 +14,7 @@ from es_simhash.pipeline.settling import Settling
 from es_simhash.stores.server import turns
 from tests.simulation import invariants
 from tests.simulation.cluster import Cluster
+from tests.simulation.living import LivingWorld, draw_living
 from tests.simulation.network import FAULTS
 from tests.simulation.plan import Job, Weather, draw
 from tests.simulation.replay import replay
@@ -38,6 +39,13 @@ def test_no_schedule_breaks_an_invariant():
 
 def test_nor_does_one_under_the_story_rule():
     assert [seed for seed in range(25) if simulate(draw(seed, {"match": "story"})).broken] == []
+
+
+def test_nor_does_one_with_takeovers_an_editor_and_retention():
+    reports = [simulate(draw_living(seed), LivingWorld) for seed in range(100)]
+    assert [seed for seed, report in enumerate(reports) if report.broken] == []
+    fired = {event for report in reports for event in report.fired}
+    assert fired >= {"keeper deleted", "separate", "merge", "promote"}
 
 
 def test_repair_mends_what_a_late_writer_that_was_killed_left_behind():
