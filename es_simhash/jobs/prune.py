@@ -162,7 +162,8 @@ class _Pruning:
         )
 
     def _share_own_prose(self, duplicate: Stored, keeper: Stored) -> bool:
-        if self._settings.fingerprint_field:
+        # The story rule has read the prose already, and a ready fingerprint has none.
+        if self._settings.match or self._settings.fingerprint_field:
             return True
         fields = self._settings.fields
         return share_own_prose(text_of(duplicate.source, fields), text_of(keeper.source, fields))

@@ -160,6 +160,17 @@ def test_a_match_that_rests_on_no_prose_of_their_own_is_spared(place, backup, ki
     assert set(place.documents()) == {"one", "other"}
 
 
+def test_the_story_rule_gives_up_a_cut_copy_and_keeps_an_update(place, backup):
+    index, words = place.open(match="story"), story(2, words=300).split()
+    texts = {"first": words[:200], "cut": words[:100], "update": words}
+    link = f" https://example.com/?token={LOGO[:400]}"
+    verdicts = index.ingest(records(**{id: " ".join(text) + link for id, text in texts.items()}))
+    assert [verdict.relation for verdict in verdicts] == [None, "shorter", "longer"]
+    summary = index.prune(confirm=True, backup=backup, include_different_figures=True)
+    assert (summary.deleted, summary.longer) == (1, 1)
+    assert set(place.documents()) == {"first", "update"}
+
+
 def test_ready_fingerprints_are_taken_at_their_word(place, backup):
     index = place.open(fingerprint_field="hash")
     value = fingerprint(story(1)).hex
