@@ -9,7 +9,8 @@ from es_simhash.core.format.marks import basis, same_basis
 from es_simhash.core.jsontext import Json
 from es_simhash.core.settings import Settings
 from es_simhash.errors import IncompleteSearchError, InputError, StoreError
-from es_simhash.pipeline.batches import DEFAULT_BATCH_SIZE, batched, weight
+from es_simhash.jobs.rereading import in_batches, reread
+from es_simhash.pipeline.batches import DEFAULT_BATCH_SIZE, batched
 from es_simhash.stores.protocol import Order, Store
 
 OnProgress = Callable[[int, int], None]
@@ -28,12 +29,22 @@ def pages(
     """The documents as of now, a batch at a time."""
     store.refresh()
     done, total = 0, store.count(where) if on_progress else 0
-    with closing(store.scan(where, fields, order)) as documents:
-        for page in batched(documents, DEFAULT_BATCH_SIZE, lambda stored: weight(stored.source)):
-            yield page
+    with closing(store.scan(where, [], order)) as documents:
+        for page in batched(documents, DEFAULT_BATCH_SIZE, lambda _: 0):
+            if fields is not None and not fields:
+                yield page
+            else:  # a scan cannot shrink its pages when it comes to large documents
+                yield from in_batches(_with_sources(store, page))
             done += len(page)
             if on_progress:
                 on_progress(done, max(done, total))
+
+
+def _with_sources(store: Store, page: list[Stored]) -> Iterator[Stored]:
+    """Leaves out any that has been deleted, replaced or judged anew since the scan."""
+    for scanned, now in zip(page, reread(store, [d.address for d in page]), strict=True):
+        if now and now.marks == scanned.marks:
+            yield now
 
 
 def settles(one_pass: Callable[[], bool], passes: int = PASSES) -> bool:

@@ -9,7 +9,7 @@ from threading import Event
 from typing import Any
 
 from es_simhash.core.documents import Address
-from es_simhash.core.jsontext import Json
+from es_simhash.core.jsontext import Json, dumps
 from es_simhash.core.matching.matches import require_complete
 from es_simhash.errors import IncompleteSearchError, SimhashError, SimhashWarning, StoreError
 from es_simhash.stores.server.connection import Connection, path, reason_of, refusal
@@ -18,6 +18,8 @@ _KEEP_ALIVE = "10m"
 _TRIES = 3
 _FIRST_PAGE = 2000
 """Most searches fit, and a server sets memory aside for the whole page."""
+_SAMPLE = 16
+_PAGE_BYTES = 16 << 20
 _LINGERING = (
     f"the server refuses to clear a scroll, so each long scan stays open for {_KEEP_ALIVE}, and a "
     "node allows 500; on OpenSearch, grant the cluster permission `indices:data/read/scroll/clear`"
@@ -82,6 +84,8 @@ class Reader:
     def scroll(self, body: Json, page_size: int) -> Generator[Json, None, None]:
         """Scroll is the one way to page that every server and version shares."""
         page = body | {"size": min(page_size, self.window), "track_total_hits": True}
+        if page["size"] > _SAMPLE and _has_users_fields(body):
+            page["size"] = min(page["size"], self._hits_that_fit(body))
         if self.scrolls_linger.is_set():
             found = self.search(page)["hits"]
             if len(found["hits"]) == found["total"]["value"]:
@@ -125,6 +129,11 @@ class Reader:
                 break
         raise StoreError(f"could not read a document ({reason_of(failures[0])}); run this again")
 
+    def _hits_that_fit(self, body: Json) -> int:
+        """A scroll keeps the size of its first page, so see first how large the documents are."""
+        sample = self.search(self.first_page(body, _SAMPLE))["hits"]["hits"]
+        return max(1, _PAGE_BYTES // max((len(dumps(hit)) for hit in sample), default=1))
+
     def _next_page(self, cursor: str | None) -> Json:
         # Never repeated by us: the cursor may have moved on, which would skip a page.
         once = replace(self.connection, retry_for=0)
@@ -151,3 +160,9 @@ class Reader:
             if is_refusal and not self.scrolls_linger.is_set():
                 self.scrolls_linger.set()
                 warnings.warn(_LINGERING, SimhashWarning, stacklevel=2)
+
+
+def _has_users_fields(body: Json) -> bool:
+    """A search for marks alone names one field, the target."""
+    source = body.get("_source", True)
+    return len(source) > 1 if isinstance(source, list) else bool(source)
