@@ -63,7 +63,11 @@ def dedup(
     resolved = resolve(chosen_settings(**settings))
     job = Dedup(resolved, id_field, Batching(**batching))
     references = read_records(
-        against, fields=resolved.source_fields, optional_fields=[id_field], **reading
+        against,
+        fields=resolved.source_fields,
+        time_field=resolved.time_field,
+        optional_fields=[id_field],
+        **reading,
     )
     account, left_out = Account(as_json), Summary()
     groups = None if as_json or output else _Groups(has_references=bool(against))
