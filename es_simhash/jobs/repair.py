@@ -75,20 +75,25 @@ class Repair:
         return [stored for stored in page if not is_as_judged(stored, self._settings)]
 
     def _double_keepers(self, page: list[Stored]) -> list[Stored]:
-        """Of keepers that match each other, the first in the scan stands, or a read-only one."""
-        is_writable, beaten = self._store.indices(), []
+        """Of keepers that match each other, the first in the scan stands, or an immovable one."""
+        beaten = []
         page = [stored for stored in page if not self._overrides.sets_apart(stored.address.id)]
         found = matching_keepers(self._store, self._settings, page)
         for stored, matches in zip(page, found, strict=True):
             if any(
-                stored.address in self._standing.get(other, ())
-                or not (is_writable.get(other.index, True) or self._overrides.sets_apart(other.id))
+                stored.address in self._standing.get(other, ()) or self._is_immovable(other)
                 for other in matches
             ):
                 beaten.append(stored)
             elif matches:
                 self._standing[stored.address] = matches
         return beaten
+
+    def _is_immovable(self, keeper: Address) -> bool:
+        """Promoted or read-only, so its copies yield to it, unless an editor separated it."""
+        is_sealed = not self._store.indices().get(keeper.index, True)
+        is_fixed = is_sealed or bool(self._overrides.on(keeper.id, "promote"))
+        return is_fixed and not self._overrides.on(keeper.id, "separate")
 
     def _orphans(self, page: list[Stored]) -> list[Stored]:
         """With them go the members that still name a former keeper, but for merged ones."""
