@@ -22,12 +22,14 @@ from es_simhash.core.query import Plan
 from es_simhash.core.settings import Settings, chosen_settings, resolve
 from es_simhash.core.verdicts import Summary, Verdict
 from es_simhash.errors import SimhashWarning, UnsuitableIndexError, UsageError
+from es_simhash.inspection.agreement import Decided
 from es_simhash.inspection.evidence import Group
 from es_simhash.inspection.groups import Groups
 from es_simhash.inspection.kibana.fitting import dashboard_for
 from es_simhash.inspection.kibana.objects import Dashboard, Product
 from es_simhash.inspection.report import DEFAULT_GROUPS, DEFAULT_PAIRS, Report, report_on_store
-from es_simhash.inspection.status import Status, status
+from es_simhash.inspection.shown import Show, field_names, with_only
+from es_simhash.inspection.status import DEFAULT_SAMPLE, Status, status
 from es_simhash.inspection.tune import Tuner, Tuning
 from es_simhash.jobs import annotate, ingest, prune, uninstall
 from es_simhash.jobs.backfill import Backfill, Listeners, Selection, require_safe
@@ -184,17 +186,21 @@ class Index:
         with_source: bool = False,
         plan: Plan | None = None,
         allow_partial: bool = False,
+        show: Show = (),
     ) -> list[Match]:
         """Every match of a text, a `Fingerprint` or the document with this `id`, closest first.
 
         `filter` is a query of your own that matches must meet. `plan` forces "bands" or "blocks",
         which give the same answer. `allow_partial` searches although some documents have another
         recipe. A search that could have missed a match raises `IncompleteSearchError`.
+        A match's `source` is the whole document `with_source`, or else has the fields in `show`.
         """
         if limit is not None and limit < 0:
             raise UsageError(f"limit is 0 or more, not {limit}")
         criteria = Criteria(max_distance, min_similarity, same_figures, filter, plan, allow_partial)
         matches = self._finder.run(self._search(query, id, criteria))[0][:limit]
+        if show and not with_source:
+            return with_only(field_names(show), self._finder.with_sources(matches))
         return self._finder.with_sources(matches) if with_source else matches
 
     def find_many(
@@ -322,17 +328,31 @@ class Index:
         with self._changing():
             return uninstall.uninstall(self._store, on_progress)
 
-    def status(self, *, on_progress: OnProgress | None = None) -> Status:
-        """Totals, the largest groups, and each problem with the command that mends it."""
-        self._pipeline.show_writes()
-        return status(self._store, self.settings, on_progress)
+    def status(
+        self, *, on_progress: OnProgress | None = None, sample: int = DEFAULT_SAMPLE
+    ) -> Status:
+        """Totals, the largest groups, and each problem with the command that mends it.
 
-    def groups(self, *, limit: int | None = None, members: int | None = None) -> Iterator[Group]:
+        Double keepers and edited texts are estimated from a `sample` of so many documents.
+        """
+        self._pipeline.show_writes()
+        return status(self._store, self.settings, on_progress, sample)
+
+    def groups(
+        self, *, limit: int | None = None, members: int | None = None, show: Show = ()
+    ) -> Iterator[Group]:
         """The groups that have duplicates, largest first, each with up to `members` of them."""
-        return Groups(self._store, self._stored_settings()).listed(limit, members)
+        return Groups(self._store, self._stored_settings(), field_names(show)).listed(
+            limit, members
+        )
 
     def tune(
-        self, *, query: Json | None = None, on_progress: OnProgress | None = None, **amounts: int
+        self,
+        *,
+        query: Json | None = None,
+        on_progress: OnProgress | None = None,
+        overrides: Decided | None = None,
+        **amounts: int,
     ) -> Tuning:
         """`es_simhash.tune` for this index, whose stored settings this object's may contradict.
 
@@ -340,11 +360,15 @@ class Index:
         """
         settings = resolve(self._chosen, self._store.settings(), change=True)
         self._pipeline.show_writes()
-        return Tuner(settings, **amounts).on_store(self._store, query, on_progress)
+        return Tuner(settings, overrides=overrides, **amounts).on_store(
+            self._store, query, on_progress
+        )
 
-    def report(self, *, groups: int = DEFAULT_GROUPS, pairs: int = DEFAULT_PAIRS) -> Report:
+    def report(
+        self, *, groups: int = DEFAULT_GROUPS, pairs: int = DEFAULT_PAIRS, show: Show = ()
+    ) -> Report:
         """The stored verdicts, to `.save("report.html")`."""
-        return report_on_store(self._store, self._stored_settings(), groups, pairs)
+        return report_on_store(self._store, self._stored_settings(), groups, pairs, show)
 
     def kibana(
         self,
@@ -352,9 +376,12 @@ class Index:
         time_field: str | None = None,
         product: Product = "kibana",
         space: str | None = None,
+        show: Show = (),
     ) -> Dashboard:
         """A dashboard for this index, to write with `.ndjson()` or to `.install(url)`."""
-        return dashboard_for(self._server("kibana"), self.settings, time_field, product, space)
+        return dashboard_for(
+            self._server("kibana"), self.settings, time_field, product, space, show
+        )
 
     def search(
         self,

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import click
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from es_simhash.core.matching.comparison import Passage
 
 _CONTEXT_CHARACTERS = 24
+_RELATIONS = {"copy": "B is a copy", "shorter": "B is shorter", "longer": "B is longer"}
 _ODD_SPACING = re.compile(r"\s{2,}|[^\S ]")
 
 
@@ -38,6 +40,9 @@ def compare(
 ) -> None:
     """Show how close two texts are, and where they differ."""
     from es_simhash import compare
+    from es_simhash.core.matching.comparison import passages
+    from es_simhash.core.settings import chosen_settings, resolve
+    from es_simhash.inspection.evidence import only_prose, reads_prose
 
     if files:
         a, b = read_text(a, encoding), read_text(b, encoding)
@@ -46,7 +51,10 @@ def compare(
     if not files and os.path.isfile(a) and os.path.isfile(b):  # noqa: PTH113
         terminal.note("warning: comparing the names; add --files to compare what the files hold")
     result = compare(a, b, **settings, **rule)
+    if reads_prose(resolve(chosen_settings(**settings))):
+        result = replace(result, passages=passages(only_prose(a), only_prose(b)))
     if as_json:
+        story = {"relation": result.relation, "reasons": result.reasons} if result.reasons else {}
         terminal.json_line(
             {
                 "distance": result.distance,
@@ -58,11 +66,19 @@ def compare(
                     {"a": passage.a, "b": passage.b, "figures_differ": passage.figures_differ}
                     for passage in result.differences
                 ],
+                **story,
             }
         )
         return
-    how = terminal.closeness(result.distance, result.similarity, result.figures_differ)
+    how = terminal.closeness(
+        result.distance,
+        result.similarity,
+        result.figures_differ,
+        result.relation and _RELATIONS[result.relation],
+    )
     click.echo(f"{'duplicates' if result.duplicate else 'not duplicates'}: {how}")
+    for reason in result.reasons:
+        click.echo(f"  {reason}")
     click.echo(f"fingerprints {result.fingerprint_a} and {result.fingerprint_b}")
     if result.differences:
         click.echo()

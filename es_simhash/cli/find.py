@@ -11,7 +11,12 @@ from es_simhash.core.jsontext import Json
 from es_simhash.errors import InputError, UsageError
 from es_simhash.files import read_text
 
-_JSON_KEYS = ("id", "index", "distance", "similarity", "figures_differ", "routing")
+_JSON_KEYS = ("id", "index", "distance", "similarity", "figures_differ", "routing", "relation")
+_RELATIONS: dict[str | None, str] = {
+    "copy": "yours is a copy",
+    "shorter": "yours is shorter",
+    "longer": "yours is longer",
+}
 
 
 @click.command()
@@ -28,6 +33,7 @@ _JSON_KEYS = ("id", "index", "distance", "similarity", "figures_differ", "routin
 @click.option("--plan", type=click.Choice(["bands", "blocks"]), help="Force one kind of query.")
 @click.option("--allow-partial", is_flag=True, help="Search although some have another recipe.")
 @click.option("--explain", is_flag=True, help="Print the request, ready for Kibana's console.")
+@options.show_option
 @options.place_options
 @options.text_options
 @options.rule_options
@@ -41,6 +47,7 @@ def find(
     plan: str | None,
     allow_partial: bool,
     explain: bool,
+    show: tuple[str, ...],
     place: Options,
     settings: Options,
     rule: Options,
@@ -52,6 +59,8 @@ def find(
     """
     from es_simhash import Fingerprint
     from es_simhash.core.content import text_of
+    from es_simhash.inspection.evidence import as_read
+    from es_simhash.inspection.shown import shown_texts, warn_of_absent
 
     if [text, id, fingerprint].count(None) != 2:
         raise UsageError("give exactly one of TEXT, --id and --fingerprint")
@@ -77,14 +86,19 @@ def find(
             click.echo(f"POST {path}")
             terminal.json_block(body)
         return
-    matches = index.find(query, limit=limit, with_source=not as_json, **criteria)
-    fields = () if as_json else index.settings.fields
-    for match in matches:
-        if as_json:
-            terminal.json_line({key: getattr(match, key) for key in _JSON_KEYS})
+    matches = index.find(query, limit=limit, with_source=bool(show) or not as_json, **criteria)
+    shown = [shown_texts(match.source or {}, show) for match in matches]
+    warn_of_absent(show, shown)
+    stored = None if as_json else index.settings
+    for match, fields in zip(matches, shown, strict=True):
+        if stored is None:
+            line = {key: getattr(match, key) for key in _JSON_KEYS}
+            terminal.json_line(line | {"fields": fields} if show else line)
             continue
-        how = terminal.closeness(match.distance, match.similarity, match.figures_differ)
+        relation = _RELATIONS.get(match.relation)
+        how = terminal.closeness(match.distance, match.similarity, match.figures_differ, relation)
         click.echo(f"{click.style(terminal.safe(match.id), bold=True)}  {how}")
-        if start := terminal.opening(text_of(match.source or {}, fields)):
-            click.echo(f"  {terminal.snippet(start, 76)}")
+        start = terminal.opening(as_read(text_of(match.source or {}, stored.fields), stored))
+        for detail in terminal.labelled(fields) + [terminal.snippet(start, 76)] * bool(start):
+            click.echo(f"  {detail}")
     terminal.note(f"{len(matches):,} {'match' if len(matches) == 1 else 'matches'}")

@@ -1,7 +1,7 @@
 """`es-simhash kibana`"""
 
 from contextlib import nullcontext
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     help="Their formats differ.",
 )
 @click.option("--time-field", metavar="FIELD", help="A date field, for the rate over time.")
+@options.show_option
 @options.place_options
 @options.json_option
 def kibana(
@@ -35,6 +36,7 @@ def kibana(
     space: str | None,
     product: "Product",
     time_field: str | None,
+    show: tuple[str, ...],
     place: Options,
     as_json: bool,
 ) -> None:
@@ -42,7 +44,9 @@ def kibana(
     if not (output or kibana_url):
         raise UsageError("say where it goes: -o FILE.ndjson, or --kibana-url http://localhost:5601")
     with atomic_output(output) if output else nullcontext() as file:
-        dashboard = _dashboard(place, time_field, product, space)
+        dashboard = _dashboard(
+            place, time_field=time_field, product=product, space=space, show=show
+        )
         if file:
             file.write(dashboard.ndjson().encode())
     if output:
@@ -54,9 +58,7 @@ def kibana(
         click.echo(terminal.safe(url))
 
 
-def _dashboard(
-    place: Options, time_field: str | None, product: "Product", space: str | None
-) -> "Dashboard":
+def _dashboard(place: Options, **choices: Any) -> "Dashboard":
     from es_simhash.core.settings import Settings
     from es_simhash.inspection.kibana.objects import Dashboard
     from es_simhash.stores.server.connection import environment
@@ -70,10 +72,10 @@ def _dashboard(
     )
     if any(servers) or name.endswith(".db"):
         index = options.open_index(place, {})
-        return index.kibana(time_field=time_field, product=product, space=space)
+        return index.kibana(**choices)
     terminal.note("warning: no server is named, so the default settings are assumed; see --url")
     target = place.get("target", Dashboard.target)
-    return Dashboard(name, Settings(), target, time_field, product=product, space=space)
+    return Dashboard(name, Settings(), target, **choices)
 
 
 def _access(place: Options) -> Options:

@@ -128,7 +128,7 @@ prefer_option = _group(
     ),
 )
 text_options = _group("settings", _FIELDS, _RECIPE, _MATCH)
-recipe_option = _group("settings", _RECIPE)
+recipe_option = _group("settings", _RECIPE, _MATCH)
 rule_options = _group("rule", *_RULE)
 reading_options = _group(
     "reading",
@@ -158,6 +158,9 @@ id_field_option = click.option(
 )
 exclusive_option = click.option(
     "--exclusive", is_flag=True, help="Take turns with other writers, for one keeper a story."
+)
+show_option = click.option(
+    "--show", metavar="FIELD", multiple=True, help="Show this field of each document; repeatable."
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON Lines.")
 

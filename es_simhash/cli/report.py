@@ -16,6 +16,7 @@ _TOTALS = ("documents", "duplicates", "groups", "figures_differ", "no_text", "pe
 @click.option("-o", "--output", required=True, type=click.Path(), help="The HTML file to write.")
 @click.option("--pairs", default=100, show_default=True, metavar="N", help="Pairs to show.")
 @click.option("--groups", default=25, show_default=True, metavar="N", help="Groups to show.")
+@options.show_option
 @subject.files_or_index
 @options.json_option
 def report(
@@ -23,6 +24,7 @@ def report(
     output: str,
     pairs: int,
     groups: int,
+    show: tuple[str, ...],
     place: Options,
     settings: Options,
     id_field: str,
@@ -44,13 +46,16 @@ def report(
                     pairs=pairs,
                     workers=workers,
                     id_field=id_field,
+                    show=show,
                     **settings,
                 )
         else:
-            found = options.open_index(place, settings).report(groups=groups, pairs=pairs)
+            index = options.open_index(place, settings)
+            found = index.report(groups=groups, pairs=pairs, show=show)
         page.write(found.html().encode())
     if as_json:
-        terminal.json_line({"output": output} | {name: getattr(found, name) for name in _TOTALS})
+        totals = {name: getattr(found, name) for name in (*_TOTALS, "relations")}
+        terminal.json_line({"output": output} | totals)
     terminal.note(
         f"wrote {output}: {terminal.counted(found.duplicates, 'duplicate')} "
         f"among {terminal.counted(found.documents, 'document')}"

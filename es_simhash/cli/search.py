@@ -8,7 +8,6 @@ import click
 from es_simhash.cli import options, terminal
 from es_simhash.cli.options import Options
 from es_simhash.core.jsontext import Json
-from es_simhash.core.records import values_at
 
 if TYPE_CHECKING:
     from es_simhash import Page, Story
@@ -28,7 +27,7 @@ _AMOUNT: Options = {"type": int, "metavar": "N", "show_default": True}
     metavar="QUERY",
     help="Only hits that meet this (JSON or Lucene syntax).",
 )
-@click.option("--show", help="Print this field of each document; repeatable.", **_FIELDS)
+@options.show_option
 @click.option("--highlight", help="Print this field's matching passages; repeatable.", **_FIELDS)
 @click.option("--copies", default=3, help="Other documents to list of each story.", **_AMOUNT)
 @click.option("--facet", "--facets", "facets", help="Count stories by this; repeatable.", **_FIELDS)
@@ -109,5 +108,6 @@ def _print_story(story: "Story", show: tuple[str, ...]) -> None:
 
 
 def _shown(source: Json, show: tuple[str, ...]) -> list[str]:
-    values = {field: ", ".join(map(str, values_at(source, field))) for field in show}
-    return [f"{field}: {value}" for field, value in values.items() if value]
+    from es_simhash.inspection.shown import shown_texts
+
+    return terminal.labelled(shown_texts(source, show))

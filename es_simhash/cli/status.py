@@ -15,13 +15,20 @@ if TYPE_CHECKING:
 
 @click.command()
 @options.place_options
+@click.option(
+    "--sample",
+    default=2000,
+    show_default=True,
+    metavar="N",
+    help="Keepers to check for doubles and edits.",
+)
 @options.settings_options
 @options.json_option
-def status(place: Options, settings: Options, as_json: bool) -> None:
+def status(place: Options, settings: Options, sample: int, as_json: bool) -> None:
     """Show an index's totals and problems, and what mends each."""
     index = options.open_index(place, settings)
     with terminal.progress("Looking for orphans") as show:
-        found = index.status(on_progress=show)
+        found = index.status(on_progress=show, sample=sample)
     if as_json:
         terminal.json_line(asdict(found))
         return
@@ -31,24 +38,35 @@ def status(place: Options, settings: Options, as_json: bool) -> None:
         click.secho("\nLargest groups", bold=True)
     for group in found.largest_groups:
         click.echo(f"{group.size:>7,}  {_keeper(group)}")
-    click.secho("\nProblems" if found.problems else "\nNo problems", bold=True)
+    click.secho("\nProblems" if found.problems else "\nNo problems found", bold=True)
     for problem in found.problems:
         click.secho(f"  {terminal.safe(problem.message)}", fg="yellow")
         click.echo(f"    {terminal.safe(problem.command)}")
+    if found.not_checked:
+        click.secho("\nNot checked", bold=True)
+    for omission in found.not_checked:
+        click.echo(f"  {terminal.safe(omission)}")
 
 
 @click.command()
 @options.place_options
 @click.option("--limit", type=int, metavar="N", help="Only the N largest groups.")
 @click.option("--members", type=int, metavar="N", help="Only the N farthest duplicates of each.")
+@options.show_option
 @options.settings_options
 @options.json_option
 def groups(
-    place: Options, settings: Options, limit: int | None, members: int | None, as_json: bool
+    place: Options,
+    settings: Options,
+    limit: int | None,
+    members: int | None,
+    show: tuple[str, ...],
+    as_json: bool,
 ) -> None:
     """List each keeper with its duplicates, largest group first."""
     listed = 0
-    for group in options.open_index(place, settings).groups(limit=limit, members=members):
+    index = options.open_index(place, settings)
+    for group in index.groups(limit=limit, members=members, show=show):
         listed += 1
         if as_json:
             terminal.json_line(asdict(group))
@@ -64,8 +82,9 @@ def _rows(found: "Status") -> list[tuple[str, str]]:
     settings = [
         f"{name} {'+'.join(value) if isinstance(value, tuple) else value}"
         for name, value in (found.settings or {}).items()
-        if name != "recipe" and value is not None and value is not False
+        if name not in ("recipe", "overrides") and value is not None and value is not False
     ]
+    relations = ", ".join(f"{count:,} {name}" for name, count in sorted(found.relations.items()))
     return [
         ("index", found.index),
         ("recipe", found.recipe or "none yet"),
@@ -75,6 +94,7 @@ def _rows(found: "Status") -> list[tuple[str, str]]:
         ("no text", f"{found.no_text:,}"),
         ("keepers", f"{found.keepers:,}"),
         ("duplicates", f"{share(found.duplicates)}, {found.figures_differ:,} with other figures"),
+        *[("relations", relations)] * bool(relations),
         ("groups", f"{found.groups:,}"),
     ]
 
@@ -88,10 +108,15 @@ def _keeper(group: "Group") -> str:
 
 def _show(group: "Group") -> None:
     click.echo(_keeper(group))
+    for line in terminal.labelled(group.keeper.fields if group.keeper else {}):
+        click.echo(f"  {line}")
     for member in group.duplicates:
-        how = terminal.closeness(member.distance, member.similarity, member.figures_differ)
+        how = terminal.closeness(
+            member.distance, member.similarity, member.figures_differ, member.relation
+        )
         click.echo(f"  = {terminal.safe(member.id)}  {click.style(how, dim=True)}")
-        click.echo(f"    {terminal.snippet(member.text, 72)}")
+        for line in (*terminal.labelled(member.fields), terminal.snippet(member.text, 72)):
+            click.echo(f"    {line}")
     if group.unlisted:
         click.echo(f"  and {group.unlisted:,} more")
     click.echo()

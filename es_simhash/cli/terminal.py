@@ -4,7 +4,7 @@ import io
 import re
 import sys
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -71,8 +71,18 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def closeness(distance: int | None, similarity: float | None, figures_differ: bool | None) -> str:
-    parts = [f"distance {distance}"]
+def labelled(fields: Mapping[str, str]) -> list[str]:
+    """A line for each of the fields that --show names."""
+    return [snippet(f"{name}: {value}", 160) for name, value in fields.items()]
+
+
+def closeness(
+    distance: int | None,
+    similarity: float | None,
+    figures_differ: bool | None,
+    relation: str | None = None,
+) -> str:
+    parts = [*filter(None, [relation]), f"distance {distance}"]
     if similarity is not None:
         parts.append(f"similarity {similarity:.2f}")
     return ", ".join([*parts, "figures differ"] if figures_differ else parts)

@@ -27,11 +27,17 @@ _DIFFERENCES_SHOWN = 3
     "--limit", default=1_000_000, show_default=True, metavar="N", help="Most documents to read."
 )
 @click.option("--examples", default=1, show_default=True, metavar="N", help="Pairs for each rule.")
+@click.option(
+    "--overrides",
+    type=click.Path(),
+    help="An editor's decisions, as the report saves them: say which rule agrees best.",
+)
 @options.query_option
 @subject.files_or_index
 @options.json_option
 def tune(
     files: tuple[str, ...],
+    overrides: str | None,
     query: Json | None,
     place: Options,
     settings: Options,
@@ -40,7 +46,7 @@ def tune(
     as_json: bool,
     **amounts: int,
 ) -> None:
-    """Show what other thresholds would find. Changes nothing."""
+    """Show what other rules and thresholds would find. Changes nothing."""
     from es_simhash import tune
 
     subject.require_one(files, place)
@@ -48,15 +54,16 @@ def tune(
         raise UsageError("--query picks documents of an index; leave it out for files")
     if files:
         with subject.records(files, settings, id_field, reading) as records:
-            found = tune(records, id_field=id_field, **amounts, **settings)
+            found = tune(records, id_field=id_field, overrides=overrides, **amounts, **settings)
     else:
         index = options.open_index(place, settings)
         with terminal.progress("Reading") as show:
-            found = index.tune(query=query, on_progress=show, **amounts)
+            found = index.tune(query=query, on_progress=show, overrides=overrides, **amounts)
     if as_json:
-        terminal.json_line(asdict(found))
+        terminal.json_line(asdict(found) | {"best": [_rule(rule) for rule in found.best]})
     else:
         _show_counts(found)
+        _show_agreement(found)
         _show_examples(found)
     sys.stdout.flush()
     terminal.note(_meaning(found))
@@ -65,14 +72,16 @@ def tune(
 
 
 def _rule(threshold: "Threshold") -> str:
+    if threshold.match:
+        return f"--match {threshold.match}"
     flags = {"min-similarity": threshold.min_similarity, "max-distance": threshold.max_distance}
     return " ".join(f"--{flag} {value:g}" for flag, value in flags.items() if value is not None)
 
 
 def _show_counts(found: "Tuning") -> None:
-    width = max(len(_rule(threshold)) for threshold in found.thresholds)
+    width = max(len(_rule(threshold)) for threshold in found.rules)
     click.secho(f"{'rule':<{width}}{'duplicates':>19}{'share':>8}{'other figures':>15}", dim=True)
-    for threshold in found.thresholds:
+    for threshold in found.rules:
         count = f"{threshold.duplicates:,}" + (f" ± {threshold.margin:,}" * bool(threshold.margin))
         click.secho(
             f"{_rule(threshold):<{width}}{count:>19}{threshold.duplicates / found.documents:>8.1%}"
@@ -81,9 +90,28 @@ def _show_counts(found: "Tuning") -> None:
         )
 
 
+def _show_agreement(found: "Tuning") -> None:
+    if not (best := found.best):
+        return
+    width = max(len(_rule(threshold)) for threshold in found.rules)
+    heading = f"{'rule':<{width}}{'agrees':>9}{'wrongly merged':>16}{'wrongly separated':>19}"
+    click.secho(f"\n{heading}", dim=True)
+    for rule in found.rules:
+        click.secho(
+            f"{_rule(rule):<{width}}{found.decisions - rule.mistakes:>9,}"
+            f"{rule.wrongly_merged:>16,}{rule.wrongly_separated:>19,}",
+            bold=rule in best,
+        )
+    decisions = terminal.counted(found.decisions, "decision")
+    click.echo(
+        f"\nAgrees best with the editor, on {found.decisions - best[0].mistakes:,} of {decisions}: "
+        + ", ".join(map(_rule, best))
+    )
+
+
 def _show_examples(found: "Tuning") -> None:
     """Neighbouring rules often have the same weakest pairs, which are then shown once."""
-    runs = groupby(found.thresholds, lambda one: (one.max_distance is None, one.examples))
+    runs = groupby(found.rules, lambda one: (_rule(one).split()[0], one.examples))
     for (_, pairs), (first, *others) in runs:
         if pairs:
             rules = f"{_rule(first)} to {_rule(others[-1]).split()[-1]}" if others else _rule(first)
@@ -94,7 +122,7 @@ def _show_examples(found: "Tuning") -> None:
 
 def _show_pair(pair: "Pair") -> None:
     keeper, copy = pair.keeper, pair.duplicate
-    how = terminal.closeness(copy.distance, copy.similarity, copy.figures_differ)
+    how = terminal.closeness(copy.distance, copy.similarity, copy.figures_differ, copy.relation)
     click.echo(f"  {terminal.safe(keeper.id)}  {terminal.snippet(keeper.brief().text)}")
     click.echo(f"  = {terminal.safe(copy.id)}  {click.style(how, dim=True)}")
     differences = [passage for passage in pair.passages() if not passage.same]

@@ -2,22 +2,28 @@
 
 import tempfile
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from typing import IO
+from dataclasses import replace
+from typing import IO, NamedTuple, get_args
 
 import numpy as np
 
 from es_simhash.core.arrays import Array
-from es_simhash.core.fingerprinting.signatures import SIGNATURE
+from es_simhash.core.content import Content, signatures_of
 from es_simhash.core.matching.memory import MemoryIndex
 from es_simhash.core.settings import Settings
+from es_simhash.core.story.signatures import with_passages
+from es_simhash.core.verdicts import Relation
 from es_simhash.errors import SimhashWarning
 from es_simhash.files.spool import Spool
 from es_simhash.inspection.evidence import Member, Pair, excerpt
+from es_simhash.inspection.explaining import reasons_for
+from es_simhash.inspection.shown import shown_texts
 from es_simhash.pipeline.batches import DEFAULT_BATCH_SIZE, Batching, item_batches
 from es_simhash.pipeline.intake import Item
 
+RELATIONS: tuple[Relation | None, ...] = (None, *get_args(Relation))
 MATCH = np.dtype(
     [
         ("position", np.intp),
@@ -25,67 +31,114 @@ MATCH = np.dtype(
         ("distance", np.int8),
         ("similarity", np.float64),  # NaN for ready fingerprints, which have no sketch
         ("figures_differ", np.bool_),
+        ("relation", np.int8),  # its place in `RELATIONS`
     ]
 )
 """A duplicate and its keeper, by their positions in a corpus."""
+_SIGNATURES_AT_ONCE = 20_000
+
+
+class _Entry(NamedTuple):
+    text: str
+    fields: dict[str, str]
 
 
 class Corpus:
     """Memory holds only the ids. Records that could not be read are counted and left out."""
 
-    def __init__(self, texts: Spool[str], signatures: IO[bytes]) -> None:
+    def __init__(self, settings: Settings, entries: Spool[_Entry], signatures: IO[bytes]) -> None:
         self.failed = 0
         self.no_text = 0
+        self._settings = settings
         self._ids: list[str] = []
-        self._texts = texts
+        self._entries = entries
         self._signatures = signatures
+        self._dtype = signatures_of([], settings).dtype
 
     @classmethod
     @contextmanager
     def of(
-        cls, items: Iterable[Item], settings: Settings, batching: Batching
+        cls, items: Iterable[Item], settings: Settings, batching: Batching, show: Sequence[str] = ()
     ) -> Iterator["Corpus"]:
-        with Spool[str]() as texts, tempfile.TemporaryFile() as signatures:
-            corpus = cls(texts, signatures)
-            corpus._read(items, settings, batching)
+        with Spool[_Entry]() as entries, tempfile.TemporaryFile() as signatures:
+            corpus = cls(settings, entries, signatures)
+            corpus._read(items, batching, show)
             yield corpus
 
     def __len__(self) -> int:
         return len(self._ids)
 
+    def positions_of(self, ids: Collection[str]) -> dict[str, int]:
+        """Of a repeated id, the last record counts, as it would in an index."""
+        return {id: position for position, id in enumerate(self._ids) if id in ids}
+
     def signatures(self, positions: Array | slice) -> Array:
         # Mapped anew each time, so that the pages read do not pile up in our memory.
-        return np.array(np.memmap(self._signatures, SIGNATURE, "r")[positions])
+        return np.array(np.memmap(self._signatures, self._dtype, "r")[positions])
 
     def duplicates(self, positions: Array, settings: Settings) -> Array:
         """A `MATCH` for each duplicate that `dedup` would find among just these documents."""
-        index, found = MemoryIndex(settings.rule), [np.empty(0, MATCH)]
-        for start in range(0, len(positions), DEFAULT_BATCH_SIZE):
-            some = positions[start : start + DEFAULT_BATCH_SIZE]
-            links = index.judge([self._ids[at] for at in some], self.signatures(some))
-            rows = [(at, r.keeper.identity, *r[1:4]) for at, r in enumerate(links, start) if r]
-            found.append(np.array(rows, MATCH))
+        found = [np.empty(0, MATCH)]
+        with Spool[str]() as set_aside:
+            index = MemoryIndex(settings.rule, set_aside)
+            for start in range(0, len(positions), DEFAULT_BATCH_SIZE):
+                some = positions[start : start + DEFAULT_BATCH_SIZE]
+                signatures = self.signatures(some)
+                texts = [self._entries[at].text for at in some] if settings.match else []
+                if settings.match and not self._settings.match:
+                    signatures = with_passages(signatures, texts)
+                links = index.judge([self._ids[at] for at in some], signatures, texts)
+                rows = [
+                    (at, link.keeper.identity, *link[1:4], RELATIONS.index(link.relation))
+                    for at, link in enumerate(links, start)
+                    if link
+                ]
+                found.append(np.array(rows, MATCH))
         matches = np.concatenate(found)
         for side in ("position", "keeper"):
             matches[side] = positions[matches[side]]
         return matches
 
-    def pair(self, match: np.void) -> Pair:
-        position, keeper, distance, similarity, figures_differ = match.item()
-        likeness = (None, None) if np.isnan(similarity) else (similarity, figures_differ)
-        return Pair(
-            Member(self._ids[keeper], self._texts[keeper]),
-            Member(self._ids[position], self._texts[position], distance, *likeness),
+    def pair(self, match: np.void, settings: Settings) -> Pair:
+        position, keeper, distance, similarity, figures_differ, relation = match.item()
+        duplicate = replace(
+            self._member(position, settings), distance=distance, relation=RELATIONS[relation]
         )
+        if not np.isnan(similarity):
+            duplicate = replace(
+                duplicate, similarity=similarity, figures_differ=bool(figures_differ)
+            )
+        return Pair(self._member(keeper, settings), duplicate)
 
-    def _read(self, items: Iterable[Item], settings: Settings, batching: Batching) -> None:
-        with closing(item_batches(self._readable(items), settings, batching)) as batches:
+    def reasons(self, chosen: Array, matches: Array) -> list[tuple[str, ...]]:
+        """For some of the `matches` that all the documents have under the corpus's own settings."""
+
+        def keepers(_: Array) -> Iterator[Array]:
+            positions = np.setdiff1d(np.arange(len(self)), matches["position"])
+            for start in range(0, len(positions), _SIGNATURES_AT_ONCE):
+                yield self.signatures(positions[start : start + _SIGNATURES_AT_ONCE])
+
+        pairs = chosen[["keeper", "position"]].tolist()
+        contents = [(self._content(keeper), self._content(at)) for keeper, at in pairs]
+        return reasons_for(contents, self._settings, keepers)
+
+    def _content(self, position: int) -> Content:
+        (scope,) = self.signatures(slice(position, position + 1))["scope"].tolist()
+        return Content(self._entries[position].text, scope=scope)
+
+    def _member(self, position: int, settings: Settings) -> Member:
+        text, fields = self._entries[position]
+        return Member(self._ids[position], excerpt(text, settings), fields=fields)
+
+    def _read(self, items: Iterable[Item], batching: Batching, show: Sequence[str]) -> None:
+        with closing(item_batches(self._readable(items), self._settings, batching)) as batches:
             for batch, signatures in batches:
                 self._signatures.write(signatures.tobytes())
                 self.no_text += int((~signatures["has_fingerprint"]).sum())
                 for item in batch:
                     self._ids.append(item.id)
-                    self._texts.append(excerpt(item.content.text))
+                    fields = shown_texts(item.record.fields, show)
+                    self._entries.append(_Entry(item.content.text, fields))
         self._signatures.flush()
 
     def _readable(self, items: Iterable[Item]) -> Iterator[Item]:

@@ -1,20 +1,25 @@
 """Documents, pairs and groups as they are shown to people."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from es_simhash.core.content import text_of
 from es_simhash.core.documents import Stored
 from es_simhash.core.matching.comparison import Passage, passages
 from es_simhash.core.settings import Settings
 from es_simhash.core.text.markup import visible_text
+from es_simhash.core.text.prose import prose_text
+from es_simhash.core.verdicts import Relation
 from es_simhash.errors import InputError
+from es_simhash.inspection.shown import shortened, shown_texts
 from es_simhash.jobs.keeping import keepers_of
 from es_simhash.stores.protocol import Store
 
 _SNIPPET_CHARACTERS = 200
 EXCERPT_CHARACTERS = 8000
 """How much of a document is kept to show. Its verdict rests on all of it."""
+_DIGEST_OF_LINKS = re.compile(r" [0-9a-f]{64}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,28 +33,35 @@ class Member:
     figures_differ: bool | None = None
     index: str | None = None
     """The concrete index. None for a record of a file."""
+    relation: Relation | None = None
+    """Under the story rule, what it is to its keeper."""
+    fields: dict[str, str] = field(default_factory=dict, hash=False)
+    """Those that `show` names, as text."""
 
     @classmethod
-    def from_stored(cls, stored: Stored, settings: Settings) -> "Member":
+    def from_stored(cls, stored: Stored, settings: Settings, show: Sequence[str] = ()) -> "Member":
         try:
             text = text_of(stored.source, settings.content_fields)
         except InputError:  # edited since its verdict, into something that is no text
             text = ""
         marks = stored.marks
         closeness = marks.get("distance"), marks.get("similarity"), marks.get("figures_differ")
-        return cls(stored.address.id, excerpt(text), *closeness, stored.address.index)
+        id, index, _ = stored.address
+        fields = shown_texts(stored.source, show)
+        return cls(id, excerpt(text, settings), *closeness, index, marks.get("relation"), fields)
 
     def brief(self) -> "Member":
         """With only the start of what a reader would see, on one line."""
         line = " ".join(visible_text(self.text).split())
-        is_long = len(line) > _SNIPPET_CHARACTERS
-        return replace(self, text=f"{line[: _SNIPPET_CHARACTERS - 1]}…" if is_long else line)
+        return replace(self, text=shortened(line, _SNIPPET_CHARACTERS))
 
 
 @dataclass(frozen=True, slots=True)
 class Pair:
     keeper: Member
     duplicate: Member
+    reasons: tuple[str, ...] = ()
+    """Under the story rule, why they are one story. A is the keeper, and B the duplicate."""
 
     @property
     def is_cut(self) -> bool:
@@ -80,20 +92,31 @@ class Group:
         return self.size - len(self.duplicates) - bool(self.keeper)
 
 
-def excerpt(text: str) -> str:
+def as_read(text: str, settings: Settings) -> str:
+    return only_prose(text) if reads_prose(settings) else text
+
+
+def reads_prose(settings: Settings) -> bool:
+    return bool(settings.match) or settings.recipe.startswith("prose")
+
+
+def only_prose(text: str) -> str:
+    """A text that is little more than links keeps them, as they are what is compared."""
+    prose = prose_text(text)
+    return text if _DIGEST_OF_LINKS.fullmatch(prose[-65:]) else prose
+
+
+def excerpt(text: str, settings: Settings) -> str:
     """A long text loses its markup before it is cut, as a page's start can be all markup."""
+    text = as_read(text, settings)
     return text if len(text) < EXCERPT_CHARACTERS else visible_text(text)[:EXCERPT_CHARACTERS]
 
 
-def stored_keepers(
+def whole_keepers(
     store: Store, settings: Settings, duplicates: Sequence[Stored]
-) -> list[Member | None]:
-    """The keeper of each duplicate, with its text. None for an orphan."""
+) -> list[Stored | None]:
+    """The keeper of each duplicate, with all its fields as they are now. None for an orphan."""
     keepers = keepers_of(store, settings, duplicates) if duplicates else []
     addresses = list({keeper.address for keeper in keepers if keeper})
-    members = {
-        address: Member.from_stored(stored, settings)
-        for address, stored in zip(addresses, store.get(addresses), strict=True)
-        if stored
-    }
-    return [members.get(keeper.address) if keeper else None for keeper in keepers]
+    whole = dict(zip(addresses, store.get(addresses), strict=True))
+    return [whole[keeper.address] if keeper else None for keeper in keepers]

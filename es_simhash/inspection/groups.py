@@ -10,7 +10,8 @@ from es_simhash.core.documents import Stored
 from es_simhash.core.filters import Select, all_of, between
 from es_simhash.core.settings import Settings
 from es_simhash.errors import UsageError
-from es_simhash.inspection.evidence import Group, Member, stored_keepers
+from es_simhash.inspection.evidence import Group, Member, whole_keepers
+from es_simhash.inspection.shown import warn_of_absent
 from es_simhash.stores.protocol import Order, Store
 
 _GROUPS_A_TALLY = 10_000
@@ -24,13 +25,14 @@ Copies = tuple[str, int]
 class Groups:
     store: Store
     settings: Settings
+    show: tuple[str, ...] = ()
 
     def listed(self, limit: int | None = None, members: int | None = None) -> Iterator[Group]:
         """The `limit` largest groups, each with up to `members` of its duplicates."""
         for name, value in (("limit", limit), ("members", members)):
             if value is not None and value < 1:
                 raise UsageError(f"{name} is 1 or more, not {value}")
-        return self.described(self.ranked(limit)[1], members)
+        return self._checked(self.described(self.ranked(limit)[1], members))
 
     def ranked(self, limit: int | None) -> tuple[int, list[Copies]]:
         """How many groups there are, and the `limit` largest. Both are exact on any shards."""
@@ -50,12 +52,24 @@ class Groups:
             keepers: dict[str, Member] = {}
             for start in range(0, len(shown), _DOCUMENTS_A_FETCH):
                 some = shown[start : start + _DOCUMENTS_A_FETCH]
-                found = zip(some, stored_keepers(self.store, self.settings, some), strict=True)
-                keepers |= {stored.marks["group"]: keeper for stored, keeper in found if keeper}
+                found = zip(some, whole_keepers(self.store, self.settings, some), strict=True)
+                by_group = {stored.marks["group"]: keeper for stored, keeper in found if keeper}
+                keepers |= {id: self._member(keeper) for id, keeper in by_group.items()}
             for id, copies in batch:
-                keeper = keepers[id].brief() if id in keepers else None
-                listed = (Member.from_stored(stored, self.settings) for stored in duplicates[id])
-                yield Group(id, copies + bool(keeper), keeper, tuple(map(Member.brief, listed)))
+                listed = tuple(map(self._member, duplicates[id]))
+                yield Group(id, copies + (id in keepers), keepers.get(id), listed)
+
+    def _member(self, stored: Stored) -> Member:
+        return Member.from_stored(stored, self.settings, self.show).brief()
+
+    def _checked(self, groups: Iterator[Group]) -> Iterator[Group]:
+        seen: dict[str, str] = {}
+        group = None
+        for group in groups:
+            for member in filter(None, (group.keeper, *group.duplicates)):
+                seen |= member.fields
+            yield group
+        warn_of_absent(self.show, [seen] if group else [])
 
     @property
     def _select(self) -> Select:
@@ -78,7 +92,8 @@ class Groups:
         order = [Order(select.field("distance"), descending=True)]
         limit = members if len(batch) == 1 else None
         found = defaultdict(list)
-        for stored in self.store.fetch(where, self.settings.content_fields, order, limit):
+        fields = (*self.settings.content_fields, *self.show)
+        for stored in self.store.fetch(where, fields, order, limit):
             found[stored.marks["group"]].append(stored)
         return {id: sorted(found[id], key=_farthest_first)[:members] for id, _ in batch}
 

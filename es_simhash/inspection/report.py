@@ -2,56 +2,45 @@
 
 import os
 from collections import Counter
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from es_simhash.core.arrays import Array
+from es_simhash.core.content import Content, read_content
+from es_simhash.core.documents import Stored
 from es_simhash.core.filters import Select, all_of
 from es_simhash.core.settings import Settings, chosen_settings, resolve
-from es_simhash.errors import UsageError
+from es_simhash.errors import InputError, UsageError
 from es_simhash.files import atomic_output
-from es_simhash.inspection.corpus import Corpus, least_similar
-from es_simhash.inspection.evidence import Group, Member, Pair, stored_keepers
+from es_simhash.inspection.corpus import RELATIONS, Corpus, least_similar
+from es_simhash.inspection.evidence import Group, Member, Pair, whole_keepers
+from es_simhash.inspection.explaining import reasons_for
+from es_simhash.inspection.findings import Findings
 from es_simhash.inspection.groups import Groups
-from es_simhash.inspection.status import with_other_figures, without_text
+from es_simhash.inspection.page import render
+from es_simhash.inspection.shown import Show, field_names, warn_of_absent
+from es_simhash.inspection.status import relations_in, with_other_figures, without_text
 from es_simhash.pipeline.batches import Batching
 from es_simhash.pipeline.intake import DEFAULT_ID_FIELD, Documents, take_in
+from es_simhash.pipeline.stories import stored_holders
 from es_simhash.stores.protocol import Order, Store
 
 DEFAULT_GROUPS, DEFAULT_PAIRS = 25, 100
 _MOST_SHOWN = 1000
 _MEMBERS = 10
+_BY_AN_EDITOR = ("An editor put them in one story",)
 _DISTANCE_VALUES, _SIMILARITY_VALUES = 65, 10_001
 """How many there can be, similarities being stored to four decimals."""
 
 
-@dataclass(frozen=True)
-class Report:
-    """The totals and histograms cover every document; the groups and pairs are the extremes."""
-
-    title: str
-    settings: Settings
-    documents: int
-    duplicates: int
-    groups: int
-    figures_differ: int
-    no_text: int
-    distances: dict[int, int]
-    similarities: dict[float, int]
-    """Like `distances`: how many duplicates have each value."""
-    largest_groups: tuple[Group, ...]
-    weakest_pairs: tuple[Pair, ...]
-    pending: int = 0
-    """Documents of an index that have no verdict yet."""
-    failed: int = 0
-    """Records that could not be read. They are not among the documents."""
+class Report(Findings):
+    """The duplicates of an index or of plain documents, to look at as a page."""
 
     def html(self) -> str:
         """One page that needs no other file and no network."""
-        from es_simhash.inspection.page import render
-
         return render(self)
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -59,15 +48,15 @@ class Report:
             file.write(self.html().encode())
 
 
-def report_on_store(store: Store, settings: Settings, groups: int, pairs: int) -> Report:
+def report_on_store(
+    store: Store, settings: Settings, groups: int, pairs: int, show: Show = ()
+) -> Report:
     """The store does the counting, and only the documents shown are read."""
     _check_amounts(groups, pairs)
-    select, listing = Select(store.target, settings), Groups(store, settings)
+    show = field_names(show)
+    select, listing = Select(store.target, settings), Groups(store, settings, show)
     group_count, largest = listing.ranked(groups)
-    order = [Order(select.field("similarity")), Order(select.field("distance"), descending=True)]
-    weakest = store.fetch(select.duplicates, settings.content_fields, order, pairs)
-    keepers = stored_keepers(store, settings, weakest)
-    return Report(
+    found = Report(
         title=store.name,
         settings=settings,
         documents=store.count(all_of()),
@@ -79,12 +68,10 @@ def report_on_store(store: Store, settings: Settings, groups: int, pairs: int) -
         distances=store.tally(select.duplicates, "distance", _DISTANCE_VALUES),
         similarities=store.tally(select.duplicates, "similarity", _SIMILARITY_VALUES),
         largest_groups=tuple(listing.described(largest, _MEMBERS)),
-        weakest_pairs=tuple(
-            Pair(keeper, Member.from_stored(stored, settings))
-            for keeper, stored in zip(keepers, weakest, strict=True)
-            if keeper
-        ),
+        weakest_pairs=_weakest_stored(store, select, pairs, show),
+        relations=relations_in(store, select),
     )
+    return _checked(found, show)
 
 
 def report(
@@ -95,17 +82,28 @@ def report(
     pairs: int = DEFAULT_PAIRS,
     workers: int = 1,
     id_field: str = DEFAULT_ID_FIELD,
+    show: Show = (),
     **settings: Any,
 ) -> Report:
-    """What `dedup` finds, to `.save("report.html")`. `settings` are those that `Index` takes."""
+    """What `dedup` finds, to `.save("report.html")`. `settings` are those that `Index` takes.
+
+    The fields in `show`, such as a title and a date, appear beside each document.
+    """
     _check_amounts(groups, pairs)
+    show = field_names(show)
     resolved = resolve(chosen_settings(**settings))
+    if resolved.prefer:
+        raise UsageError(
+            "prefer is for an index; here, sort the input so that the best comes first"
+        )
     items = take_in(documents, resolved, id_field)
-    with Corpus.of(items, resolved, Batching(workers=workers)) as corpus:
+    with Corpus.of(items, resolved, Batching(workers=workers), show) as corpus:
         matches = corpus.duplicates(np.arange(len(corpus)), resolved)
         copies = Counter(matches["keeper"].tolist())
         similarities = matches["similarity"]
-        return Report(
+        weakest = least_similar(matches, pairs)
+        relations = Counter(RELATIONS[code] for code in matches["relation"].tolist())
+        found = Report(
             title=title,
             settings=resolved,
             documents=len(corpus),
@@ -117,16 +115,56 @@ def report(
             distances=dict(Counter(matches["distance"].tolist())),
             similarities=dict(Counter(similarities[~np.isnan(similarities)].tolist())),
             largest_groups=tuple(
-                _group(corpus, matches[matches["keeper"] == keeper])
+                _group(corpus, matches[matches["keeper"] == keeper], resolved)
                 for keeper, _ in copies.most_common(groups)
             ),
-            weakest_pairs=tuple(map(corpus.pair, least_similar(matches, pairs))),
+            weakest_pairs=tuple(
+                replace(corpus.pair(match, resolved), reasons=reasons)
+                for match, reasons in zip(weakest, corpus.reasons(weakest, matches), strict=True)
+            ),
+            relations={relation: count for relation, count in relations.items() if relation},
         )
+    return _checked(found, show)
 
 
-def _group(corpus: Corpus, matches: Array) -> Group:
+def _weakest_stored(
+    store: Store, select: Select, count: int, show: tuple[str, ...]
+) -> tuple[Pair, ...]:
+    settings = select.settings
+    order = [Order(select.field("similarity")), Order(select.field("distance"), descending=True)]
+    weakest = store.fetch(select.duplicates, (*settings.source_fields, *show), order, count)
+    keepers = whole_keepers(store, settings, weakest)
+    pairs = [(keeper, stored) for keeper, stored in zip(keepers, weakest, strict=True) if keeper]
+    reasons = reasons_for(
+        [(_content(keeper, settings), _content(stored, settings)) for keeper, stored in pairs],
+        settings,
+        lambda signatures: [stored_holders(store, settings, settings.rule, signatures).signatures],
+    )
+    return tuple(
+        Pair(
+            Member.from_stored(a, settings, show),
+            Member.from_stored(b, settings, show),
+            _BY_AN_EDITOR if "merged" in b.marks else why,
+        )
+        for (a, b), why in zip(pairs, reasons, strict=True)
+    )
+
+
+def _content(stored: Stored, settings: Settings) -> Content:
+    with suppress(InputError):  # edited since its verdict, into something that cannot be read
+        return read_content(stored.source, settings)
+    return Content()
+
+
+def _checked(found: Report, show: tuple[str, ...]) -> Report:
+    members = [member for pair in found.weakest_pairs for member in (pair.keeper, pair.duplicate)]
+    warn_of_absent(show, (member.fields for member in members))
+    return found
+
+
+def _group(corpus: Corpus, matches: Array, settings: Settings) -> Group:
     farthest = np.lexsort((matches["similarity"], -matches["distance"]))[:_MEMBERS]
-    pairs = [corpus.pair(match) for match in matches[farthest]]
+    pairs = [corpus.pair(match, settings) for match in matches[farthest]]
     keeper = pairs[0].keeper.brief()
     return Group(keeper.id, len(matches) + 1, keeper, tuple(p.duplicate.brief() for p in pairs))
 

@@ -3,31 +3,34 @@
 import math
 import shlex
 from collections.abc import Iterator
-from contextlib import closing
-from dataclasses import asdict, dataclass, replace
-from typing import Literal
+from dataclasses import asdict, dataclass, field, replace
+from typing import Literal, get_args
 
 from es_simhash.core.filters import Select, all_of, exists, none_of, term
 from es_simhash.core.fingerprinting.recipes import DEFAULT_RECIPE, recipe_named
 from es_simhash.core.format.marks import BAND_FIELDS, DEFAULT_TARGET
 from es_simhash.core.jsontext import Json
 from es_simhash.core.settings import Settings
+from es_simhash.core.verdicts import Relation
+from es_simhash.errors import IncompleteSearchError, UsageError
+from es_simhash.inspection.checks import Checks
 from es_simhash.inspection.evidence import Group
 from es_simhash.inspection.groups import Groups
-from es_simhash.jobs.keeping import keepers_of
 from es_simhash.jobs.scanning import OnProgress
-from es_simhash.pipeline.batches import DEFAULT_BATCH_SIZE, batched
 from es_simhash.stores.protocol import Store
+from es_simhash.stores.server.store import ServerStore
 
+DEFAULT_SAMPLE = 2000
 _LARGEST_GROUPS = 5
 _BAND_VALUES = 256
 _SKEW = 5
 """A band is skewed when one value is this many times as common as an even spread would make it."""
+Kind = Literal["pending", "other_recipe", "edited", "double_keepers", "orphans", "skewed_bands"]
 
 
 @dataclass(frozen=True)
 class Problem:
-    kind: Literal["pending", "other_recipe", "orphans", "skewed_bands"]
+    kind: Kind
     message: str
     command: str
     """What mends it. It leaves out how to reach the server, which can hold a secret."""
@@ -61,13 +64,28 @@ class Status:
     groups: int
     """Groups with at least one duplicate."""
     orphans: int
-    """Duplicates whose keeper is gone or no longer matches."""
+    """Duplicates whose keeper is gone, was edited or no longer matches."""
     largest_groups: tuple[Group, ...]
     skewed_bands: tuple[Band, ...]
     problems: tuple[Problem, ...] = ()
+    relations: dict[Relation, int] = field(default_factory=dict)
+    """Under the story rule, how many duplicates are a copy of their keeper, shorter or longer."""
+    double_keepers: int = 0
+    """About how many keepers there are too many, because they match another."""
+    edited: int = 0
+    """About how many documents have changed since their verdict."""
+    not_checked: tuple[str, ...] = ()
+    """What could hide a further problem."""
 
 
-def status(store: Store, settings: Settings, on_progress: OnProgress | None = None) -> Status:
+def status(
+    store: Store,
+    settings: Settings,
+    on_progress: OnProgress | None = None,
+    sample: int = DEFAULT_SAMPLE,
+) -> Status:
+    if sample < 1:
+        raise UsageError(f"sample is 1 or more, not {sample}")
     select, groups = Select(store.target, settings), Groups(store, settings)
     is_set_up = store.settings() is not None
     keepers, duplicates = store.count(select.keepers), store.count(select.duplicates)
@@ -88,11 +106,15 @@ def status(store: Store, settings: Settings, on_progress: OnProgress | None = No
         duplicates=duplicates,
         figures_differ=store.count(with_other_figures(select)),
         groups=group_count,
-        orphans=_count_orphans(store, select, duplicates, on_progress) if duplicates else 0,
+        orphans=0,
         largest_groups=tuple(groups.described(largest, members=1)),
         skewed_bands=tuple(_skewed_bands(store, select, keepers)) if keepers else (),
+        relations=relations_in(store, select) if duplicates else {},
     )
-    return replace(found, problems=tuple(_problems(found, store.target)))
+    if keepers or duplicates:
+        found = _checked(found, Checks(store, settings, sample), select, on_progress)
+    found = replace(found, not_checked=(*found.not_checked, *_unseen(found, store, sample)))
+    return replace(found, problems=tuple(_problems(found, store)))
 
 
 def without_text(select: Select) -> Json:
@@ -103,31 +125,69 @@ def with_other_figures(select: Select) -> Json:
     return all_of(select.duplicates, term(select.field("figures_differ"), True))
 
 
-def _count_orphans(store: Store, select: Select, total: int, on_progress: OnProgress | None) -> int:
-    """By the test that `repair` applies, a page at a time."""
-    orphans = done = 0
-    with closing(store.scan(select.duplicates, [], page_size=DEFAULT_BATCH_SIZE)) as duplicates:
-        for page in batched(duplicates, DEFAULT_BATCH_SIZE, lambda _: 0):
-            orphans += sum(keeper is None for keeper in keepers_of(store, select.settings, page))
-            done += len(page)
-            if on_progress:
-                on_progress(done, max(done, total))
-    return orphans
+def relations_in(store: Store, select: Select) -> dict[Relation, int]:
+    if not select.settings.match:
+        return {}
+    return store.tally(select.duplicates, "relation", len(get_args(Relation)))
+
+
+def _checked(
+    found: Status, checks: Checks, select: Select, on_progress: OnProgress | None
+) -> Status:
+    not_checked = [] if checks.sees_texts else ["the texts, which `_source` does not hold"]
+    try:
+        double_keepers = checks.double_keepers(found.keepers)
+    except IncompleteSearchError as error:  # a keeper has lost its text, which the rest may show
+        double_keepers = 0
+        not_checked.append(f"double keepers: {error}")
+    return replace(
+        found,
+        double_keepers=double_keepers,
+        edited=checks.edited(select.keepers, found.keepers)
+        + checks.edited(select.duplicates, found.duplicates),
+        orphans=checks.orphans(found.duplicates, on_progress),
+        not_checked=tuple(not_checked),
+    )
+
+
+def _unseen(found: Status, store: Store, sample: int) -> Iterator[str]:
+    for total, kind, sought in (
+        (found.keepers, "keepers", "doubles and edits"),
+        (found.duplicates, "duplicates", "edits"),
+    ):
+        if total > sample:
+            yield f"{total - sample:,} of {total:,} {kind}, for {sought}; see --sample"
+    if found.no_text:
+        yield "whether the documents with no text have since got one"
+    if isinstance(store, ServerStore):
+        yield "other programs' writes since the index's last refresh"
 
 
 def _skewed_bands(store: Store, select: Select, keepers: int) -> Iterator[Band]:
     """Among keepers only, since the copies of one story rightly share their bands."""
     even = keepers / _BAND_VALUES
     beyond_chance = even + 6 * math.sqrt(even) + 6
-    for field in BAND_FIELDS:
-        for value, count in store.tally(select.keepers, field, 1).items():
+    for band in BAND_FIELDS:
+        for value, count in store.tally(select.keepers, band, 1).items():
             if count > max(_SKEW * even, beyond_chance):
-                yield Band(field, value, round(count / keepers, 4))
+                yield Band(band, value, round(count / keepers, 4))
 
 
-def _problems(found: Status, target: str) -> Iterator[Problem]:
+def _for_repair(found: Status) -> Iterator[tuple[Kind, str]]:
+    if found.edited:
+        judged = found.keepers + found.duplicates
+        yield "edited", f"about {found.edited:,} of {judged:,} texts changed after their verdict"
+    if found.double_keepers:
+        share = f"about {found.double_keepers:,} of {found.keepers:,} keepers"
+        yield "double_keepers", f"{share} repeat another keeper's story"
+    if found.orphans:
+        share = f"{found.orphans:,} of {found.duplicates:,} duplicates"
+        yield "orphans", f"the keeper of {share} is gone, was edited or no longer matches"
+
+
+def _problems(found: Status, store: Store) -> Iterator[Problem]:
     def command(name: str, *options: str) -> str:
-        elsewhere = () if target == DEFAULT_TARGET else ("--target", target)
+        elsewhere = () if store.target == DEFAULT_TARGET else ("--target", store.target)
         return shlex.join(["es-simhash", name, "--index", found.index, *elsewhere, *options])
 
     backfill = command("backfill") if found.settings else command("backfill", "--field", "FIELD")
@@ -137,9 +197,9 @@ def _problems(found: Status, target: str) -> Iterator[Problem]:
     if found.other_recipe:
         message = f"another recipe fingerprinted {found.other_recipe:,} {of_all}"
         yield Problem("other_recipe", message, backfill)
-    if found.orphans:
-        message = f"the keeper of {found.orphans:,} of {found.duplicates:,} duplicates is gone"
-        yield Problem("orphans", f"{message} or no longer matches", command("repair"))
+    for kind, message in _for_repair(found):
+        sealed = "" if all(store.indices().values()) else "; those in read-only indices will stay"
+        yield Problem(kind, message + sealed, command("repair"))
     if found.skewed_bands:
         worst = max(found.skewed_bands, key=lambda band: band.share)
         message = (

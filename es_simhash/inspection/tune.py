@@ -2,7 +2,8 @@
 
 Judging a sample by itself would hide most duplicates, as a sampled copy's original is rarely in the
 sample too. So every document is fingerprinted, and the sample is judged together with the earlier
-documents that it matches.
+documents that it matches. The story rule is the exception: what it takes for common text depends on
+all the documents, so it judges them all.
 """
 
 import math
@@ -21,8 +22,9 @@ from es_simhash.core.jsontext import Json
 from es_simhash.core.matching.rule import Rule
 from es_simhash.core.matching.table import matching_pairs
 from es_simhash.core.records import Record
-from es_simhash.core.settings import Settings, chosen_settings, resolve
+from es_simhash.core.settings import STORY, Settings, chosen_settings, resolve
 from es_simhash.errors import InputError, UsageError
+from es_simhash.inspection.agreement import Decided, Decisions, decided_pairs
 from es_simhash.inspection.corpus import Corpus, least_similar
 from es_simhash.inspection.evidence import Pair
 from es_simhash.jobs.scanning import OnProgress
@@ -51,6 +53,15 @@ class Threshold:
     figures_differ: int
     examples: tuple[Pair, ...]
     """The least similar pairs that it accepted."""
+    match: str | None = None
+    """"story" for the story rule, which has no threshold."""
+    wrongly_merged: int = 0
+    """Pairs that the editor separated, and that it puts in one story."""
+    wrongly_separated: int = 0
+
+    @property
+    def mistakes(self) -> int:
+        return self.wrongly_merged + self.wrongly_separated
 
 
 @dataclass(frozen=True)
@@ -63,6 +74,20 @@ class Tuning:
     no_text: int
     failed: int
     thresholds: tuple[Threshold, ...]
+    story: Threshold | None = None
+    """The story rule. None for ready fingerprints, which have no text to read."""
+    decisions: int = 0
+    """How many of the editor's decisions the rules were held against."""
+
+    @property
+    def rules(self) -> tuple[Threshold, ...]:
+        return (self.story, *self.thresholds) if self.story else self.thresholds
+
+    @property
+    def best(self) -> tuple[Threshold, ...]:
+        """The rules that agree with the most decisions. Empty if none were given."""
+        fewest = min(rule.mistakes for rule in self.rules)
+        return tuple(rule for rule in self.rules if self.decisions and rule.mistakes == fewest)
 
 
 @dataclass(frozen=True)
@@ -72,6 +97,7 @@ class Tuner:
     limit: int = 1_000_000
     examples: int = 1
     workers: int = 1
+    overrides: Decided | None = None
 
     def __post_init__(self) -> None:
         if self.sample < 1 or self.limit < 1 or self.examples < 0:
@@ -99,24 +125,38 @@ class Tuner:
             return self.on_items(items())
 
     def on_items(self, items: Iterable[Item]) -> Tuning:
+        overrides = [] if self.overrides is None else decided_pairs(self.overrides)
         items = iter(items)
         batching = Batching(workers=self.workers)
-        with Corpus.of(islice(items, self.limit), self.settings, batching) as corpus:
+        without_passages = replace(self.settings, match=None)  # which only one rule needs
+        with Corpus.of(islice(items, self.limit), without_passages, batching) as corpus:
             has_more = next(items, None) is not None
             if corpus.no_text == len(corpus):
                 fields = ", ".join(self.settings.content_fields)
                 raise InputError(f"no document has a text in {fields}; check --field")
             size = min(self.sample, len(corpus))
             sample = np.sort(np.random.default_rng(0).choice(len(corpus), size, replace=False))
-            thresholds = tuple(self._try(corpus, sample, rule) for rule in self._rules())
-            return Tuning(len(corpus), has_more, size, corpus.no_text, corpus.failed, thresholds)
+            decisions = Decisions.within(corpus, overrides)
+            tried = [self._try(corpus, sample, decisions, rule) for rule in self._rules()]
+            return Tuning(
+                len(corpus),
+                has_more,
+                size,
+                corpus.no_text,
+                corpus.failed,
+                thresholds=tuple(rule for rule in tried if not rule.match),
+                story=next((rule for rule in tried if rule.match), None),
+                decisions=len(decisions.positions),
+            )
 
     def _rules(self) -> list[Settings]:
         """By similarity, then by distance, each from strict to loose."""
         current = self.settings
-        rules = {replace(current, min_similarity=None, max_distance=d) for d in _DISTANCES}
+        bare = replace(current, match=None, min_similarity=None, max_distance=None)
+        rules = {replace(bare, max_distance=distance) for distance in _DISTANCES}
         if not current.fingerprint_field:
-            rules |= {replace(current, min_similarity=s, max_distance=None) for s in _SIMILARITIES}
+            rules |= {replace(bare, min_similarity=similarity) for similarity in _SIMILARITIES}
+            rules.add(replace(bare, match=STORY))
         return sorted(
             rules | {current},
             key=lambda rule: (
@@ -125,8 +165,14 @@ class Tuner:
             ),
         )
 
-    def _try(self, corpus: Corpus, sample: Array, settings: Settings) -> Threshold:
-        matches = corpus.duplicates(_with_context(corpus, sample, settings.rule), settings)
+    def _try(
+        self, corpus: Corpus, sample: Array, decisions: Decisions, settings: Settings
+    ) -> Threshold:
+        if settings.match:
+            sample = np.arange(len(corpus))
+        judged = _with_context(corpus, np.union1d(sample, decisions.positions), settings.rule)
+        matches = corpus.duplicates(judged, settings)
+        wrongly_merged, wrongly_separated = decisions.mistakes(matches)
         matches = matches[np.isin(matches["position"], sample)]
         scale = len(corpus) / len(sample)
         return Threshold(
@@ -136,7 +182,10 @@ class Tuner:
             duplicates=round(scale * len(matches)),
             margin=_margin(len(matches), len(sample), len(corpus)),
             figures_differ=round(scale * int(matches["figures_differ"].sum())),
-            examples=tuple(map(corpus.pair, least_similar(matches, self.examples))),
+            examples=tuple(corpus.pair(m, settings) for m in least_similar(matches, self.examples)),
+            match=settings.match,
+            wrongly_merged=wrongly_merged,
+            wrongly_separated=wrongly_separated,
         )
 
 
@@ -148,13 +197,15 @@ def tune(
     examples: int = Tuner.examples,
     workers: int = 1,
     id_field: str = DEFAULT_ID_FIELD,
+    overrides: Decided | None = None,
     **settings: Any,
 ) -> Tuning:
     """What a range of match rules would do. `settings` are those that `Index` takes.
 
     It reads up to `limit` documents. If they fit the `sample`, the counts are exactly `dedup`'s.
+    Given an editor's `overrides`, or the path of their file, `best` has the rules that agree most.
     """
-    tuner = Tuner(resolve(chosen_settings(**settings)), sample, limit, examples, workers)
+    tuner = Tuner(resolve(chosen_settings(**settings)), sample, limit, examples, workers, overrides)
     return tuner.on_items(take_in(documents, tuner.settings, id_field))
 
 

@@ -2,8 +2,11 @@
 
 from pathlib import Path
 
+import pytest
+
 from es_simhash import distance, fingerprint
 from tests.command import run
+from tests.inspection.samples import STORIES
 from tests.texts import story
 
 A, B = f"{story(2)} Profit rose 1.5% in March.", f"{story(2)} PROFIT rose 15% in March, it said."
@@ -38,6 +41,22 @@ def test_chinese_files_differ_word_by_word():
     result = run("compare", "--files", "a.txt", "b.html")
     assert "图书馆宣布[-延长-]{+縮短+}开放时间，欢迎读者前来借阅。" in result.out
     assert result.err == ""
+
+
+def test_the_story_rule_says_why():
+    bridge, _, cut, _, _, alder, harbor = (document["text"] for document in STORIES)
+    lines = run("compare", bridge, cut, "--match", "story").out.splitlines()
+    assert lines[0].startswith("duplicates: B is shorter, ")
+    assert lines[1] == "  100% of B is in A"
+    (result,) = run("compare", alder, harbor, "--match", "story", "--json").lines
+    assert (result["duplicate"], result["relation"]) == (False, None)
+    assert "3 figures conflict" in result["reasons"]
+
+
+@pytest.mark.parametrize("option", [("--match", "story"), ("--recipe", "prose")])
+def test_link_targets_are_no_difference_in_prose(option):
+    a, b = (f"{story(2)} [More](https://example.org/{name})" for name in ("one", "two"))
+    assert run("compare", a, b, *option, "--json").lines[0]["differences"] == []
 
 
 def test_what_cannot_be_compared():

@@ -6,6 +6,7 @@ import pytest
 
 from es_simhash import fingerprint
 from tests.command import run, write_lines
+from tests.inspection.samples import STORIES, fill
 from tests.texts import repost, story
 
 RECORDS = [
@@ -38,6 +39,20 @@ def test_ingest_then_find(place, tmp_path):
     assert shown.out.startswith("story  distance ")
     assert f"\n  {story(3)[:30]}" in shown.out
     assert shown.err == "1 match\n"
+
+
+def test_the_story_rule_and_the_fields_asked_for(place):
+    fill(place, STORIES, match="story")
+    arguments = ["find", STORIES[2]["text"], *place.arguments, "--show", "source"]
+    assert {
+        line["fields"]["source"]: line["relation"] for line in run(*arguments, "--json").lines
+    } == {"Valley Post": "shorter", "County Wire": None, "Morning Brief": None}
+    out = run(*arguments).out
+    assert "\nbridge  yours is shorter, distance " in out
+    assert "\n  source: Valley Post\n  The old stone bridge" in out
+    with place.open() as index:
+        (match,) = index.find(id="metro", show=["source", "rank"])
+    assert match.source == {"source": "滨江日报", "rank": 1}
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from pathlib import Path
 from selenium import webdriver
 
 from es_simhash import report
-from tests.inspection.samples import NEWS, NEWS_FILE, ROOT
+from tests.inspection.samples import ROOT, STORIES, STORIES_FILE
 from tests.servers import Unavailable
 
 _QUIET = (
@@ -46,6 +46,8 @@ def visit(browser, page, width=1200, height=900, scheme="light", scale=1):
 if __name__ == "__main__":
     with chromium() as browser, tempfile.TemporaryDirectory() as folder:
         page = Path(folder, "report.html")
-        report(NEWS, title=NEWS_FILE.name).save(page)
-        visit(browser, page, height=1042, scale=1.5)
+        show = ["title", "source"]
+        report(STORIES, title=STORIES_FILE.name, match="story", show=show).save(page)
+        visit(browser, page, height=1290, scale=1.5)
+        browser.find_element("css selector", "[value=merge]").click()
         browser.save_screenshot(ROOT / "docs" / "report.png")

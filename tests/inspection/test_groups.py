@@ -2,7 +2,7 @@ import pytest
 
 from es_simhash import UnsuitableIndexError, UsageError
 from tests.command import run
-from tests.inspection.samples import NEWS, fill, stories
+from tests.inspection.samples import NEWS, STORIES, fill, stories
 from tests.stores import FilePlace
 from tests.texts import story
 
@@ -41,12 +41,26 @@ def test_the_command_prints_a_group_a_line(place):
     assert {group["keeper"]["id"] for group in others} == {"bridge", "bakery-results"}
 
 
+def test_relations_and_the_fields_asked_for(place):
+    fill(place, STORIES, match="story")
+    bridge, _ = run("groups", *place.arguments, "--show", "source", "--json").lines
+    assert bridge["keeper"]["fields"] == {"source": "Valley Post"}
+    assert {member["fields"]["source"]: member["relation"] for member in bridge["duplicates"]} == {
+        "County Wire": "copy",
+        "Morning Brief": "shorter",
+    }
+    result = run("groups", *place.arguments, "--show", "title", "--show", "titel")
+    assert "= metro-update  longer, distance " in result.out
+    assert "\n    title: Bridge shuts on Monday\n" in result.out
+    assert "has anything in titel; check --show" in result.err
+
+
 def test_documents_cannot_drive_the_terminal(tmp_path):
     place = FilePlace(tmp_path / "index.db")
     text = f"\x1b[2J\u202e{story(0)}"
     fill(place, [{"id": f"\x1b]0;{number}\x07", "text": text} for number in range(2)])
-    for command in ("groups", "status", "tune"):
-        out = run(command, *place.arguments).out
+    for command in (["groups", "--show", "text"], ["status"], ["tune"]):
+        out = run(*command, *place.arguments).out
         assert r"\x1b]0;0\x07" in out
         assert not set(out) & set("\x1b\x07\u202e")
 

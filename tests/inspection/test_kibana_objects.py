@@ -10,10 +10,10 @@ import jsonschema
 import pytest
 
 from es_simhash import Index, SimhashWarning, UsageError, fingerprint, mapping
-from es_simhash.core.settings import Settings
+from es_simhash.core.settings import Settings, chosen_settings, resolve
 from es_simhash.inspection.kibana.objects import Dashboard
 from tests.command import run
-from tests.inspection.samples import NEWS, ROOT, fill
+from tests.inspection.samples import NEWS, ROOT, STORIES, fill
 from tests.stores import ServerPlace
 
 PRODUCTS = ["kibana", "opensearch-dashboards"]
@@ -24,9 +24,15 @@ def product(request):
     return request.param
 
 
+@pytest.fixture(params=[None, "story"])
+def match(request):
+    return request.param
+
+
 @pytest.fixture(params=[None, "published"])
-def objects(request, product):
-    dashboard = Dashboard("news", Settings(), "marks", request.param, product=product)
+def objects(request, product, match):
+    settings = resolve(chosen_settings(match=match))
+    dashboard = Dashboard("news", settings, "marks", request.param, product=product)
     return [json.loads(line) for line in dashboard.ndjson().splitlines()]
 
 
@@ -86,11 +92,11 @@ def test_panels_tile_the_grid(objects):
     assert sorted(cells) == [(y, x) for y in range(max(cells)[0] + 1) for x in range(48)]
 
 
-def test_every_field_is_in_our_mapping(objects):
+def test_every_field_is_in_our_mapping(objects, match):
     text = json.dumps(objects)
     used = set(re.findall(r"\bmarks\.(\w+)", text))
     assert {"group", "band_7", "similarity"} < used
-    assert used <= mapping("marks")["properties"]["marks"]["properties"].keys()
+    assert used <= mapping("marks", match=match)["properties"]["marks"]["properties"].keys()
     assert "simhash." not in text
 
 
@@ -193,6 +199,22 @@ def test_saved_searches_on_a_server(server_place, rule, borderline):
         assert found_by(server_place, query) == expected
 
 
+def test_relations_and_shown_fields_on_a_server(server_place):
+    words = STORIES[0]["text"].split()
+    noisy = " ".join(word if at % 7 else word[::-1] for at, word in enumerate(words))
+    fill(server_place, [*STORIES, {"id": "noisy", "text": noisy}], match="story")
+    dashboard = dashboard_of(server_place, show=["title", "text"])
+    assert named(dashboard, "duplicates")["columns"][:3] == ["title", "text", "simhash.relation"]
+    assert "columns:!('title'," in link_of(dashboard)
+    _, *buckets = json.loads(named(dashboard, "relations")["visState"])["aggs"]
+    reply = server_place.server.request(
+        "POST", f"{server_place.name}/_search", request_for(buckets)
+    )
+    assert counts_in(reply["aggregations"]) == {"copy": 2, "shorter": 1, "longer": 1}
+    borderline = query_for(search_source(named(dashboard, "borderline"))["query"])
+    assert found_by(server_place, borderline) == {"noisy"}
+
+
 def test_a_group_links_to_its_members(news):
     dashboard = dashboard_of(news)
     group = news.documents()["metro"]["simhash"]["group"]
@@ -243,9 +265,11 @@ def test_an_index_that_is_not_ready_gets_a_warning(server, index_name):
 
 def test_a_file_needs_no_server(tmp_path, product):
     path = tmp_path / "news.ndjson"
-    result = run("kibana", "--index", "news", "--for", product, "-o", path)
+    result = run("kibana", "--index", "news", "--for", product, "--show", "title", "-o", path)
     assert "default settings are assumed" in result.err
-    assert path.read_text() == Dashboard("news", Settings(), product=product).ndjson()
+    assert (
+        path.read_text() == Dashboard("news", Settings(), product=product, show=("title",)).ndjson()
+    )
 
 
 def test_bad_input(tmp_path):

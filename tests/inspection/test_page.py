@@ -4,11 +4,16 @@ import os
 from contextlib import ExitStack
 
 import pytest
+from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver.support.wait import WebDriverWait
 
 from es_simhash import report
+from es_simhash.files.overrides import read_overrides
+from tests.command import run
 from tests.inspection.browser import chromium, visit
-from tests.inspection.samples import NEWS
+from tests.inspection.samples import NEWS, STORIES, fill
 from tests.servers import Unavailable
+from tests.stores import FilePlace
 from tests.texts import story
 
 
@@ -95,6 +100,65 @@ def test_a_long_shared_stretch_unfolds(browser, show):
     assert one(browser, ".side p").text == text
 
 
+def test_relations_reasons_and_fields(browser, show):
+    show(report(STORIES, match="story", show=["title", "source"]))
+    assert seen(browser, ".relations b") == ["1 copy", "1 shorter", "1 longer"]
+    one(browser, "[data-bin=shorter]").click()
+    assert duplicates_seen(browser) == {"bridge-cut"}
+    assert seen(browser, ".reasons")[0].startswith("100% of B is in A; ")
+    one(browser, "#chosen-bar").click()
+    one(browser, "#search").send_keys("滨江日报")
+    assert duplicates_seen(browser) == {"metro-update"}
+
+
+@pytest.fixture
+def saved(browser, tmp_path):
+    """Waits for the download, and reads it."""
+    behaviour = {"behavior": "allow", "downloadPath": str(tmp_path)}
+    browser.execute_cdp_cmd("Browser.setDownloadBehavior", behaviour)
+
+    def saved():
+        file = tmp_path / "overrides.jsonl"
+        WebDriverWait(browser, 60, 0.05).until(lambda _: file.exists() and file.stat().st_size)
+        return read_overrides(file)
+
+    return saved
+
+
+def test_pairs_marked_by_mouse_are_applied(browser, show, saved, tmp_path):
+    place = FilePlace(tmp_path / "news.db")
+    fill(place, STORIES)
+    with place.open() as index:
+        show(index.report())
+    assert not one(browser, "#save").is_enabled()
+    one(browser, "[data-ids*=dividend] [value=merge]").click()
+    one(browser, "[data-ids*=dividend] [value=separate]").click()
+    one(browser, "[data-ids*=dividend] input").send_keys("two firms, 两家")
+    for _ in range(2):
+        one(browser, "[data-ids*=bridge] [value=merge]").click()
+    assert seen(browser, ".marking [aria-pressed=true], #save") == ["Save decisions (1)", "Wrong"]
+    one(browser, "#save").click()
+    (decision,) = saved()
+    assert (decision.action, decision.ids) == ("separate", ("dividend-alder", "dividend-harbor"))
+    assert (decision.note, decision.time[-1]) == ("two firms, 两家", "Z")
+    run("overrides", "apply", tmp_path / "overrides.jsonl", *place.arguments)
+    with place.open() as index:
+        assert [group.keeper.id for group in index.groups()] == ["bridge"]
+
+
+def test_pairs_are_marked_by_keyboard(browser, show, saved):
+    odd = {"id": 'a"\r\x01<新', "text": STORIES[3]["text"]}
+    show(report([*STORIES, odd], match="story"))
+    ActionChains(browser).send_keys("jwrkujr").perform()
+    one(browser, "#search").send_keys("w", Keys.BACKSPACE, Keys.ENTER)
+    ActionChains(browser).send_keys("jjjWs").perform()
+    assert [(decision.action, *decision.ids) for decision in saved()] == [
+        ("separate", "bridge", "bridge-cut"),
+        ("merge", "bridge", "bridge-copy"),
+        ("separate", "metro", odd["id"]),
+    ]
+
+
 def test_text_stays_text(browser, show):
     markup = (
         "\"'></title></script><script>document.title='ran'</script><img src=x onerror=alert(1)>"
@@ -102,7 +166,7 @@ def test_text_stays_text(browser, show):
     # References are decoded for display, so these become markup if anything fails to escape them.
     text = f"{markup} {markup.replace('<', '&lt;')} {{{{ 7 * 7 }}}} \ud800\x00 {story(0, 30)}"
     documents = [{"id": f"{markup}{n}", markup: f"{text} {'&lt;b&gt;' * n}"} for n in range(2)]
-    show(report(documents, title=markup, fields=markup))
+    show(report(documents, title=markup, fields=markup, show=markup))
     assert browser.title == f"Near-duplicates in {markup}"
     assert seen(browser, "article .id") == [f"{markup}0", f"{markup}1"]
     assert f"{markup} {{{{ 7 * 7 }}}}" in one(browser, ".side p").text
@@ -111,8 +175,10 @@ def test_text_stays_text(browser, show):
 
 def test_a_narrow_screen_needs_no_sideways_scrolling(browser, show):
     unbroken = [{"id": letter * 300, "text": f"{'w' * 300} {story(0)}"} for letter in "ab"]
-    show(report([*NEWS, *unbroken], title="n" * 100), width=340)
-    assert browser.execute_script("return document.documentElement.scrollWidth") == 340
+    show(report([*NEWS, *unbroken], title="n" * 100, match="story", show="id"), width=340)
+    for _ in range(2):
+        one(browser, "[value=merge]").click()
+        assert browser.execute_script("return document.documentElement.scrollWidth") == 340
     keeper, duplicate = (side.rect for side in browser.find_elements("css selector", ".side")[:2])
     assert keeper["x"] == duplicate["x"]
 

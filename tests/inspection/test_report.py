@@ -1,10 +1,11 @@
+import re
 from collections import Counter
 
 import pytest
 
-from es_simhash import UsageError, dedup, report
+from es_simhash import SimhashWarning, UsageError, dedup, report
 from tests.command import run, write_lines
-from tests.inspection.samples import NEWS, NEWS_FILE, drifting, fill, stories
+from tests.inspection.samples import NEWS, NEWS_FILE, RELATIONS, STORIES, drifting, fill, stories
 from tests.texts import story
 
 
@@ -35,6 +36,67 @@ def test_an_index_and_its_file_give_the_numbers_of_dedup(place):
     fill(place, documents)
     with place.open() as index:
         assert summary(index.report(groups=5, pairs=8)) == expected
+
+
+def both_reports(place, documents, show=(), **settings):
+    fill(place, documents, **settings)
+    with place.open() as index:
+        return report(documents, show=show, **settings), index.report(show=show)
+
+
+def test_the_story_rule_gives_relations_and_reasons(place):
+    for found in both_reports(place, STORIES, ["title", "rank"], match="story"):
+        assert found.relations == {"copy": 1, "shorter": 1, "longer": 1}
+        pairs = {pair.duplicate.id: pair for pair in found.weakest_pairs}
+        assert {id: (p.keeper.id, p.duplicate.relation) for id, p in pairs.items()} == RELATIONS
+        cut = pairs["bridge-cut"]
+        assert cut.reasons[::2] == ("100% of B is in A", "A has substantial text that B lacks")
+        assert cut.duplicate.fields == {"title": "Bridge shuts on Monday", "rank": "2"}
+        assert found.largest_groups[0].keeper.fields["title"] == STORIES[0]["title"]
+
+
+def test_a_reason_counts_the_other_stories_that_have_the_shared_text(place):
+    footer = story(100, words=200)
+    texts = [f"{story(2 * seed, words=100)}. {footer}" for seed in range(4)]
+    for found in both_reports(place, [*texts, f"Updated: {texts[0]}"], match="story"):
+        (pair,) = found.weakest_pairs
+        # Three have the footer, but each holds only a sample of its passages.
+        assert re.fullmatch("the shared text is common to [23] other stories", pair.reasons[-1])
+
+
+@pytest.mark.parametrize("settings", [{"match": "story"}, {"recipe": "prose"}], ids=str)
+def test_only_the_prose_is_shown_where_only_prose_counts(place, settings):
+    texts = [f"[More](https://example.org/{name}) {story(2)}" for name in ("one", "two")]
+    for found in both_reports(place, texts, **settings):
+        (passage,) = found.weakest_pairs[0].passages()
+        assert passage.b.split() == ["More", *story(2).split()]
+
+
+def test_a_text_that_is_only_a_link_shows_it():
+    (pair,) = report(["See https://example.org/one"] * 2, match="story").weakest_pairs
+    assert pair.keeper.text == "See https://example.org/one"
+
+
+def test_an_editors_merge_is_its_own_reason(place):
+    fill(place, stories([0, 0]))
+    with place.open() as index:
+        index.overrides.merge("0-0", "1-0")
+        found = index.report()
+    assert "An editor put them in one story." in found.html()
+
+
+def test_a_field_to_show_that_nothing_has():
+    with pytest.warns(SimhashWarning, match="has anything in titel; check --show"):
+        report(NEWS, show=["source", "titel"])
+    with pytest.raises(UsageError, match="show takes names of fields"):
+        report(NEWS, show=[""])
+
+
+def test_the_command_shows_a_column_of_a_table(tmp_path):
+    table = tmp_path / "a.csv"
+    table.write_text(f"id,title,text\na,First,{story(2)}\nb,Second,{story(2)}\n")
+    run("report", table, "--show", "title", "-o", tmp_path / "page.html")
+    assert ">Second</bdi>" in (tmp_path / "page.html").read_text(encoding="utf-8")
 
 
 def test_the_page_admits_what_the_index_lacks(place, tmp_path):
@@ -95,3 +157,5 @@ def test_bad_input(tmp_path):
     assert "no folder" in run("report", NEWS_FILE, "-o", tmp_path / "a/b.html", expect=2).err
     with pytest.raises(UsageError, match="1 to 1,000 groups and pairs"):
         report(NEWS, pairs=5000)
+    with pytest.raises(UsageError, match="prefer is for an index"):
+        report(NEWS, prefer="longest")

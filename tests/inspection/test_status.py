@@ -2,10 +2,11 @@ import shlex
 
 import pytest
 
-from es_simhash import Index, UnsuitableIndexError, index_fields
+from es_simhash import Index, UnsuitableIndexError, UsageError, index_fields
 from tests.command import run
-from tests.inspection.samples import NEWS, fill, stories
-from tests.texts import story
+from tests.inspection.samples import NEWS, STORIES, fill, stories
+from tests.stores import FilePlace
+from tests.texts import repost, story
 
 pytestmark = pytest.mark.filterwarnings("ignore:each document is updated in place")
 
@@ -76,7 +77,7 @@ def test_documents_of_another_recipe(place):
 
 
 def test_orphans_are_those_that_repair_finds(place, monkeypatch):
-    monkeypatch.setattr("es_simhash.inspection.status.DEFAULT_BATCH_SIZE", 4)
+    monkeypatch.setattr("es_simhash.inspection.checks.DEFAULT_BATCH_SIZE", 4)
     fill(place, stories([7, 3, 2, 5]))
     place.delete("0-0")
     fill(place, [{"id": "2-0", "text": story(100)}])
@@ -92,6 +93,90 @@ def test_orphans_are_those_that_repair_finds(place, monkeypatch):
     with place.open() as index:
         assert index.repair().orphans == 9
     assert status_of(place).problems == ()
+
+
+def raced(place, tmp_path, ours, theirs, **settings):
+    """Leaves what two writers would who did not see each other's documents."""
+    fill(place, ours, **settings)
+    apart = FilePlace(tmp_path / "apart.db")
+    fill(apart, theirs, **settings)
+    place.put(apart.documents())
+
+
+RULES = [{}, {"max_distance": 11}, {"match": "story"}]
+
+
+@pytest.mark.parametrize("rule", RULES, ids=str)
+def test_double_keepers_are_those_that_repair_finds(place, tmp_path, rule):
+    theirs = [{"id": f"late-{n}", "text": repost(n) if n % 2 else story(n)} for n in range(6)]
+    raced(place, tmp_path, stories([0] * 10), theirs, **rule)
+    found = status_of(place)
+    assert (found.keepers, found.double_keepers) == (16, 6)
+    assert [problem.kind for problem in found.problems] == ["double_keepers"]
+    assert "No problems" not in run("status", *place.arguments).out
+    with place.open() as index:
+        assert index.repair().rival_keepers == 6
+    assert status_of(place).problems == ()
+
+
+def test_double_keepers_are_estimated_from_a_sample(place, tmp_path):
+    theirs = [{"id": f"late-{n}", "text": repost(n)} for n in range(100)]
+    raced(place, tmp_path, stories([0] * 300), theirs)
+    (found,) = run("status", *place.arguments, "--sample", 100, "--json").lines
+    assert 70 <= found["double_keepers"] <= 130
+    assert found["not_checked"][0].startswith("300 of 400 keepers")
+    assert "Not checked\n  300 of 400" in run("status", *place.arguments, "--sample", 100).out
+    with place.open() as index, pytest.raises(UsageError, match="sample is 1 or more"):
+        index.status(sample=0)
+
+
+def test_keepers_that_an_editor_separated_are_no_problem(place):
+    fill(place, stories([1]))
+    with place.open() as index:
+        index.overrides.separate("0-0", "0-1")
+        found = index.status()
+    assert (found.keepers, found.problems) == (2, ())
+
+
+@pytest.mark.parametrize("rule", RULES, ids=str)
+def test_an_edited_keeper_leaves_orphans(place, rule):
+    fill(place, stories([3, 2, 0]), **rule)
+    for id, seed in (("0-0", 100), ("1-2", 102)):
+        place.edit(id, text=story(seed))
+    found = status_of(place)
+    assert [problem.kind for problem in found.problems] == ["edited", "orphans"]
+    with place.open() as index:
+        mended = index.repair()
+    assert (found.edited, found.orphans) == (mended.edited, mended.orphans) == (2, 3)
+    assert status_of(place).problems == ()
+
+
+def test_a_keeper_deleted_since_the_last_refresh_leaves_orphans(server_place):
+    fill(server_place, stories([3]))
+    request, name = server_place.server.request, server_place.name
+    request("PUT", f"{name}/_settings", {"refresh_interval": -1})
+    request("POST", f"{name}/_refresh")
+    request("DELETE", f"{name}/_doc/0-0")
+    found = status_of(server_place)
+    assert (found.keepers, found.orphans) == (1, 3)
+    assert "last refresh" in found.not_checked[-1]
+
+
+def test_texts_left_out_of_the_source_are_not_taken_for_edits(server_place):
+    mappings = {"_source": {"excludes": ["text"]}}
+    server_place.server.request("PUT", server_place.name, {"mappings": mappings})
+    fill(server_place, stories([2]))
+    found = status_of(server_place)
+    assert (found.duplicates, found.problems) == (2, ())
+    assert "`_source` does not hold" in found.not_checked[0]
+
+
+def test_relations_are_counted(place):
+    fill(place, STORIES, match="story")
+    assert status_of(place).relations == {"copy": 1, "shorter": 1, "longer": 1}
+    out = run("status", *place.arguments).out
+    assert "1 copy, 1 longer, 1 shorter" in out
+    assert "No problems found" in out
 
 
 def test_a_counted_token_skews_the_bands_of_the_classic_recipe(place):

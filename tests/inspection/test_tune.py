@@ -2,7 +2,7 @@ import pytest
 
 from es_simhash import InputError, SimhashWarning, UsageError, dedup, tune
 from tests.command import run, write_lines
-from tests.inspection.samples import NEWS, NEWS_FILE, drifting, fill, stories
+from tests.inspection.samples import NEWS, NEWS_FILE, STORIES, STORIES_FILE, drifting, fill, stories
 
 pytestmark = pytest.mark.filterwarnings("ignore:at min_similarity")
 
@@ -56,6 +56,7 @@ def test_ready_fingerprints_have_only_distances():
     counts = {threshold.max_distance: threshold.duplicates for threshold in tuning.thresholds}
     assert counts == {0: 0, 3: 0, 5: 1, 7: 1, 9: 1, 11: 1}
     assert current(tuning).examples[0].duplicate.similarity is None
+    assert tuning.story is None
 
 
 def test_an_index_that_was_never_backfilled_stays_as_it_was(place):
@@ -91,6 +92,58 @@ def test_unreadable_records_are_left_out_and_fail_the_command(tmp_path):
     with pytest.warns(SimhashWarning, match="left out as unreadable: 1, first 'text' is an object"):
         assert tune(documents).failed == 1
     assert "(current)" in run("tune", write_lines(tmp_path / "a.jsonl", documents), expect=1).out
+
+
+DECISIONS = [
+    {"action": "separate", "ids": ["bridge-cut", "bridge"], "time": "2026-03-05T09:00:00Z"},
+    {"action": "merge", "ids": ["bridge-copy", "bridge-cut"]},
+    {"action": "merge", "ids": ["bridge", "bridge-cut"], "time": "2026-03-05T10:00:00Z"},
+    {"action": "separate", "ids": ["dividend-alder", "dividend-harbor"]},
+    {"action": "promote", "ids": ["metro"]},
+]
+
+
+@pytest.mark.parametrize("settings", [{}, {"match": "story"}], ids=str)
+def test_the_story_rule_is_tried_on_every_document(settings):
+    documents = [*STORIES, *drifting(30)]
+    tuning = tune(documents, sample=20, **settings)
+    expected = sum(bool(verdict.duplicate_of) for verdict in dedup(documents, match="story"))
+    assert (tuning.story.duplicates, tuning.story.margin) == (expected, 0)
+    assert tuning.story.is_current == bool(settings)
+    assert tuning.story.examples[0].duplicate.relation
+    counts = [threshold.duplicates for threshold in tune(documents, sample=20).thresholds]
+    assert [threshold.duplicates for threshold in tuning.thresholds] == counts
+    assert tuning.best == ()
+
+
+@pytest.mark.parametrize("sample", [1, 7])
+def test_the_rule_that_agrees_best_with_the_editor(tmp_path, sample):
+    tuning = tune(STORIES, sample=sample, overrides=write_lines(tmp_path / "o.jsonl", DECISIONS))
+    assert (tuning.decisions, tuning.best, tuning.story.mistakes) == (3, (tuning.story,), 0)
+    assert (current(tuning).wrongly_merged, current(tuning).wrongly_separated) == (1, 2)
+
+
+def test_the_command_names_the_best_rule(place, tmp_path):
+    fill(place, STORIES, match="story")
+    file = write_lines(tmp_path / "o.jsonl", DECISIONS)
+    for subject in ([STORIES_FILE], place.arguments):
+        out = run("tune", *subject, "--overrides", file).out
+        assert "Agrees best with the editor, on 3 of 3 decisions: --match story\n" in out
+    (found,) = run("tune", *place.arguments, "--overrides", file, "--json").lines
+    assert (found["best"], found["story"]["is_current"]) == (["--match story"], True)
+
+
+def test_decisions_that_cannot_be_used(tmp_path):
+    def tuned(*decisions):
+        return tune(STORIES, overrides=write_lines(tmp_path / "o.jsonl", decisions))
+
+    stranger = {"action": "merge", "ids": ["bridge", "gone"]}
+    with pytest.warns(SimhashWarning, match="1 of 4 decisions name a document that was not read"):
+        assert tuned(*DECISIONS, stranger).decisions == 3
+    with pytest.raises(InputError, match="not read, first 'gone'"):
+        tuned(stranger)
+    with pytest.raises(InputError, match="no merge or separate"):
+        tuned(DECISIONS[-1])
 
 
 def test_bad_input():

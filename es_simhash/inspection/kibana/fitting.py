@@ -15,13 +15,19 @@ from es_simhash.errors import (
     UsageError,
 )
 from es_simhash.inspection.kibana.objects import ALL_TIME, Dashboard, Product
+from es_simhash.inspection.shown import Show, field_names
 from es_simhash.stores.protocol import Order, Store
 
 _STILL_GROWING = timedelta(days=7)
 
 
 def dashboard_for(
-    store: Store, settings: Settings, time_field: str | None, product: Product, space: str | None
+    store: Store,
+    settings: Settings,
+    time_field: str | None,
+    product: Product,
+    space: str | None,
+    show: Show = (),
 ) -> Dashboard:
     time_field = settings.time_field if time_field is None else time_field or None
     period = ALL_TIME
@@ -32,7 +38,8 @@ def dashboard_for(
     else:
         if time_field and store.count(all_of()):
             period = _period(store, time_field)
-    return Dashboard(store.name, settings, store.target, time_field, period, product, space)
+    show = field_names(show)
+    return Dashboard(store.name, settings, store.target, time_field, period, product, space, show)
 
 
 def _period(store: Store, field: str) -> tuple[str, str]:

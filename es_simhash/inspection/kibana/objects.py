@@ -48,6 +48,8 @@ class Dashboard:
     """The time range that it opens with."""
     product: Product = "kibana"
     space: str | None = None
+    show: tuple[str, ...] = ()
+    """Fields that the searches list before the text."""
 
     def __post_init__(self) -> None:
         checked_target(self.target)
@@ -109,7 +111,9 @@ class Dashboard:
 
     @property
     def _columns(self) -> list[str]:
-        return [*self.settings.content_fields, *(f"{self.target}.{m}" for m in _VERDICT_COLUMNS)]
+        marks = [*["relation"] * bool(self.settings.match), *_VERDICT_COLUMNS]
+        own = dict.fromkeys([*self.show, *self.settings.content_fields])
+        return [*own, *(f"{self.target}.{mark}" for mark in marks)]
 
     def _data_view(self) -> Json:
         columns = ",".join(map(_rison, self._columns))

@@ -10,6 +10,7 @@ from itertools import pairwise
 
 from es_simhash.core.format.marks import BAND_FIELDS, STALE, UNJUDGED
 from es_simhash.core.jsontext import Json
+from es_simhash.core.matching.rule import DEFAULT_SIMILARITY
 from es_simhash.core.settings import Settings
 
 GRID_WIDTH = 48
@@ -43,6 +44,11 @@ class Panels:
     @property
     def borderline(self) -> str:
         rule, edges = self.settings.rule, []
+        if (
+            rule.is_story
+        ):  # a cut copy or an update is rightly less similar, but a plain copy is not
+            unlike = f"{self.target}.similarity:<{DEFAULT_SIMILARITY:g}"
+            edges.append(f"({self.target}.relation:copy AND {unlike})")
         if rule.min_similarity is not None:
             edges.append(f"{self.target}.similarity:<{rule.min_similarity + _SIMILARITY_MARGIN:g}")
         if rule.max_distance is not None:
@@ -71,15 +77,21 @@ class Panels:
 
         verdicts = {"Duplicates": duplicates, "Keepers and others": f"{target}.duplicate:false"}
         ring = {"type": "pie", "isDonut": True, "addTooltip": True, "labels": {"show": True}}
-        width = 16 if self.time_field else GRID_WIDTH
+        rings = 2 if self.settings.match else 1
+        width = {1: 16, 2: 12}[rings] if self.time_field else GRID_WIDTH // rings
         buckets = [_filters("segment", verdicts)]
         yield Chart("rate", "Duplicate rate", "", "pie", buckets, ring, width, 13)
+        if self.settings.match:
+            buckets = [_commonest("segment", f"{target}.relation", 3, "Relation")]
+            title = "Relation to the keeper"
+            yield Chart("relations", title, duplicates, "pie", buckets, ring, width, 13)
         if self.time_field:
             over_time = _bucket("date_histogram", "segment", self.time_field, interval="auto")
             buckets = [over_time, _filters("group", verdicts)]
             shares = _bars("Share", mode="percentage", legend=True)
             title = "Duplicate rate over time"
-            yield Chart("rate-over-time", title, "", "histogram", buckets, shares, 32, 13)
+            rest = GRID_WIDTH - rings * width
+            yield Chart("rate-over-time", title, "", "histogram", buckets, shares, rest, 13)
 
         buckets = [
             _commonest("bucket", f"{target}.group", 100, "Group"),

@@ -1,23 +1,25 @@
 """Lays a report out as one HTML page. The template escapes every value that it is given."""
 
 import hashlib
+import json
 import re
 from base64 import b64encode
 from collections import Counter
 from collections.abc import Iterator
 from importlib import resources
-from typing import TYPE_CHECKING, NamedTuple
-
-import jinja2
+from typing import NamedTuple
 
 from es_simhash.core.settings import Settings
-from es_simhash.inspection.evidence import EXCERPT_CHARACTERS
-
-if TYPE_CHECKING:
-    from es_simhash.inspection.report import Report
+from es_simhash.inspection.evidence import EXCERPT_CHARACTERS, Pair
+from es_simhash.inspection.findings import Findings
 
 _SIMILARITY_BINS = 50
 _FEWEST_DISTANCE_BARS = 12
+_RELATIONS = {
+    "copy": "says what its keeper says",
+    "shorter": "lacks some of its keeper’s text",
+    "longer": "has text of its own, and is never dropped",
+}
 _HAN = re.compile("[\u3400-\u9fff]")
 _UNWRITABLE = re.compile("[\x00-\x08\x0b\x0e-\x1f\x7f\ud800-\udfff]")
 
@@ -29,19 +31,22 @@ class Bar(NamedTuple):
     bin: int
 
 
-def render(report: "Report") -> str:
-    style, script = _asset("report.css"), _asset("report.js")
+def render(report: Findings) -> str:
+    import jinja2  # slow to import, and every `Index` imports this module
+
+    style, script = _asset("report.css"), _asset("report.js") + _asset("marking.js")
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters.update(
-        number="{:,}".format, language=_language, similarity_bin=_similarity_bin
+        number="{:,}".format, language=_language, similarity_bin=_similarity_bin, decided=_decided
     )
     page = environment.from_string(_asset("report.html")).render(
         report=report,
         terms=_terms(report.settings),
         similarity_bars=_similarity_bars(report),
         distance_bars=_distance_bars(report),
+        relations=_RELATIONS,
         excerpt_characters=EXCERPT_CHARACTERS,
         style=style,
         script=script,
@@ -59,7 +64,14 @@ def _language(text: str) -> str:
     return "zh" if _HAN.search(text) else ""
 
 
+def _decided(pair: Pair) -> str:
+    """The ids in ASCII, since an attribute would not keep every character as it is."""
+    return json.dumps([pair.keeper.id, pair.duplicate.id])
+
+
 def _terms(settings: Settings) -> Iterator[str]:
+    if settings.match:
+        yield "same story"
     if settings.min_similarity is not None:
         yield f"similarity ≥ {settings.min_similarity:g}"
     if settings.max_distance is not None:
@@ -79,7 +91,7 @@ def _similarity_bin(similarity: float) -> int:
     return min(round(similarity * 10_000) * _SIMILARITY_BINS // 10_000, _SIMILARITY_BINS - 1)
 
 
-def _similarity_bars(report: "Report") -> list[Bar]:
+def _similarity_bars(report: Findings) -> list[Bar]:
     counts: Counter[int] = Counter()
     for similarity, documents in report.similarities.items():
         counts[_similarity_bin(similarity)] += documents
@@ -94,7 +106,7 @@ def _similarity_bars(report: "Report") -> list[Bar]:
     return bars
 
 
-def _distance_bars(report: "Report") -> list[Bar]:
+def _distance_bars(report: Findings) -> list[Bar]:
     if not report.distances:
         return []
     count = max(max(report.distances) + 1, _FEWEST_DISTANCE_BARS)

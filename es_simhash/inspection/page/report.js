@@ -7,7 +7,7 @@ const fold = (text) => text.normalize("NFKC").toLowerCase();
 const search = document.querySelector("#search");
 const onlyFigures = document.querySelector("#only-figures");
 const chosenBar = document.querySelector("#chosen-bar");
-const bars = all(".bars button");
+const bars = all("[data-measure]");
 let bar = null;
 
 const sections = all("section").map((section) => ({
