@@ -10,11 +10,19 @@ from pathlib import Path
 
 from opensearchpy import OpenSearch
 
-from benchmarks import growth, live, local, page, search, writes
+from benchmarks import growth, live, local, page, search, stories, writes
 from tests.servers import local_server
 
 LOCAL = {
-    job.__name__: job for job in (local.fingerprints, local.dedup, local.template, local.startup)
+    job.__name__: job
+    for job in (
+        local.fingerprints,
+        local.dedup,
+        local.template,
+        local.startup,
+        stories.story_dedup,
+        stories.story_growth,
+    )
 }
 ON_SERVER = {
     job.__name__: job

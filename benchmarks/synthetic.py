@@ -39,6 +39,24 @@ def templated(count, shared_words):
     return (" ".join(template + _words(rng, 150 - shared_words)) for _ in range(count))
 
 
+def notices(count):
+    """One text of 80 words, each time with another name and other figures in it."""
+    rng = random.Random(5)
+    words = _words(rng, 80)
+    for _ in range(count):
+        for slot in (1, 30, 55):
+            words[slot] = " ".join(rng.choices(_WORDS, k=2)).title()
+            words[slot + 8] = f"{rng.uniform(1, 999):.2f}"
+        yield " ".join(words)
+
+
+def with_footer(count):
+    """Unrelated texts of 40 words, each above the same 150."""
+    rng = random.Random(6)
+    footer = " ".join(_words(rng, 150))
+    return (f"{' '.join(_words(rng, 40))}.\n{footer}" for _ in range(count))
+
+
 def hourly(count, is_shuffled):
     """Records of one text that comes back every hour."""
     rng, hours = random.Random(3), list(range(count))

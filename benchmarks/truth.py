@@ -11,18 +11,23 @@ import numpy as np
 
 from benchmarks.peers import shingle_width
 
-NEAR_COPY, RELATED = 0.8, 0.5
+NEAR_COPY, RELATED, STRANGER = 0.8, 0.5, 0.4
+
+
+def _letters(text):
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", html.unescape(text)).casefold())
+
+
+def _shingles(letters, width):
+    starts = range(max(len(letters) - width, 0) + 1)
+    return np.unique([hash(letters[at : at + width]) for at in starts])
 
 
 class Overlap:
     def __init__(self, texts):
         width = shingle_width(texts)
-        forms = (unicodedata.normalize("NFKC", html.unescape(text)).casefold() for text in texts)
-        self._letters = [re.sub(r"[\W_]", "", form) for form in forms]
-        self._sets = [
-            np.unique([hash(text[at : at + width]) for at in range(max(len(text) - width, 0) + 1)])
-            for text in self._letters
-        ]
+        self._letters = list(map(_letters, texts))
+        self._sets = [_shingles(letters, width) for letters in self._letters]
         self._near_pairs = [pair for pair in self._candidates() if self.jaccard(*pair) >= NEAR_COPY]
 
     def jaccard(self, one, other):
@@ -73,3 +78,20 @@ def pair_scores(clusters, keepers):
     agreeing = [a == b for members in groups.values() for a, b in combinations(members, 2)]
     labelled = sum(math.comb(size, 2) for size in Counter(clusters).values())
     return sum(agreeing) / max(1, len(agreeing)), sum(agreeing) / max(1, labelled)
+
+
+def labelled_scores(labels, keepers):
+    """The same among labelled pairs only. `labels` says of each pair whether it is one story."""
+    groups = [position if keeper is None else keeper for position, keeper in enumerate(keepers)]
+    agreeing = [is_same for (a, b), is_same in labels.items() if groups[a] == groups[b]]
+    return sum(agreeing) / max(1, len(agreeing)), sum(agreeing) / sum(labels.values())
+
+
+def strangers(texts, keepers):
+    """The share of duplicates that have under 40% of the shorter text's shingles in common."""
+    width, found = shingle_width(texts), []
+    for copy, keeper in enumerate(keepers):
+        if keeper is not None:
+            a, b = (_shingles(_letters(texts[at]), width) for at in (copy, keeper))
+            found.append(len(np.intersect1d(a, b)) < STRANGER * min(len(a), len(b)))
+    return sum(found) / max(1, len(found))

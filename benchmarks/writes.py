@@ -46,8 +46,11 @@ def _plain_update(client, records):
     )
 
 
-def _ingest(client, records):
-    deque(Index(client, NAME).ingest(records), maxlen=0)
+def _ingest(client, records, **settings):
+    deque(Index(client, NAME, **settings).ingest(records), maxlen=0)
+
+
+_ingest_stories = partial(_ingest, match="story")
 
 
 def _backfill(client, records):
@@ -66,14 +69,19 @@ def _rate(client, records, job, is_filled):
 def writes(client, options):
     records = read_corpus(options.corpora[0])
     header(f"Documents a second, {options.corpora[0].name}", "Job", "Ours", "Plain", "Ratio")
-    for label, jobs, is_filled in (
-        ("`ingest`", (_ingest, _plain_bulk), False),
-        ("`backfill`", (_backfill, _plain_update), True),
+    for jobs, is_filled in (
+        (
+            {"plain": _plain_bulk, "`ingest`": _ingest, "`ingest --match story`": _ingest_stories},
+            False,
+        ),
+        ({"plain": _plain_update, "`backfill`": _backfill}, True),
     ):
-        runs = {job: partial(_rate, client, records, job, is_filled) for job in jobs}
+        runs = {name: partial(_rate, client, records, job, is_filled) for name, job in jobs.items()}
         race(runs, 1)  # for the JVM to warm up
-        ours, plain = race(runs, options.rounds).values()
-        row(label, f"{ours:,.0f}", f"{plain:,.0f}", f"{ours / plain:.2f}")
+        rates = race(runs, options.rounds)
+        plain = rates.pop("plain")
+        for name, ours in rates.items():
+            row(name, f"{ours:,.0f}", f"{plain:,.0f}", f"{ours / plain:.2f}")
 
 
 def template_ingest(client, options):
@@ -96,11 +104,18 @@ def _merged_bytes(client, records, job):
 
 
 def size(client, options):
-    header("Bytes a document, merged to one segment", "Corpus", "Plain", "Ours", "Added")
+    header(
+        "Bytes a document, merged to one segment",
+        "Corpus",
+        "Plain",
+        "Added",
+        "Added by `--match story`",
+    )
     for corpus in options.corpora:
         records = read_corpus(corpus)
-        plain, ours = (_merged_bytes(client, records, job) for job in (_plain_bulk, _ingest))
-        row(corpus.name, f"{plain:,.0f}", f"{ours:,.0f}", f"{ours - plain:,.0f}")
+        jobs = (_plain_bulk, _ingest, _ingest_stories)
+        plain, *ours = (_merged_bytes(client, records, job) for job in jobs)
+        row(corpus.name, f"{plain:,.0f}", *(f"{size - plain:,.0f}" for size in ours))
 
 
 def scale(client, options):
