@@ -172,6 +172,6 @@ def _require_fields(
 def _has_field(store: Store, name: str) -> bool:
     return any(
         next(values_at(document.source, name), None) is not None
-        for where, limit in ((exists(name), 5), (all_of(), _SAMPLE))
+        for where, limit in ((exists(name), 5), (all_of(), 5), (all_of(), _SAMPLE))
         for document in store.fetch(where, [name], limit=limit)
     )
