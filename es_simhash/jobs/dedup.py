@@ -12,6 +12,7 @@ from es_simhash.core.matching.matcher import Link
 from es_simhash.core.matching.memory import MemoryIndex
 from es_simhash.core.settings import Settings, chosen_settings, resolve
 from es_simhash.core.text.markup import visible_text
+from es_simhash.core.text.prose import prose_text
 from es_simhash.core.verdicts import Verdict
 from es_simhash.errors import InputError, UsageError
 from es_simhash.files.spool import Spool
@@ -94,6 +95,8 @@ class Dedup:
 
     def _longest_first(self, items: Iterable[Item]) -> Iterator[tuple[Item, Verdict]]:
         """The records wait in a temporary file, to come out in their own order."""
+        is_prose = self._settings.match or self._settings.recipe.startswith("prose")
+        readable = prose_text if is_prose else visible_text
         ids: list[str] = []
         lengths: list[int] = []
         signatures = signatures_of([], self._settings)
@@ -106,9 +109,7 @@ class Dedup:
                 signatures.resize(len(ids) + len(batch), refcheck=False)
                 signatures[len(ids) :] = some
                 ids += [item.id for item in batch]
-                lengths += [
-                    len(" ".join(visible_text(item.content.text).split())) for item in batch
-                ]
+                lengths += [len(" ".join(readable(item.content.text).split())) for item in batch]
 
             links: list[Link | None] = [None] * len(ids)
             order = np.argsort(np.negative(lengths), kind="stable")
