@@ -10,7 +10,7 @@ from es_simhash.errors import InputError, SimhashWarning
 from es_simhash.files.decoding import BAD_BYTES, utf8_chunks
 from es_simhash.files.formats import binary_format, suffix_of
 from es_simhash.files.limits import MAX_RECORD_SIZE, TOO_LARGE
-from es_simhash.files.lines import Pending, filled_lines
+from es_simhash.files.lines import filled_lines
 from es_simhash.files.options import ReadOptions
 from es_simhash.files.source import open_source, read_errors
 
@@ -42,18 +42,18 @@ def read_folder(folder: Path, options: ReadOptions) -> Iterator[Record]:
 def read_document(path: Path, document_id: str, options: ReadOptions) -> Record:
     """A whole file as one record."""
     origin = f"{path}:1"
-    text = Pending()
+    text = bytearray()
     try:
         with open_source(str(path), options.on_progress) as source:
             if binary_format(source.name, source.head):
                 return Record({}, origin, "not a text file; name it as an input of its own")
             for chunk in utf8_chunks(source, options.encoding):
-                text.add(chunk)
-                if text.size > MAX_RECORD_SIZE:
+                text += chunk
+                if len(text) > MAX_RECORD_SIZE:
                     return Record({}, origin, TOO_LARGE)
     except InputError as error:
         return Record({}, origin, str(error))
-    content = text.take().replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    content = bytes(text).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     record = _text_record(content, origin, options)
     if options.optional_fields and not record.error:
         printable_id = os.fsencode(document_id).decode("utf-8", "backslashreplace")

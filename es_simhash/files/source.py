@@ -29,9 +29,10 @@ class Source:
         self._file = file
         self._on_progress = on_progress
         self._reported = 0
+        self._is_gzipped = False
         self.head, self.chunks = peek(self._stored_chunks())
-        self._is_gzipped = self.head.startswith(_GZIP_MAGIC)
-        if self._is_gzipped:
+        if self.head.startswith(_GZIP_MAGIC):
+            self._is_gzipped, self.is_slow = True, False
             self.head, self.chunks = peek(self._gunzipped(self.chunks))
 
     @contextmanager
@@ -65,14 +66,14 @@ class Source:
         else:
             chunks = ((chunk, False) for chunk in iter(partial(self._file.read, CHUNK_SIZE), b""))
         for chunk, is_slow in chunks:
-            self.is_slow = is_slow
+            self.is_slow = is_slow and not self._is_gzipped  # which is not unpacked line by line
             self._report_position(self._reported + len(chunk))
             yield chunk
 
     def _gunzipped(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
         from zlib_ng import gzip_ng, zlib_ng  # three times as fast as the standard gzip
 
-        packed = _ChunkReader(chunks)
+        packed = ChunkFile(chunks)
         unpacked = 0
         try:
             with gzip_ng.open(packed) as file:  # type: ignore[no-untyped-call]
@@ -88,13 +89,16 @@ class Source:
             ) from None
 
 
-class _ChunkReader(io.RawIOBase):
+class ChunkFile(io.RawIOBase):
     """Chunks as a file, handed out in small reads so that `count` follows the reader closely."""
 
-    def __init__(self, chunks: Iterator[bytes]) -> None:
-        self._chunks = chunks
+    def __init__(self, chunks: Iterable[bytes]) -> None:
+        self._chunks = filter(None, chunks)
         self._rest = memoryview(b"")
         self.count = 0
+
+    def readable(self) -> bool:
+        return True
 
     def readinto(self, buffer: Any) -> int:
         self._rest = self._rest or memoryview(next(self._chunks, b""))

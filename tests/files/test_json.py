@@ -5,6 +5,7 @@ import pytest
 
 from es_simhash.errors import InputError, SimhashWarning, UsageError
 from es_simhash.files import read_records
+from es_simhash.files.limits import MIB
 from tests.files.reading import fields, read, texts
 
 DOCUMENTS = [{"id": "007", "text": 'a "b" ] } \\'}, {"id": 2, "text": "中文", "tags": [{"x": []}]}]
@@ -52,6 +53,12 @@ def test_bad_line_fails_alone(save, line, cause):
 def test_bad_array_items_fail_alone(save):
     content = '[\n{"text": "a"},\n{"text": oops},\n7,\n{"text": "5" nail"\n},\n{"text": "b"}\n]'
     assert texts(save("a.json", content)) == ["a", "a.json:3", "a.json:4", "a.json:5", "b"]
+
+
+@pytest.mark.parametrize("shift", range(4))
+def test_escapes_in_a_very_long_line(save, shift):
+    documents = [{"text": "a" * (MIB - 15 + shift) + '\\"}'}, {"text": "b"}]
+    assert fields(save("a.json", json.dumps(documents))) == documents
 
 
 def test_truncated_array_is_refused(save):

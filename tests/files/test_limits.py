@@ -23,7 +23,7 @@ def test_ten_megabyte_document(save, name):
 
 @pytest.mark.parametrize("name", LAYOUTS)
 def test_oversized_record_fails_alone(save, tmp_path, name):
-    large, following = read(save(name, LAYOUTS[name] % ("a" * (MAX_RECORD_SIZE + MIB))))
+    large, following = read(save(name, LAYOUTS[name] % ("a" * (MAX_RECORD_SIZE + 2 * MIB))))
     (tmp_path / name).unlink()
     assert large.origin == f"{name}:2"
     assert "limit of 64 MiB" in large.error
