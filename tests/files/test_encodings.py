@@ -1,6 +1,7 @@
 import pytest
 
-from es_simhash.errors import InputError, SimhashWarning, UsageError
+from es_simhash.errors import UsageError
+from es_simhash.files.source import CHUNK_SIZE
 from tests.files.reading import read, texts
 
 SIMPLIFIED = ["市图书馆下周起延长开放时间，周末也可以借书。", "今年的第一场雪比往年来得更早。"]
@@ -26,7 +27,6 @@ def lines(documents, encoding):
         ("gb18030", TRADITIONAL),
         ("big5", TRADITIONAL),
         ("utf-16-le", SIMPLIFIED),
-        ("euc_kr", ["시립 도서관은 다음 주부터 운영 시간을 연장한다고 밝혔습니다."]),
         ("cp1252", WESTERN),
         ("cp1252", ["One naïve word"]),
     ],
@@ -35,15 +35,22 @@ def test_encoding_is_detected(save, encoding, documents, copies):
     assert texts(save("a.txt", lines(documents * copies, encoding))) == documents * copies
 
 
-def test_detection_waits_for_the_first_byte_that_tells(save):
-    documents = ["Nothing but ASCII. " * 50] * 1000 + SIMPLIFIED
-    assert texts(save("a.txt", lines(documents, "gb18030"))) == documents
+@pytest.mark.parametrize("tail", [[], ["The end. " * 60_000]], ids=["last", "not last"])
+@pytest.mark.parametrize("lead", [1_000_000, CHUNK_SIZE - 1])
+@pytest.mark.parametrize(
+    ("encoding", "late"),
+    [("utf-8", ["été"]), ("gb18030", SIMPLIFIED), ("big5", TRADITIONAL), ("cp1252", WESTERN)],
+)
+def test_detection_waits_for_the_first_byte_that_tells(save, encoding, late, lead, tail):
+    documents = [("Nothing but ASCII. " * 60_000)[: lead - 2], *late, *tail]
+    assert texts(save("a.txt", lines(documents, encoding))) == documents
 
 
 @pytest.mark.parametrize(
     ("encoding", "document"),
     [
         ("shift_jis", "市立図書館は来週から開館時間を延長すると発表しました。"),
+        ("euc_kr", "시립 도서관은 다음 주부터 운영 시간을 연장한다고 밝혔습니다."),
         ("cp1251", "Городская библиотека со следующей недели работает дольше."),
         ("cp1250", "Biblioteka miejska będzie dłużej otwarta, również w piątek."),
     ],
@@ -54,17 +61,14 @@ def test_other_encodings_fail_until_they_are_named(save, encoding, document):
     assert texts(name, encoding=encoding) == [document] * 20
 
 
-def test_doubtful_reading_is_reported(save):
-    document = "The café’s owner said “no” – a naïve résumé from Zürich."
-    name = save("a.txt", lines([document] * 20, "mac_roman"))
-    with pytest.warns(SimhashWarning, match="read as cp1252.*--encoding"):
-        read(name)
-    assert texts(name, encoding="mac_roman") == [document] * 20
+@pytest.mark.parametrize("copies", [1, 200])
+@pytest.mark.parametrize("document", ["好!", "😀😀", "├──┤", "a\x97b", "ÉÉ", "5°C ½ ™"])
+def test_odd_utf8_is_still_utf8(save, document, copies):
+    assert texts(save("a.txt", document * copies)) == [document * copies]
 
 
-@pytest.mark.parametrize("document", ["好!", "😀😀", "├──┤", "a\x97b", "Ünï", "5°C ½ ™", "a\0b c"])
-def test_odd_utf8_is_still_utf8(save, document):
-    assert texts(save("a.txt", document)) == [document]
+def test_a_zero_byte_does_not_make_utf16(save):
+    assert texts(save("a.txt", "a\0b cd")) == ["a\0b cd"]
 
 
 def test_stray_byte_does_not_turn_english_into_another_encoding(save):
@@ -97,13 +101,6 @@ def test_stray_byte_fails_only_its_record(save, name, header, row, neighbour, st
 def test_stray_byte_in_a_named_encoding_fails_only_its_record(save):
     name = save("a.txt", b"\x81\n" + lines(SIMPLIFIED, "gb18030"))
     assert texts(name, encoding="gb18030") == ["a.txt:1", *SIMPLIFIED]
-
-
-@pytest.mark.parametrize(("encoding", "documents"), [("gb18030", SIMPLIFIED), ("cp1252", WESTERN)])
-def test_utf8_after_another_encoding_is_refused(save, encoding, documents):
-    name = save("a.txt", lines(documents * 6000, encoding) + lines(documents, "utf-8"))
-    with pytest.raises(InputError, match=r"mix .*--encoding"):
-        read(name)
 
 
 def test_byte_order_mark_outranks_the_option(save):

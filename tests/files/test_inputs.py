@@ -95,7 +95,6 @@ def test_empty_file_has_no_records(save, name):
     [
         ("a.xls", b"\xd0\xcf\x11\xe0\xa1", "save it as xlsx"),
         ("a.jsonl.zst", b"\x28\xb5\x2f\xfd\x00", "zstd"),
-        ("a.bin", bytes(range(256)) * 9 + bytes(99), "not look like text"),
         ("a.xlsx", b"Access denied", "despite its name"),
     ],
 )

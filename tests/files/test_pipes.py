@@ -32,9 +32,9 @@ def send(pipe):
     records = read_records(["-"])
     with ThreadPoolExecutor(1) as thread:
 
-        def send(text):
+        def send(text, encoding="utf-8"):
             record = thread.submit(next, records)
-            pipe.write(text.encode(errors="surrogateescape"))
+            pipe.write(text.encode(encoding, errors="surrogateescape"))
             return record.result(timeout=30)
 
         yield send
@@ -60,6 +60,12 @@ def test_each_line_is_read_when_it_is_complete(send, header, line, first):
 def test_a_stray_byte_does_not_settle_the_encoding(send):
     assert send("The caf\udce9 is open again\n").fields == {"text": "The café is open again"}
     assert send("轮渡三月恢复通航\n").fields == {"text": "轮渡三月恢复通航"}
+
+
+def test_another_encoding_may_show_late(send):
+    assert send("plain\n").fields == {"text": "plain"}
+    for text in ("市图书馆下周起延长开放时间，周末也可以借书。", "今年的第一场雪比往年来得更早。"):
+        assert send(f"{text}\n", "gb18030").fields == {"text": text}
 
 
 def test_half_a_line_does_not_hold_up_the_one_before(send):
