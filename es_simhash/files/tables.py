@@ -50,6 +50,8 @@ def table_records(
     """The records of the rows below a header."""
     columns = Columns(name, header, options)
     width = len(header)
+    # The header recurs where files were joined, and a fence ends a table copied from Markdown.
+    not_records = (header, ["```"])
     for row in rows:
         origin = f"{name}:{row.number}"
         if row.error:
@@ -57,8 +59,8 @@ def table_records(
         elif not all(map(is_blank, row.cells[width:])):
             problem = f"has {len(row.cells)} cells, but the header has {width}"
             yield Record({}, origin, f"{problem}; quote the text, or check --delimiter")
-        elif not all(map(is_blank, row.cells)) and (width == 1 or row.cells != header):
-            yield columns.record(row.cells, origin)  # the header recurs where files were joined
+        elif not all(map(is_blank, row.cells)) and (width == 1 or row.cells not in not_records):
+            yield columns.record(row.cells, origin)
 
 
 def _distinct(titles: Sequence[str]) -> list[str]:

@@ -20,6 +20,7 @@ CLEAN = [{"id": "007", "text": "one, two"}, {"id": "8", "text": "three"}]
         ' ID ,Text \n007,"one, two"\n8,three\n',
         'id, text\n007, "one, two"\n8, three\n',
         'Export, March\n\nText\n,\nid,text\n\n007,"one, two"\n,\n8,three\n\n',
+        '```csv\nid,text\n007,"one, two"\n8,three\n```\n',
         ',id,text,,\n,007,"one, two",,\n,8,three,,,\n',
         '\ufeffid,text\n007,"one, two"\n\ufeffid,text\n8,three\n',
     ],
