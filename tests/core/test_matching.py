@@ -81,6 +81,7 @@ def test_the_table_finds_what_checking_every_pair_finds(rule):
     table = SignatureTable(rule)
     for part in np.split(signatures, [480, 550, 559]):
         table.add(part)
+        table.matches(signatures)  # so that each part becomes a run of its own
     expected = [
         (position, row)
         for position in range(len(signatures))
@@ -88,6 +89,8 @@ def test_the_table_finds_what_checking_every_pair_finds(rule):
     ]
     assert len(expected) > len(signatures)
     assert list(zip(*table.matches(signatures), strict=True)) == expected
+    scanned = (table.matches(signatures[[at]])[1] for at in range(len(signatures)))
+    assert [(at, row) for at, rows in enumerate(scanned) for row in rows] == expected
 
 
 @pytest.mark.parametrize("within", [0, 1, 7, 100, 10**30])
@@ -99,6 +102,7 @@ def test_the_table_finds_every_pair_within_the_window(closeness, within):
     table = SignatureTable(rule)
     for part in np.split(signatures, [250, 290]):
         table.add(part)
+        table.matches(signatures)  # so that each part becomes a run of its own
     expected = np.nonzero([rule.holds(signatures[[at]], signatures) for at in range(301)])
     assert len(expected[0]) > len(signatures)
     assert np.array_equal(table.matches(signatures), expected)

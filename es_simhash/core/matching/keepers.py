@@ -31,6 +31,8 @@ class Keepers(NamedTuple):
     @classmethod
     def joined(cls, parts: Iterable["Keepers"]) -> "Keepers":
         parts = [part for part in parts if part.members] or [cls([], blank_signatures(0))]
+        if len(parts) == 1:
+            return parts[0]
         members = [keeper for part in parts for keeper in part.members]
         return cls(members, np.concatenate([part.signatures for part in parts]))
 

@@ -34,7 +34,7 @@ class Matcher:
         self._rows = [*candidates.members, *batch.members]
         self._has_text = batch.signatures["has_fingerprint"].tolist()
         self._keeper_rows = {keeper.identity: row for row, keeper in enumerate(candidates.members)}
-        self._signatures = np.concatenate([candidates.signatures, batch.signatures])
+        self._signatures = Keepers.joined([candidates, batch]).signatures
         self._rank(*self._matching_rows(rule))
 
     def closest(self, position: int) -> Link | None:

@@ -9,12 +9,14 @@ import numpy as np
 from es_simhash.core.arrays import Array, bounds_of, distinct, mix64, ranges
 from es_simhash.core.fingerprinting.blocks import searched_blocks
 from es_simhash.core.fingerprinting.signatures import blank_signatures
-from es_simhash.core.fingerprinting.sketch import pairs_reaching
+from es_simhash.core.fingerprinting.sketch import KEYS, pairs_reaching
 from es_simhash.core.matching.rule import Rule
 
 _ROW = 0xFFFFFFFF
 _PAIRS_AT_ONCE = 1 << 16
 _SWEPT_AT_ONCE = 1 << 22
+_SCANNED_UP_TO = 12_000
+"""So many pairs are quicker to check than to look up, which matters to a single `add`."""
 _CROWDED = 16
 """A term that more rows share than this suggests a template."""
 _SWEEP_ADVANTAGE = 12
@@ -46,7 +48,7 @@ class SignatureTable:
     def __init__(self, rule: Rule) -> None:
         self._rule = rule
         self._signatures = blank_signatures(0)
-        self._size = 0
+        self._size = self._indexed = 0
         self._within = min(rule.within_ms or 0, _FOR_EVER_MS)
         # Sorted runs of `term << 32 | row`, each much shorter than the one before.
         self._runs: list[Array] = []
@@ -64,6 +66,33 @@ class SignatureTable:
             self._signatures.resize(self._size + start // 4, refcheck=False)
         self._signatures[start : self._size] = signatures
 
+    def matches(self, signatures: Array) -> Pairs:
+        """Every (position in `signatures`, row) that matches under the rule, in that order."""
+        found = [np.empty(0, np.intp)]
+        is_few = len(signatures) * self._size <= _SCANNED_UP_TO
+        for probers, rows in self._scan(signatures) if is_few else self._candidates(signatures):
+            hold = self._rule.holds(signatures.take(probers), self._signatures.take(rows))
+            found.append(probers[hold] << 32 | rows[hold])
+        pairs = distinct(np.concatenate(found))
+        return pairs >> 32, pairs & _ROW
+
+    def _scan(self, signatures: Array) -> Iterator[Pairs]:
+        """The pairs that are within reach or share a key, found with no index."""
+        if not self._size:
+            return
+        held = self._signatures[: self._size]
+        changed = signatures["fingerprint"][:, None] ^ held["fingerprint"]
+        near = np.bitwise_count(changed) <= self._rule.reach
+        if self._rule.uses_keys:
+            shared = np.flatnonzero(signatures["keys"][:, None] == held["keys"])
+            near.ravel()[shared // KEYS] = True
+        if near.any():
+            probers, rows = near.nonzero()
+            yield probers, rows
+
+    def _index_new_rows(self) -> None:
+        start, self._indexed = self._indexed, self._size
+        signatures = self._signatures[start : self._size]
         terms = searched_blocks(signatures["fingerprint"], self._rule.reach)
         if self._rule.uses_keys:
             terms = np.hstack([terms, signatures["keys"]])
@@ -76,15 +105,6 @@ class SignatureTable:
         run.sort()
         if len(run):
             self._runs.append(run)
-
-    def matches(self, signatures: Array) -> Pairs:
-        """Every (position in `signatures`, row) that matches under the rule, in that order."""
-        found = [np.empty(0, np.intp)]
-        for probers, rows in self._candidates(signatures):
-            hold = self._rule.holds(signatures.take(probers), self._signatures.take(rows))
-            found.append(probers[hold] << 32 | rows[hold])
-        pairs = distinct(np.concatenate(found))
-        return pairs >> 32, pairs & _ROW
 
     def _periods(self, times: Array) -> Array:
         """Time in stretches so long that all within reach of a moment lies in one or two."""
@@ -115,6 +135,8 @@ class SignatureTable:
 
     def _candidates(self, signatures: Array) -> Iterator[Pairs]:
         """A superset of the matching pairs, a bounded number at a time."""
+        if self._indexed < self._size:
+            self._index_new_rows()
         probes = self._probes(signatures)
         for run in self._runs:
             postings = _look_up(run, probes)
