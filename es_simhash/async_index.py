@@ -14,7 +14,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from es_simhash.core.verdicts import Verdict
 from es_simhash.errors import SimhashWarning
 from es_simhash.index import FilePath, Index
-from es_simhash.jobs.annotate import _snapshot
+from es_simhash.jobs.annotate import snapshot
 from es_simhash.pipeline.bridge import Stream, Workers, run_on
 from es_simhash.pipeline.documents import Policy
 from es_simhash.pipeline.intake import DEFAULT_ID_FIELD, Documents
@@ -137,7 +137,7 @@ class AsyncIndex:
         self, job: Callable[[Any], Iterator[T]], source: AsyncIterable[Any] | Iterable[Any]
     ) -> AsyncGenerator[T, None]:
         self._note_loop()
-        stream = Stream(job, source, _snapshot)
+        stream = Stream(job, source, snapshot)
         self._streams = {stream, *(other for other in self._streams if not other.done.done())}
         async with aclosing(stream.results()) as results:
             async for result in results:

@@ -41,8 +41,8 @@ from es_simhash.jobs.repair import Repair, RepairSummary, reconsider, writable_p
 from es_simhash.jobs.restore import RestoreSummary, restore
 from es_simhash.jobs.scanning import OnProgress
 from es_simhash.pipeline.batches import DEFAULT_BATCH_SIZE, Batching
-from es_simhash.pipeline.documents import Policy, incoming, require_policy
-from es_simhash.pipeline.intake import DEFAULT_ID_FIELD, Documents, take_in, take_one
+from es_simhash.pipeline.documents import Policy, require_policy
+from es_simhash.pipeline.intake import DEFAULT_ID_FIELD, Documents, take_in
 from es_simhash.pipeline.pipeline import Pipeline
 from es_simhash.stores.embedded.store import EmbeddedStore
 from es_simhash.stores.protocol import Order, Store
@@ -58,7 +58,8 @@ class Index:
     `server` is a URL, your own Elasticsearch or OpenSearch client, or the result of `connect`.
     `target` is the field under which each document holds our marks. With `exclusive`, writers on
     any machine take turns, so that a story gets exactly one keeper. Any number of threads may share
-    one `Index`.
+    one `Index`. If `name` is a pattern or list, as in "news-*", new documents go to their own
+    `_index`, or else to `write_to`, which may be date math. See docs/daily-indices.md.
 
     The other arguments are the settings, which the index stores. Leave one out to use the stored
     value or the default; contradicting a stored one is an error. See docs/settings.md.
@@ -82,6 +83,7 @@ class Index:
         prefer: str | None = None,
         target: str = DEFAULT_TARGET,
         exclusive: bool = False,
+        write_to: str | None = None,
     ) -> None:
         self._chosen = chosen_settings(
             fields=fields,
@@ -96,7 +98,7 @@ class Index:
             match=match,
             prefer=prefer,
         )
-        self._store = _open_store(server, name, checked_target(target), exclusive)
+        self._store = _open_store(server, name, checked_target(target), exclusive, write_to)
         self._finder = Finder(self._store, self._chosen)
         self._pipeline = Pipeline(self._store, self._chosen, on_install=self._finder.forget)
 
@@ -134,11 +136,7 @@ class Index:
 
     def _submit(self, document: Any, on_duplicate: Policy, id_field: str) -> Future[Verdict]:
         require_policy(on_duplicate)
-        return self._pipeline.submit(
-            lambda settings: incoming(
-                take_one(document, settings, id_field), on_duplicate, self._store.target
-            )
-        )
+        return ingest.add(self._pipeline, document, on_duplicate, id_field)
 
     def ingest(
         self,
@@ -466,16 +464,22 @@ class Index:
         return self._store
 
 
-def _open_store(server: Any, name: str, target: str, exclusive: bool) -> Store:
+def _open_store(
+    server: Any, name: str, target: str, exclusive: bool, write_to: str | None
+) -> Store:
     if isinstance(server, EmbeddedStore):
         if target != server.target:
             raise UsageError("an embedded index has no other target; use a second file")
+        if write_to is not None:
+            raise UsageError("an embedded index is one file; leave out --write-to")
         return server
     if not isinstance(name, str) or not name or name.startswith("_") or name in (".", ".."):
         raise UsageError(f"{name!r} cannot name an index; give an index, alias or data stream")
     owned = not isinstance(server, Connection)
     connection = connect(server) if owned else server
-    return ServerStore(connection, name, target, owned=owned, exclusive=exclusive)
+    return ServerStore(
+        connection, name, target, owned=owned, exclusive=exclusive, write_to=write_to
+    )
 
 
 def _order(order_by: str | Sequence[str]) -> list[Order]:

@@ -30,6 +30,11 @@ _FEED_WAIT = 0.5
     metavar="SECONDS",
     help="How long a record may wait for its batch to fill.  [default: 0.5 for a pipe]",
 )
+@click.option(
+    "--write-to",
+    metavar="NAME",
+    help="If --index is a pattern, the index for new documents; it may be '<news-{now/d}>'.",
+)
 @options.exclusive_option
 @options.place_options
 @options.id_field_option
@@ -42,6 +47,7 @@ def ingest(
     files: tuple[str, ...],
     on_duplicate: Literal["tag", "skip"],
     max_wait: float | None,
+    write_to: str | None,
     exclusive: bool,
     place: Options,
     id_field: str,
@@ -54,7 +60,7 @@ def ingest(
 
     Creates the index if need be. It is safe to run again: a replay changes nothing.
     """
-    index = options.open_index(place, settings | {"exclusive": exclusive})
+    index = options.open_index(place, settings | {"exclusive": exclusive, "write_to": write_to})
     account, skipped, is_feed = Account(as_json), Summary(), is_live(files)
     batching["max_wait"] = _FEED_WAIT if is_feed and max_wait is None else max_wait
     with (

@@ -46,7 +46,7 @@ def _place(index_is_required: bool) -> Callable[[F], F]:
             "--index",
             metavar="NAME",
             required=index_is_required,
-            help="Index, alias or data stream; or a SQLite file, whose name ends in .db.",
+            help="Index, alias, data stream, pattern or list; or a SQLite file ending in .db.",
         ),
         _option("--url", "server", metavar="URL", help="The server.  [env: ES_SIMHASH_URL]"),
         _option("--cloud-id", metavar="ID", help="In place of --url.  [env: ES_SIMHASH_CLOUD_ID]"),

@@ -3,18 +3,18 @@
 import warnings
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from copy import copy
-from itertools import chain
 from typing import Any
 
 from es_simhash.core.documents import Document
 from es_simhash.core.jsontext import Json, loads
 from es_simhash.core.records import Record
 from es_simhash.core.settings import Settings
-from es_simhash.errors import SimhashWarning
+from es_simhash.errors import InputError, SimhashWarning
 from es_simhash.pipeline.batches import Batching
-from es_simhash.pipeline.documents import incoming
+from es_simhash.pipeline.documents import Arrivals, incoming
+from es_simhash.pipeline.foreign import as_mapping
 from es_simhash.pipeline.intake import Item, take_in
 from es_simhash.pipeline.pipeline import Pipeline
 from es_simhash.pipeline.recent import Recent
@@ -37,25 +37,27 @@ def annotate(
 ) -> Iterator[Any]:
     """Every action, in order. Those that index a whole document here come with their marks."""
     waiting: deque[Item] = deque()
+    arrivals = Arrivals(store, "tag")
 
     def documents() -> Iterator[Document]:
-        records = (_record(_snapshot(action), store) for action in actions)
+        records = (_record(snapshot(action), store, arrivals) for action in actions)
         for item in take_in(records, settings, id_field="_id"):
             waiting.append(item)
             yield incoming(item, "tag", store.target, obeys_index=True)
 
     with closing(pipeline.ingest(documents(), settings, batching, Recent(settings))) as batches:
-        for result in chain.from_iterable(batches):
-            item = waiting.popleft()
-            yield (
-                _tagged(item.record.original, result, store)
-                if result.marks
-                else _as_is(item, result)
-            )
+        for results in batches:
+            if store.destinations:
+                store.map_new_indices()
+            for result in results:
+                item = waiting.popleft()
+                action = item.record.original
+                yield _tagged(action, result, store) if result.marks else _as_is(item, result)
 
 
-def _snapshot(action: Any) -> Any:
+def snapshot(action: Any) -> Any:
     """A bulk helper reads each action at once, so its caller may be reusing one dictionary."""
+    action = as_mapping(action)
     if not isinstance(action, Mapping):
         return action
     return {
@@ -75,27 +77,56 @@ def _parts(action: Any) -> tuple[Json, Json]:
     return metadata, {key: value for key, value in action.items() if key not in _ACTION_KEYS}
 
 
-def _record(action: Any, store: ServerStore) -> Record:
+def _record(action: Any, store: ServerStore, arrivals: Arrivals) -> Record:
     try:
         metadata, source = _parts(action)
         index = metadata.get("_index") or store.name
         fields = source | {
             "_id": metadata.get("_id"),
             "_routing": metadata.get("routing", metadata.get("_routing")),
-            "_index": "" if index == store.name else index,
         }
     except (TypeError, ValueError):
         return Record({}, error=_NOT_OURS, original=action)
-    if metadata.get("_op_type", "index") in ("index", "create") and store.covers(index):
-        return Record(fields, original=action)
-    return Record({}, error=_NOT_OURS, original=action)
+    is_whole = metadata.get("_op_type", "index") in ("index", "create")
+    if not is_whole or (home := _home(index, store)) is None:
+        return Record({}, error=_NOT_OURS, original=action)
+    try:
+        arrivals.require_index(index)
+    except InputError as error:
+        return Record(fields, error=str(error), original=action)
+    return Record(fields | {"_index": home}, original=action)
+
+
+def _home(index: Any, store: ServerStore) -> str | None:
+    """The concrete index that an action names. Empty if it leaves that open; None if not ours."""
+    if index == store.name:
+        return ""
+    if not store.destinations:
+        return index if index in store.layout().indices else None
+    with suppress(InputError):
+        name, layout = store.destinations.checked(index), store.layout()
+        return "" if name in layout.names and name not in layout.indices else name
+    return None
+
+
+def _destination(named: str | None, result: Result, store: ServerStore) -> str:
+    """The index to write to. Under a pattern it is made ready, since the write is not ours."""
+    found, places = result.address.index, store.destinations
+    if not places:
+        return found if found and not store.is_data_stream else named or store.name
+    if index := store.layout().indices.get(found):
+        return index.data_stream or found
+    if not named or named == store.name:
+        return places.open_default()
+    name = places.checked(named)
+    places.open([name])  # the bulk helper reports a name that no index can have
+    return name
 
 
 def _tagged(action: Any, result: Result, store: ServerStore) -> Json:
     metadata, source = _parts(action)
-    tagged = {"_index": store.name, **metadata, "_id": result.address.id}
-    if result.address.index and not store.is_data_stream:
-        tagged["_index"] = result.address.index
+    index = _destination(metadata.get("_index"), result, store)
+    tagged = metadata | {"_index": index, "_id": result.address.id}
     if result.address.routing and "_routing" not in tagged:
         tagged["routing"] = result.address.routing
     return tagged | {"_source": source | {store.target: result.marks}}

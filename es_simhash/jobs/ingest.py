@@ -1,14 +1,31 @@
 """Indexes documents, judging each as it comes."""
 
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Mapping
+from concurrent.futures import Future
 from contextlib import closing
 
+from es_simhash.core.documents import Document
+from es_simhash.core.records import Record
 from es_simhash.core.settings import Settings
 from es_simhash.core.verdicts import Verdict
 from es_simhash.pipeline.batches import Batching
-from es_simhash.pipeline.documents import Policy, incoming
-from es_simhash.pipeline.intake import Item
+from es_simhash.pipeline.documents import Arrivals, Policy
+from es_simhash.pipeline.foreign import as_mapping
+from es_simhash.pipeline.intake import Item, take_one
 from es_simhash.pipeline.pipeline import Pipeline
+
+
+def add(pipeline: Pipeline, given: object, on_duplicate: Policy, id_field: str) -> Future[Verdict]:
+    """Queue one document. It never blocks."""
+    arrivals = Arrivals(pipeline.store, on_duplicate)
+    if arrivals.need_an_index:
+        fields = given.fields if isinstance(given, Record) else as_mapping(given)
+        arrivals.require_index(fields.get("_index") if isinstance(fields, Mapping) else None)
+
+    def document(settings: Settings) -> Document:
+        return arrivals.document(take_one(given, settings, id_field))
+
+    return pipeline.submit(document)
 
 
 def ingest(
@@ -19,7 +36,7 @@ def ingest(
     batching: Batching,
 ) -> Generator[Verdict, None, None]:
     """One verdict an item, each given only once the document is safely stored."""
-    documents = (incoming(item, on_duplicate, pipeline.store.target) for item in items)
+    documents = map(Arrivals(pipeline.store, on_duplicate).document, items)
     with closing(pipeline.ingest(documents, settings, batching)) as batches:
         for results in batches:
             yield from (result.verdict for result in results)

@@ -9,6 +9,8 @@ from es_simhash.core.records import fields_under
 from es_simhash.core.settings import Settings
 from es_simhash.errors import InputError, UsageError
 from es_simhash.pipeline.intake import Item
+from es_simhash.stores.protocol import Store
+from es_simhash.stores.server.store import ServerStore
 
 Policy = Literal["tag", "skip"]
 _METADATA = ("_id", "_routing", "_index")
@@ -30,6 +32,37 @@ def incoming(item: Item, policy: Policy, target: str, *, obeys_index: bool = Fal
     routing = None if routing in (None, "") else str(routing)
     address = Address(item.id, (obeys_index and index) or "", routing)
     return Document(address, source, item.content, policy, error=error, origin=item.record.origin)
+
+
+class Arrivals:
+    """The records of one input. Only under a pattern does a record's `_index` say where it goes."""
+
+    def __init__(self, store: Store, policy: Policy) -> None:
+        self._store, self._policy = store, policy
+        self._places = store.destinations if isinstance(store, ServerStore) else None
+        self._has_begun = False
+
+    @property
+    def need_an_index(self) -> bool:
+        return self._places is not None and self._places.write_to is None
+
+    def require_index(self, given: object) -> None:
+        """An input that begins without one is refused whole. A later record fails alone."""
+        if self._places and self.need_an_index and given in (None, "", self._store.name):
+            raise (InputError if self._has_begun else UsageError)(self._places.nowhere)
+        self._has_begun = True
+
+    def document(self, item: Item) -> Document:
+        document = incoming(item, self._policy, self._store.target)
+        if self._places and not document.error:
+            given = item.record.fields.get("_index")
+            try:
+                self.require_index(given)
+                if given not in (None, "", self._store.name):
+                    document.address = document.address._replace(index=self._places.checked(given))
+            except InputError as error:
+                document.error = str(error)
+        return document
 
 
 def in_place(stored: Stored, settings: Settings, target: str) -> Document:

@@ -98,13 +98,15 @@ class Settling:
             id = document.address.id
             held = found.get(id, {}) | self._recent.with_id(id)
             if held or id in earlier:
-                address = _home(document.address, {*held, *earlier[id]})
+                address = _home(document.address, {*held, *earlier[id]}, bool(self._write))
                 document = replace(document, address=address, stored=held.get(address))
             earlier[id].add(document.address)
             located.append(document)
-        return self._with_present_sources(located) if self._write else located
+        return self._with_present_sources(located, documents) if self._write else located
 
-    def _with_present_sources(self, documents: list[Document]) -> list[Document]:
+    def _with_present_sources(
+        self, documents: list[Document], given: list[Document]
+    ) -> list[Document]:
         known = {document.address: document.stored for document in documents if document.stored}
         if not known:
             return documents
@@ -116,7 +118,19 @@ class Settling:
                 if now and now.version != known[address].version
             ]
         )
-        return [replace(d, stored=present[d.address]) if d.stored else d for d in documents]
+        # What it was to replace may be gone, perhaps with its whole index. It is then new.
+        anew: dict[Address, Address] = {}
+        for document, record in zip(documents, given, strict=True):
+            if document.stored and not present[document.address]:
+                address = document.address._replace(index=record.address.index)
+                anew.setdefault(document.address, address)
+        self._remember([Stored(old, {}, {}) for old, new in anew.items() if old != new])
+        return [
+            replace(d, address=anew.get(d.address, d.address), stored=present[d.address])
+            if d.stored
+            else d
+            for d in documents
+        ]
 
     def _candidates(self, signatures: Array) -> Keepers:
         current = [at for at, d in enumerate(self._keepers) if not self._recent.has(d.address)]
@@ -196,8 +210,10 @@ class Settling:
         return read([d.marks if "duplicate" in d.marks else {} for d in documents])
 
 
-def _home(address: Address, with_its_id: set[Address]) -> Address:
+def _home(address: Address, with_its_id: set[Address], in_any_index: bool) -> Address:
     known = {other for other in with_its_id if address.index in ("", other.index)}
+    if in_any_index:  # when the write is ours, a record's `_index` holds only for a new id
+        known = known or with_its_id
     same = {other for other in known if other.routing == address.routing}
     if not same and address.routing is None and len(known) == 1:
         same = known  # the record does not say, so the document keeps the routing it has

@@ -12,6 +12,7 @@ from es_simhash.core.jsontext import Json, dumps
 from es_simhash.core.records import values_at
 from es_simhash.errors import StoreError, UnsuitableIndexError, UsageError
 from es_simhash.stores.server.clients import Client, NoReplyError, Request, adopt, open_url
+from es_simhash.stores.server.patterns import Pattern
 
 _TRANSIENT = (429, 502, 503, 504)
 _RESTARTING = (
@@ -26,6 +27,11 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 5.0
 _RETRY_FOR = 90
 
 
+class MissingIndexError(UnsuitableIndexError):
+    index = ""
+    """Its name, with any date math worked out."""
+
+
 @dataclass(frozen=True)
 class Connection:
     """A server to give to `Index`. Make one with `connect`."""
@@ -34,6 +40,7 @@ class Connection:
     retry_for: float = _RETRY_FOR
     _answered: set[bool] = field(default_factory=set)
     """Whether the server has ever replied. A set, so that copies share it."""
+    _pattern: Pattern | None = None
 
     def __repr__(self) -> str:
         return f"<Connection to {self._client.label}>"
@@ -44,6 +51,10 @@ class Connection:
     def impatient(self) -> "Connection":
         """The same connection for when someone is waiting on the answer."""
         return replace(self, retry_for=min(self.retry_for, 5))
+
+    def about(self, pattern: Pattern | None) -> "Connection":
+        """The same connection, on which the pattern overlooks our own indices and missing ones."""
+        return replace(self, _pattern=pattern)
 
     def attempts(self) -> Iterator[None]:
         """Yields at once, then after ever longer pauses with jitter, until patience runs out."""
@@ -58,6 +69,8 @@ class Connection:
         self, method: str, path: str, body: Json | bytes | None = None, **params: str
     ) -> Json:
         """The reply. A body of bytes is newline-delimited JSON. It may be sent more than once."""
+        if self._pattern:
+            path, params = _for_pattern(self._pattern, path, params)
         if isinstance(body, bytes):
             request = Request(method, path, params, body, "x-ndjson")
         else:
@@ -153,6 +166,14 @@ def path(*segments: str) -> str:
     return "".join("/" + quote(segment, safe=",*") for segment in segments)
 
 
+def _for_pattern(pattern: Pattern, target: str, params: Json) -> tuple[str, Json]:
+    named = path(",".join(pattern.parts))
+    if not f"{target}/".startswith(f"{named}/"):
+        return target, params
+    lenient = {"ignore_unavailable": "true"} if pattern.has_whole_names else {}
+    return path(pattern.expression) + target.removeprefix(named), params | lenient
+
+
 def is_blocked(reply: Any) -> bool:
     """A write block. A full disk reports one as 429, but waiting does not help."""
     reason = reason_of(reply)
@@ -195,9 +216,9 @@ def refusal(status: int, reply: Any, what: str) -> Exception:
     """The error to raise for a reply that is not a success."""
     reason = reason_of(reply)
     if (index := _missing_index(status, reply)) is not None:
-        return UnsuitableIndexError(
-            f"there is no index {index!r}; check --index, or ingest into it"
-        )
+        error = MissingIndexError(f"there is no index {index!r}; check --index, or ingest into it")
+        error.index = index
+        return error
     if is_blocked(reply):
         return UnsuitableIndexError(
             f"the index is read-only ({reason}); free disk space or lift the block, and retry"

@@ -2,7 +2,7 @@
 
 import warnings
 
-from es_simhash.core.filters import exists
+from es_simhash.core.filters import all_of, exists
 from es_simhash.core.format.mapping import META_KEY, stored_mapping
 from es_simhash.core.jsontext import Json
 from es_simhash.errors import SimhashWarning, StoreError, UnsuitableIndexError
@@ -17,7 +17,7 @@ def install(
     connection: Connection, layout: Layout, target: str, stored: Json, thorough: bool
 ) -> Layout:
     """Returns the indices that it has dealt with."""
-    if not layout.indices:
+    if not layout.indices and not layout.is_pattern:
         layout = _create(connection, layout.name, target, stored)
     for index in layout:
         index.require_room(target)
@@ -63,8 +63,8 @@ def remove_settings(connection: Connection, layout: Layout, target: str) -> None
             _put_mapping(connection, index, {"_meta": index.meta(target, None)})
 
 
-def _create(connection: Connection, name: str, target: str, stored: Json) -> Layout:
-    mappings = stored_mapping(target, stored) | {"_meta": {META_KEY: {target: stored}}}
+def create_index(connection: Connection, name: str, mappings: Json) -> None:
+    """The user's templates apply, with these mappings on top. It may be there already."""
     try:
         connection.request("PUT", path(name), {"mappings": mappings})
     except StoreError as error:
@@ -74,6 +74,30 @@ def _create(connection: Connection, name: str, target: str, stored: Json) -> Lay
             raise _no_room(name, error) from None
         elif "resource_already_exists" not in str(error):
             raise
+
+
+def delete_if_empty(connection: Connection, index: str) -> bool:
+    """For an index that a failed write of ours has made. The block keeps other writers out."""
+    is_empty = False
+    try:
+        connection.request("PUT", path(index, "_block", "write"))
+        try:
+            connection.request("POST", path(index, "_refresh"))
+            if not Reader(connection, index, window=0).count(all_of()):
+                connection.request("DELETE", path(index))
+                is_empty = True
+        finally:
+            if not is_empty:
+                connection.request("PUT", path(index, "_settings"), {"index.blocks.write": None})
+    except StoreError as error:
+        if error.status not in (403, 410):
+            raise
+    return is_empty
+
+
+def _create(connection: Connection, name: str, target: str, stored: Json) -> Layout:
+    meta = {"_meta": {META_KEY: {target: stored}}}
+    create_index(connection, name, stored_mapping(target, stored) | meta)
     layout = Layout.read(connection, name)
     for index in layout:
         if index.mappings.get("subobjects") is False and target in index.fields:

@@ -9,6 +9,7 @@ from es_simhash.core.jsontext import Json
 from es_simhash.errors import StoreError, UnsuitableIndexError, UsageError
 from es_simhash.stores.server.concrete import ConcreteIndex
 from es_simhash.stores.server.connection import Connection, path, refusal
+from es_simhash.stores.server.patterns import is_pattern
 
 _REMOTE = re.compile(r"(^|,)[^<,:]+:(?!:)")
 """`cluster:index`, but neither date math nor a selector such as `::data`."""
@@ -46,6 +47,8 @@ class Layout:
                 about.get("data_stream"),
             )
             for index, about in sorted(reply.items())
+            # A list's searches pass over a closed member, so it has to count as missing.
+            if not (is_pattern(name) and about["settings"].get("index.verified_before_close"))
         }
         return cls(name, indices)
 
@@ -58,8 +61,21 @@ class Layout:
         return self.name in self.indices
 
     @property
+    def is_pattern(self) -> bool:
+        return is_pattern(self.name)
+
+    @cached_property
+    def names(self) -> set[str]:
+        """Of the indices, and of the aliases and data streams that they are behind."""
+        return {name for i in self for name in (i.name, i.data_stream, *i.aliases) if name}
+
+    @property
     def newest(self) -> ConcreteIndex:
         return max(self, key=_birth)
+
+    @property
+    def newest_writable(self) -> ConcreteIndex | None:
+        return max((index for index in self if not index.is_read_only), key=_birth, default=None)
 
     @property
     def uuids(self) -> dict[str, str | None]:

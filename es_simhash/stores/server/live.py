@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from es_simhash.core.documents import Outcome
+from es_simhash.core.format.mapping import stored_mapping
 from es_simhash.core.settings import Settings
 from es_simhash.errors import StoreError, UnsuitableIndexError
 from es_simhash.stores.server import installation
-from es_simhash.stores.server.connection import Connection, path
+from es_simhash.stores.server.connection import Connection, MissingIndexError, path
 from es_simhash.stores.server.layout import Layout
 
 
@@ -17,6 +18,7 @@ class LiveLayout:
         self._installed: Settings | None = None
         self._installed_on: dict[str, str | None] = {}
         self._has_field_mappings = True
+        self.ever_seen: set[str] = set()
 
     @property
     def known(self) -> Layout:
@@ -24,17 +26,36 @@ class LiveLayout:
 
     def read(self) -> Layout:
         self._known = layout = Layout.read(self._connection, self._name)
+        self.ever_seen |= layout.names
         return layout
 
     def settings(self) -> Settings | None:
-        stored = self.read().stored_settings(self._target)
-        return Settings.from_stored(stored) if stored else None
+        layout = self.read()
+        if stored := layout.stored_settings(self._target):
+            return Settings.from_stored(stored)
+        # Retention may have deleted every index that held them, which is not an `uninstall`.
+        is_outlived = layout.is_pattern and not layout.uuids.items() & self._installed_on.items()
+        return self._installed if is_outlived else None
 
     def install(self, settings: Settings, *, thorough: bool = False) -> None:
-        layout = installation.install(
-            self._connection, self.read(), self._target, settings.to_stored(), thorough
-        )
-        self._installed, self._installed_on, self._known = settings, layout.uuids, None
+        before, stored = self.read(), settings.to_stored()
+        try:
+            layout = installation.install(self._connection, before, self._target, stored, thorough)
+        except MissingIndexError:
+            if not before.is_pattern or self.read().uuids == before.uuids:
+                raise
+            self.install(settings, thorough=thorough)  # retention has just deleted one
+        else:
+            self._installed, self._installed_on, self._known = settings, layout.uuids, None
+
+    def create(self, index: str) -> None:
+        """Add an index to a pattern. The settings come second, to spare a template's `_meta`."""
+        settings = self.settings()
+        mappings = stored_mapping(self._target, settings.to_stored()) if settings else {}
+        installation.create_index(self._connection, index, mappings)
+        if settings:
+            self.install(self.settings() or settings)
+        self.read()
 
     def remove_settings(self) -> None:
         installation.remove_settings(self._connection, self.read(), self._target)
@@ -43,9 +64,24 @@ class LiveLayout:
     def map_new_indices(self) -> None:
         """Map any new index before we write there: a wrong dynamic mapping can never be undone."""
         if not self.known.is_one_index and self._may_have_changed():
-            self.read().require_exists()
+            layout = self.read()
+            if not layout.is_pattern:
+                layout.require_exists()
         if self._installed and self.known.uuids != self._installed_on:
             self.install(self.settings() or self._installed)
+
+    def notice_blocks(self) -> None:
+        """Old indices become read-only while a writer runs, which no mapping shows."""
+        if (known := self._known) and known.indices and not known.is_one_index:
+            blocks = "*.settings.index.blocks"
+            now = self._connection.request("GET", path(self._name), filter_path=blocks)
+            sealed = {
+                name
+                for name, about in now.items()
+                if "true" in map(about["settings"]["index"]["blocks"].get, ("write", "read_only"))
+            }
+            if sealed != {index.name for index in known if index.is_read_only}:
+                self._known = None
 
     def require_same_indices(self, before: Layout, outcomes: Sequence[Outcome]) -> None:
         """No write can be told not to create its index, so look whether one just did.
@@ -59,11 +95,21 @@ class LiveLayout:
         )
         now = Layout.read(self._connection, self._name) if suspects else before
         for index in suspects:
-            if self._identity(now, index) != self._identity(before, index):
+            is_same = self._identity(now, index) == self._identity(before, index)
+            if not is_same and not (before.is_pattern and self._is_harmless(now, index)):
                 raise UnsuitableIndexError(
                     f"index {index!r} was deleted during the run, and our last write may have "
                     "created it again without its mapping; delete it if so, then run this again"
                 )
+
+    def _is_harmless(self, layout: Layout, name: str) -> bool:
+        """A pattern takes up an index that was made again, unless it has guessed our fields."""
+        try:
+            if index := layout.indices.get(name):
+                index.has_marks(self._target)
+        except UnsuitableIndexError:
+            return installation.delete_if_empty(self._connection, name)
+        return True
 
     def _identity(self, layout: Layout, name: str) -> object:
         """Serverless hides the uuid, but an index that a write has made lacks our settings."""
@@ -73,11 +119,15 @@ class LiveLayout:
     def _may_have_changed(self) -> bool:
         """Asks for one field's mapping, as the whole layout can be megabytes."""
         if self._has_field_mappings:
-            probe = path(self._name, "_mapping", "field", f"{self._target}.bits")
+            field = f"{self._target}.bits"
             try:
-                return self._connection.request("GET", probe).keys() != self.known.indices.keys()
+                now = self._connection.request("GET", path(self._name, "_mapping", "field", field))
+                # The field tells an index from one that another writer has made in its place.
+                return {name: bool(about["mappings"]) for name, about in now.items()} != {
+                    index.name: field in index.fields for index in self.known
+                }
             except StoreError as error:
-                if error.status != 410:
+                if error.status not in (404, 410):  # no index matches; Serverless
                     raise
-                self._has_field_mappings = False  # Serverless
+                self._has_field_mappings = error.status == 404
         return True

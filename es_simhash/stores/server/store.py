@@ -1,5 +1,6 @@
 """An index, alias or data stream as a `Store`."""
 
+import warnings
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
@@ -9,13 +10,15 @@ from es_simhash.core.filters import with_ids
 from es_simhash.core.jsontext import Json
 from es_simhash.core.overrides import Override, OverrideSet
 from es_simhash.core.settings import Settings
-from es_simhash.errors import StoreError, UnsuitableIndexError
+from es_simhash.errors import SimhashWarning, StoreError, UnsuitableIndexError, UsageError
 from es_simhash.stores.protocol import Background, Turn
 from es_simhash.stores.server.connection import Connection, path
+from es_simhash.stores.server.destinations import Destinations, at_home
 from es_simhash.stores.server.joins import join_parents
 from es_simhash.stores.server.layout import Layout
 from es_simhash.stores.server.multisearch import search_all
 from es_simhash.stores.server.overrides import ServerOverrides
+from es_simhash.stores.server.patterns import Pattern
 from es_simhash.stores.server.register import ServerRegister
 from es_simhash.stores.server.safeguards import Safeguards
 from es_simhash.stores.server.searching import Searcher
@@ -33,9 +36,26 @@ class ServerStore(Searcher):
     )
 
     def __init__(
-        self, connection: Connection, name: str, target: str, *, owned: bool, exclusive: bool
+        self,
+        connection: Connection,
+        name: str,
+        target: str,
+        *,
+        owned: bool,
+        exclusive: bool,
+        write_to: str | None = None,
     ) -> None:
-        super().__init__(connection, name, target)
+        self._pattern = pattern = Pattern.of(name)
+        if not pattern and write_to not in (None, name):
+            raise UsageError(
+                f"--write-to chooses among the indices of a pattern or list, and {name!r} is "
+                "neither; give --index a pattern such as 'news-*', or leave out --write-to"
+            )
+        super().__init__(connection.about(pattern), name, target)
+        self.destinations = (
+            Destinations(connection, self._live, pattern, write_to) if pattern else None
+        )
+        """None unless the name is a pattern or list."""
         self._owns_connection = owned
         self._safeguards = Safeguards(connection, target)
         register = ServerRegister(connection, f"{name}:{target}")
@@ -46,13 +66,24 @@ class ServerStore(Searcher):
 
     def require_installed(self) -> None:
         self._layout.require_exists()
+        self._require_listed()
         if not [index for index in self._layout if index.has_marks(self.target)]:
             raise UnsuitableIndexError(
                 f"index {self.name!r} has no {self.target!r} fields yet; run `backfill` on it first"
             )
 
     def install(self, settings: Settings, *, thorough: bool = False) -> None:
+        places = self.destinations
+        # `setup` makes the index to write to. A job makes it only when a document is bound for it.
+        is_wanted = places and thorough and (places.write_to or not self._live.read().indices)
+        if places and (is_wanted or places.write_to):
+            places.default()  # refuse a wrong one before anything is mapped
         self._live.install(settings, thorough=thorough)
+        if places and is_wanted:
+            places.open_default()
+        for name in self._never_seen():
+            message = f"there is no index {name!r} yet, though {self.name!r} lists it"
+            warnings.warn(message, SimhashWarning, stacklevel=2)
 
     def remove_settings(self) -> None:
         self._live.remove_settings()
@@ -72,6 +103,7 @@ class ServerStore(Searcher):
 
     def require_updatable(self, where: Json) -> None:
         layout = self._live.read()
+        self._require_listed()
         self._safeguards.require_updatable(layout, self._reader, where)
 
     def search_all(self, searches: Sequence[Json], preference: str) -> list[Json]:
@@ -89,17 +121,19 @@ class ServerStore(Searcher):
         if not changes:
             return []
         self._live.map_new_indices()
+        placed = self._placed(changes)
         layout = self._layout
         self._safeguards.before_writing(layout, changes)
-        placed = self._placed(changes)
         writer = Writer(self._connection, layout, self, background)
-        written = writer.write([change for change in placed if change])
+        written = writer.write([change for change in placed if isinstance(change, Change)])
         self._live.require_same_indices(layout, written)
+        if self.destinations and any(outcome.error for outcome in written):
+            self._live.read()  # an index may have become read-only
         outcomes = iter(written)
-        return [
-            next(outcomes) if sent else Outcome(change.address, None, _NO_PLACE, is_conflict=True)
-            for change, sent in zip(changes, placed, strict=True)
-        ]
+        return [next(outcomes) if isinstance(sent, Change) else sent for sent in placed]
+
+    def map_new_indices(self) -> None:
+        self._live.map_new_indices()
 
     def exclusive(self, background: Background) -> AbstractContextManager[Turn | None]:
         return self._turns.take(background) if self._turns else nullcontext()
@@ -109,6 +143,8 @@ class ServerStore(Searcher):
         for _ in connection.attempts():
             shards = connection.request("POST", path(self.name, "_refresh"))["_shards"]
             if not shards.get("failed"):
+                if patient:
+                    self._live.notice_blocks()
                 return
         raise StoreError(
             f"{shards['failed']} shards failed to refresh; check the cluster and retry"
@@ -122,29 +158,34 @@ class ServerStore(Searcher):
     def is_data_stream(self) -> bool:
         return self._layout.is_data_stream
 
-    def covers(self, index: str) -> bool:
-        """Whether a document written to that index is one of this store's."""
-        return index == self.name or index in self._layout.indices
-
     def _kept_overrides(self) -> ServerOverrides | None:
         key = (self._live.read().stored_settings(self.target) or {}).get("overrides")
         return ServerOverrides(self._connection, key) if key else None
 
-    def _placed(self, changes: Sequence[Change]) -> list[Change | None]:
-        """Each change with an index that can take it, or None if it is not to be sent."""
-        placed = [_at_home(change, self._layout) for change in changes]
+    def _never_seen(self) -> list[str]:
+        """Names in a list that may be typing errors. One that has gone since was retention's."""
+        if not (self._pattern and self.destinations):
+            return []
+        known = {self.destinations.write_to, *self._layout.names, *self._live.ever_seen}
+        return [name for name in self._pattern.listed if name not in known]
+
+    def _require_listed(self) -> None:
+        for name in self._never_seen():
+            raise UnsuitableIndexError(
+                f"there is no index {name!r}, or it is closed; take it out of {self.name!r}"
+            )
+
+    def _placed(self, changes: Sequence[Change]) -> list[Change | Outcome]:
+        """Each change with an index that can take it, or why it is not to be sent."""
+        placed = [at_home(change, self._layout) for change in changes]
         # The server checks an id against the write index only.
         moved = {c.address.id for c in placed if c and c.action == "create" and not c.address.index}
         holders = self.fetch(with_ids(moved), fields=[]) if moved else []
         taken = {holder.address._replace(index="") for holder in holders}
-        return [None if change and change.address in taken else change for change in placed]
-
-
-def _at_home(change: Change, layout: Layout) -> Change | None:
-    """A deleted index must not be created again, and a backing index takes no new documents."""
-    home = layout.indices.get(change.address.index)
-    if not change.address.index or (home and not (home.data_stream and change.is_new)):
-        return change
-    if change.action in ("put", "create"):
-        return replace(change, address=change.address._replace(index=""), version=None)
-    return None
+        sendable = [
+            sent
+            if sent and sent.address not in taken
+            else Outcome(change.address, None, _NO_PLACE, is_conflict=True)
+            for change, sent in zip(changes, placed, strict=True)
+        ]
+        return self.destinations.place(sendable) if self.destinations else sendable

@@ -140,7 +140,9 @@ class Writer:
         if item["status"] in (401, 403) or is_blocked(item):
             # One old, sealed index behind an alias must not stop the documents bound for others.
             in_one_of_many = change.action == "put" and index and len(self.layout.indices) > 1
-            if not in_one_of_many:
+            # Under a pattern, old indices are sealed as a matter of course, in mid-run too.
+            was_sealed = self.layout.is_pattern and item["status"] == 403 and is_blocked(item)
+            if not (in_one_of_many or (was_sealed and change.action in ("put", "mark"))):
                 raise refusal(item["status"], item, "POST /_bulk")
         return Outcome(address, error=f"the server rejected it ({reason_of(item)})")
 
