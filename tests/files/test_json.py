@@ -50,9 +50,15 @@ def test_bad_line_fails_alone(save, line, cause):
     assert cause in bad.error
 
 
-def test_bad_array_items_fail_alone(save):
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_bad_array_items_fail_alone(save, end):
     content = '[\n{"text": "a"},\n{"text": oops},\n7,\n{"text": "5" nail"\n},\n{"text": "b"}\n]'
-    assert texts(save("a.json", content)) == ["a", "a.json:3", "a.json:4", "a.json:5", "b"]
+    name = save("a.json", content.replace("\n", end))
+    assert texts(name) == ["a", "a.json:3", "a.json:4", "a.json:5", "b"]
+
+
+def test_unclosed_string_does_not_shift_line_numbers(save):
+    assert texts(save("a.json", '[{"text": "a"},\r\n"open\r\n7]')) == ["a", "a.json:2", "a.json:3"]
 
 
 @pytest.mark.parametrize("shift", range(4))
