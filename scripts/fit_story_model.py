@@ -27,37 +27,42 @@ from es_simhash.core.matching.memory import MemoryIndex
 from es_simhash.core.matching.rule import Rule
 from es_simhash.core.story import model
 from es_simhash.core.story.holders import MOST_HOLDERS
-from es_simhash.core.story.measures import measure
-from es_simhash.core.story.reading import chunks_of_pairs, commonness, read_pairs
+from es_simhash.core.story.measures import Findings
+from es_simhash.core.story.reading import chunks_of_pairs, prose_of, read_pairs
 from es_simhash.core.story.signatures import with_passages
 
 # Each test, and which way each of its measures may count.
 TESTS = {
-    "overlap": "+shared +shared_passages +respelt +brevity -growth -new_words -common",
-    "figures": "-figure_conflicts -far_conflicts +exact_figures +added +shared_passages -prose "
+    "overlap": "+shared +shared_passages +respelt +brevity -growth -new_words -new_first_words "
     "-common",
-    "names": "-name_conflicts -new_names -first_names -new_lead -recurring_words "
-    "-shared_of_longer -prose -brevity -common",
-    "furniture": "+shared_sentences -repeats -new_openings -recurring_words -common",
-    "own_text": "-own_sentences -new_openings -new_lead +echo +echo_of_shorter",
-    "digest": "-surplus -preamble +echo",
+    "figures": "-figure_conflicts -far_conflicts -early_conflicts -lone_figures +exact_figures "
+    "+added +shared_passages -prose -common",
+    "form": "-moved_figures -new_names -name_conflicts +long_figures +prose +whole_sentences "
+    "-common",
+    "names": "-name_conflicts -new_names -new_lead -known_of_longer -reworded -prose +unspaced "
+    "+own_endings +whole_sentences +echo_of_shorter",
+    "furniture": "+shared_sentences +respelt -repeats -own_openings -recurring_words -common",
+    "own_text": "-own_sentences -new_lead +echo +echo_of_shorter +own_endings",
+    "digest": "-surplus -preamble +runs_on +echo +own_endings +unspaced",
 }
 NEWS = ("zh_sogou_news", "en_reuters21578", "en_us_news")
 SCORED = (*NEWS, "en_overproof", "zh_pages")
 # What a pair of each corpus counts for. Those without `different` pairs would swamp the rest.
 WEIGHTS = {
     **dict.fromkeys(NEWS, 1.0),
-    "en_overproof": 0.3,
+    "en_overproof": 0.4,
     "zh_pages": 0.6,
     "en_bib_citations": 0.1,
     "zht_tang_poem_editions": 0.3,
 }
 MOST_CLUSTERS = 210
-MADE_UP, MADE_UP_WEIGHT = 100, 0.15
+MADE_UP, MADE_UP_WEIGHT = 100, 0.2
 UNWITNESSED_WEIGHT = 0.12
 """Each pair of news counts again with nothing known to be common, as `compare` sees it."""
 PENALTY = 0.4
 FOLDS = 5
+CLOSE_CALLS = Path(__file__).with_name("story_pairs")
+"""More pairs of ids, model-labelled from the differences of their texts."""
 
 
 class Pair(NamedTuple):
@@ -76,10 +81,14 @@ class Corpus:
         self.clusters = [record.get("cluster") for record in records]
         labels = folder / f"{name}.pairs.tsv"
         self.pairs = list(self._labelled(labels) if labels.exists() else self._clustered())
+        self.scored = len(self.pairs)
+        """The pairs after so many are close calls, picked to be fitted on and never scored."""
+        if (more := CLOSE_CALLS / f"{name}.tsv").exists():
+            self.pairs += self._labelled(more)
 
     def _labelled(self, path: Path) -> Iterator[Pair]:
         rows = {id: row for row, id in enumerate(self.ids)}
-        for a, b, label, _ in (line.split("\t") for line in path.read_text("utf-8").splitlines()):
+        for a, b, label, *_ in (line.split("\t") for line in path.read_text("utf-8").splitlines()):
             if label in ("same", "different"):
                 yield Pair(rows[a], rows[b], label == "same")
 
@@ -103,7 +112,9 @@ class Corpus:
             for number in wanted.get(row, ()):
                 keeper = keepers[self.pairs[number].earlier]
                 postings = (holders[keys[bin]] for bin in readings[number].shared_bins)
-                found[number] = commonness([len(rows) - (keeper in rows) for rows in postings])
+                found[number] = readings[number].commonness(
+                    [len(rows) - (keeper in rows) for rows in postings]
+                )
             keys = [key for key in keys if key]
             closest = Counter(other for key in keys for other in holders[key]).most_common(1)
             keepers.append(closest[0][0] if closest and closest[0][1] >= 0.7 * len(keys) else row)
@@ -136,7 +147,7 @@ class Table:
 
 
 def measured(texts: list[tuple[str, str]]) -> dict[str, Array]:
-    chunks = [measure(pairs).measures for pairs in chunks_of_pairs(texts)]
+    chunks = [Findings(pairs).measures() for pairs in chunks_of_pairs(prose_of(texts))]
     return {name: np.concatenate([chunk[name] for chunk in chunks]) for name in chunks[0]}
 
 
@@ -146,7 +157,9 @@ def table_of(corpora: list[Corpus]) -> Table:
         name, pairs = corpus.name, corpus.pairs
         measures = measured([(corpus.texts[a], corpus.texts[b]) for a, b, _ in pairs])
         parts.append(measures | {model.COMMON: np.array(corpus.commonness())})
-        rows += [(p.is_same, WEIGHTS[name], name, n % FOLDS, name) for n, p in enumerate(pairs)]
+        for n, pair in enumerate(pairs):
+            kind = name if n < corpus.scored else f"{name}, close calls"
+            rows.append((pair.is_same, WEIGHTS[name], name, n % FOLDS, kind))
         if name in NEWS:
             parts.append(measures | {model.COMMON: np.zeros(len(pairs))})
             weight, kind = UNWITNESSED_WEIGHT, f"{name}, unwitnessed"
@@ -154,7 +167,13 @@ def table_of(corpora: list[Corpus]) -> Table:
             made = list(Examples(corpus.texts, name.startswith("zh"), name).pairs(MADE_UP))
             parts.append(measured([m[1:] for m in made]) | {model.COMMON: np.zeros(len(made))})
             rows += [
-                (SAME_STORY[m[0]], MADE_UP_WEIGHT, name, n % FOLDS, m[0])
+                (
+                    SAME_STORY[m[0]],
+                    MADE_UP_WEIGHT * (1 + (m[0] in ("cut", "digest"))),
+                    name,
+                    n % FOLDS,
+                    m[0],
+                )
                 for n, m in enumerate(made)
             ]
     measures = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
@@ -199,7 +218,8 @@ def merged(corpus: Corpus, fitted: model.Model) -> Array:
 
 
 def score(corpus: Corpus, is_merged: Array) -> str:
-    is_same = np.array([pair.is_same for pair in corpus.pairs])
+    is_same = np.array([pair.is_same for pair in corpus.pairs[: corpus.scored]])
+    is_merged = is_merged[: corpus.scored]
     right, same, found = (is_same & is_merged).sum(), is_same.sum(), is_merged.sum()
     precision = f"{right / found:.3f}" if corpus.name in NEWS else "-"
     return f"{2 * right / (same + found):.3f} ({right / same:.3f} / {precision})"

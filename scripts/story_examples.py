@@ -12,6 +12,7 @@ SAME_STORY = {
     "headline": True,
     "post": True,
     "bylines": True,
+    "correction": True,
     "digest": False,
     "footer": False,
     "figures": False,
@@ -40,12 +41,21 @@ class Examples:
                 yield kind, a, b
 
     def _cut(self) -> list[str]:
-        article = self._random.choice(self._articles)
+        """At the end of a paragraph, of a sentence, or of a word."""
+        article = self._random.choice(self._articles)[: self._random.choice([4, 6, 10, 100])]
         kept = max(2, int(len(article) * self._random.uniform(0.2, 0.7)))
-        return [self._join(article), self._join(article[:kept])]
+        start, rest = self._join(article[:kept]), self._join(article[kept:])
+        summary = self._join([*self._words(start)[:-4], "…"])
+        return self._random.choice(
+            [
+                [start, f"{start}\n\n{rest}"],
+                [start, self._join(article)],
+                [summary, self._join(article)],
+            ]
+        )
 
     def _headline(self) -> list[str]:
-        length = self._random.randint(*(12, 30) if self._is_chinese else (7, 14))
+        length = self._random.randint(*(12, 30) if self._is_chinese else (5, 14))
         return self._lightly_edited(self._words(self._sentences(6, 6))[:length])
 
     def _post(self) -> list[str]:
@@ -54,7 +64,16 @@ class Examples:
     def _bylines(self) -> list[str]:
         """One article on two sites, each with lines of its own before and after."""
         article = self._sentences(3, 12)
-        return [f"{self._line()}\n\n{article}\n\n{self._line()}" for _ in "ab"]
+        return [f"{self._furniture()}\n\n{article}\n\n{self._furniture()}" for _ in "ab"]
+
+    def _correction(self) -> list[str]:
+        while not (figures := list(re.finditer(r"\d+", text := self._sentences(5, 14)))):
+            pass
+        wrong = self._random.choice(figures)
+        right = int(wrong[0]) + self._random.randint(1, 9) * 10 ** self._random.randrange(
+            len(wrong[0])
+        )
+        return [text, f"{text[: wrong.start()]}{right}{text[wrong.end() :]}"]
 
     def _digest(self) -> list[str]:
         items = [self._sentences(2, 10) for _ in range(self._random.randint(3, 6))]
@@ -107,6 +126,13 @@ class Examples:
     def _word(self) -> str:
         words = self._words(self._sentences(6, 6).lower())
         return self._random.choice([word for word in words if word.isalpha()])
+
+    def _furniture(self) -> str:
+        """A line or two, and perhaps a short sentence."""
+        lines = [self._line() for _ in range(self._random.randint(1, 2))]
+        words = self._words(self._sentences(1, 1))[: self._random.randint(8, 18)]
+        sentence = self._join(words).rstrip(".。") + ("。" if self._is_chinese else ".")
+        return "\n\n".join([*lines, sentence] if self._random.random() < 0.5 else lines)
 
     def _line(self) -> str:
         return self._join([self._word().title() for _ in range(self._random.randint(3, 9))])

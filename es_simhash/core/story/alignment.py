@@ -7,6 +7,7 @@ import numpy as np
 
 from es_simhash.core.arrays import Array, mix64
 from es_simhash.core.story.pairs import Pairs
+from es_simhash.core.story.passages import SHORT
 from es_simhash.core.story.words import words_of
 from es_simhash.core.text.characters import fold
 
@@ -47,6 +48,8 @@ class Alignment(NamedTuple):
     figure: Array
     lone_figure: Array
     """A figure that the other text has not."""
+    moved_figure: Array
+    """An unshared figure in the slot of another, even if the other text has it elsewhere."""
     figure_conflict: Array
     """A lone figure that stands where the other text has another."""
     far_conflict: Array
@@ -66,6 +69,11 @@ def align(pairs: Pairs, is_capital: Array) -> Alignment:
     seen[1:] |= seen[:-1] & is_character[:-1]
 
     slots = _Slots(pairs)
+    # One edit spoils every anchor of a headline, so short texts share words two at a time.
+    is_short = np.diff(words.bounds).reshape(-1, 2).max(axis=1) < SHORT
+    at = np.flatnonzero(words.spread(is_short.repeat(2)) & ~words.is_figure)
+    shared[at[slots.facing(at, slots.hashes[at] * 3)]] = True
+
     figure = words.is_figure.copy()
     at = np.flatnonzero(~is_character)
     spelt = _spelt_figures()
@@ -75,6 +83,7 @@ def align(pairs: Pairs, is_capital: Array) -> Alignment:
     at = np.flatnonzero(~shared & ~is_character)
     lone = at[~pairs.in_other(slots.hashes[at], at)]
     lone_figures, lone_words = lone[figure[lone]], lone[~figure[lone]]
+    unshared_figures = at[figure[at]]
     conflicts = slots.facing(lone_figures)
     is_near = pairs.in_other(slots.beginnings(lone_figures), lone_figures)
     respelt = pairs.mask(
@@ -104,6 +113,7 @@ def align(pairs: Pairs, is_capital: Array) -> Alignment:
         name_conflict=pairs.mask(names[slots.facing(names)]),
         figure=figure,
         lone_figure=pairs.mask(lone_figures),
+        moved_figure=pairs.mask(unshared_figures[slots.facing(unshared_figures)]),
         figure_conflict=pairs.mask(lone_figures[conflicts]),
         far_conflict=pairs.mask(lone_figures[conflicts & ~is_near]),
     )
@@ -120,6 +130,8 @@ class _Slots:
 
     def facing(self, at: Array, likeness: Array | int = 0) -> Array:
         """For each of these words, whether one of them with that likeness has its slot opposite."""
+        if not len(at):
+            return np.zeros(0, bool)
         before, after = (
             self._pairs.in_other(side[at] + likeness, at) for side in (self._before, self._after)
         )

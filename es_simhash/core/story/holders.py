@@ -2,22 +2,27 @@
 
 from collections.abc import Hashable
 from copy import copy
+from itertools import pairwise
 from typing import TypeVar
 
 import numpy as np
 
-from es_simhash.core.arrays import Array, bounds_of, run_starts
-from es_simhash.core.matching.keepers import Keeper
+from es_simhash.core.arrays import Array, run_starts
+from es_simhash.core.matching.keepers import Keeper, Keepers
 
 MOST_HOLDERS = 8
 """A key is stored on no more keepers than this, so common text never makes a look-up dear."""
 _MOST_READ = 3
 _RARE = 840
 """The weight of a key that one keeper holds. Every number of holders divides it."""
-GATE = [1.0, 2]
+_ENOUGH = 2 * _RARE
+"""A keeper is read if it shares this weight, or that of an eighth of the keys that are not full."""
 
 Rows = tuple[int, ...]
+Pair = tuple[int, int]
+"""The row of a document, and that of a keeper."""
 K = TypeVar("K")
+S = TypeVar("S", list[int], Rows)
 
 
 class Holders:
@@ -27,7 +32,9 @@ class Holders:
     too, so that identical texts stay together however common their passages become.
     """
 
-    def __init__(self, members: list[Keeper], signatures: Array, within_ms: int | None) -> None:
+    def __init__(self, everyone: Keepers, stored: int, within_ms: int | None) -> None:
+        """The first `stored` rows hold their keys already."""
+        members, signatures = everyone
         self.members = list(members)
         self._within_ms = within_ms
         self._times: list[int] = signatures["time"].tolist()
@@ -37,20 +44,23 @@ class Holders:
         self._key_counts: list[int] = np.count_nonzero(passages, axis=1).tolist()
         rows, bins = np.nonzero(passages)
         keys = passages[rows, bins] ^ scopes[rows]
-        order = np.argsort(keys)
-        is_first = run_starts(keys[order])
-        # Only a key that another row has too can matter, and most are not.
-        meets = np.ones(len(keys), bool)
-        meets[order[is_first & np.roll(is_first, -1)]] = False
-        bounds = bounds_of(np.bincount(rows[meets], minlength=len(members))).tolist()
-        spans = list(map(slice, bounds, bounds[1:]))
-        self._keys: list[list[int]] = list(map(keys[meets].tolist().__getitem__, spans))
-        self._bins: list[list[int]] = list(map(bins[meets].tolist().__getitem__, spans))
+        meets = _meeting(keys, rows >= stored)
+        rows, bins, keys = rows[meets], bins[meets], keys[meets]
+        bounds = np.searchsorted(rows, np.arange(len(members) + 1))
+        self._keys, self._bins = _cut(keys.tolist(), bounds), _cut(bins.tolist(), bounds)
 
-        self._by_key: dict[int, Rows] = {}
+        held = np.argsort(keys[: bounds[stored]], kind="stable")
+        starts = np.flatnonzero(run_starts(keys[held]))
+        postings = _cut(tuple(rows[held].tolist()), np.append(starts, len(held)))
+        self._by_key: dict[int, Rows] = dict(
+            zip(keys[held[starts]].tolist(), postings, strict=True)
+        )
         self._by_wording: dict[int, Rows] = {}
         self._by_group: dict[str, Rows] = {}
         self._by_identity: dict[Hashable, int] = {}
+        self._ranked: dict[int, tuple[list[Rows], dict[Pair, int]]] = {}
+        for row in range(stored):
+            self.add(row, members[row])
 
     def copy(self) -> "Holders":
         twin = copy(self)
@@ -58,28 +68,24 @@ class Holders:
             setattr(twin, name, getattr(self, name).copy())
         return twin
 
-    def add(self, row: int, member: Keeper, keys: list[int] | None = None) -> None:
-        """Let it hold its wording and, if it is a keeper, these keys or else all of its own."""
+    def add(self, row: int, member: Keeper) -> None:
+        """Let it hold its wording. A keeper's passage keys are for the caller to post."""
         self.members[row] = member
         self._by_identity[member.identity] = row
-        wording, by_key, itself = self._wordings[row], self._by_key, (row,)
+        wording, itself = self._wordings[row], (row,)
         self._by_wording[wording] = self._by_wording.get(wording, ()) + itself
         if member.relation is None:
             self._by_group[member.group] = self._by_group.get(member.group, ()) + itself
-            for key in self._keys[row] if keys is None else keys:
-                by_key[key] = by_key.get(key, ()) + itself
 
-    def admit(self, row: int, keeper: Keeper) -> list[int]:
+    def admit(self, row: int, keeper: Keeper, postings: list[Rows]) -> list[int]:
         """Add a new keeper. Returns the bins of the keys that have too many holders already."""
-        keys, full = [], []
-        for bin, key, rows in zip(
-            self._bins[row], self._keys[row], self.postings(row), strict=True
-        ):
+        self.add(row, keeper)
+        by_key, itself, full = self._by_key, (row,), []
+        for bin, key, rows in zip(self._bins[row], self._keys[row], postings, strict=True):
             if len(rows) < MOST_HOLDERS:
-                keys.append(key)
+                by_key[key] = by_key.get(key, ()) + itself
             else:
                 full.append(bin)
-        self.add(row, keeper, keys)
         return full
 
     def remove(self, identity: Hashable) -> int | None:
@@ -111,7 +117,7 @@ class Holders:
                 found.append((holder != keeper, self.members[keeper].id, holder, keeper))
         return [one[2:] for one in sorted(found)]
 
-    def others(self, pair: tuple[int, int], postings: list[Rows], bins: list[int]) -> list[int]:
+    def others(self, pair: Pair, postings: list[Rows], bins: list[int]) -> list[int]:
         """For each of these bins of a document, how many stories beside the keeper hold its key."""
         row, keeper = pair
         counts = dict.fromkeys(bins, 0)
@@ -120,21 +126,27 @@ class Holders:
                 counts[bin] = min(len(rows) - (keeper in rows), MOST_HOLDERS)
         return list(counts.values())
 
-    def candidates(self, row: int, postings: list[Rows]) -> list[tuple[int, int]]:
-        """The few keepers worth reading, each with the weight of the keys that it shares."""
+    def candidates(self, row: int, postings: list[Rows]) -> dict[Pair, int]:
+        """The few keepers worth reading, best first, with the weight of their shared keys."""
+        known = self._ranked.get(row)
+        if known is None or known[0] != postings:  # looking ahead has mostly ranked them already
+            known = self._ranked[row] = postings, self._rank(row, postings)
+        return known[1]
+
+    def _rank(self, row: int, postings: list[Rows]) -> dict[Pair, int]:
+        sizes = list(map(len, postings))
+        full = sum(size >= MOST_HOLDERS for size in sizes)
+        enough = min(_ENOUGH, _RARE * max(self._key_counts[row] - full, 1) // 8)
+        key_weights = [_RARE // min(size, MOST_HOLDERS) if size else 0 for size in sizes]
+        if sum(key_weights) < enough:
+            return {}
         weights: dict[int, int] = {}
-        full = 0
-        for rows in postings:
-            if rows:
-                full += len(rows) >= MOST_HOLDERS
-                weight = _RARE // min(len(rows), MOST_HOLDERS)
-                for other in rows:
-                    weights[other] = weights.get(other, 0) + weight
-        if not weights:
-            return []
-        enough = min(GATE[0] * _RARE, _RARE * max(self._key_counts[row] - full, 1) / GATE[1])
+        for rows, weight in zip(postings, key_weights, strict=True):
+            for other in rows:
+                weights[other] = weights.get(other, 0) + weight
+        enough = max(enough, max(weights.values()) // 2)
         found = [(-w, self.members[other].id, other) for other, w in weights.items() if w >= enough]
-        return [(other, -weight) for weight, _, other in sorted(found)[:_MOST_READ]]
+        return {(row, other): -weight for weight, _, other in sorted(found)[:_MOST_READ]}
 
     def is_mostly(self, row: int, weight: int) -> bool:
         """Whether rare keys of this weight would be most of the row's keys."""
@@ -153,6 +165,22 @@ class Holders:
             for other in others
             if other != earlier and (within is None or abs(times[other] - time) <= within)
         )
+
+
+def _meeting(keys: Array, is_of_batch: Array) -> Array:
+    """Which keys are had by two rows, one of them in the batch. No others can matter."""
+    order = np.argsort(keys)
+    starts = np.flatnonzero(run_starts(keys[order]))
+    sizes = np.diff(starts, append=len(keys))
+    meets = np.empty(len(keys), bool)
+    meets[order] = np.repeat(
+        (sizes > 1) & np.logical_or.reduceat(is_of_batch[order], starts), sizes
+    )
+    return meets
+
+
+def _cut(values: S, bounds: Array) -> list[S]:
+    return [values[start:end] for start, end in pairwise(bounds.tolist())]
 
 
 def _discard(row: int, holders: dict[K, Rows], keys: list[K]) -> None:

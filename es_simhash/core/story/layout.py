@@ -18,8 +18,10 @@ _LONGEST_QUOTATION = 600
 class Layout(NamedTuple):
     is_capital: Array
     is_quoted: Array
+    starts_line: Array
     bounds: Array
     """Cuts the words into sentences, headings and other lines."""
+    lengths: Array
     is_sentence: Array
     """For each of those, whether it is running prose: not a menu, a byline or a row of a table."""
 
@@ -43,7 +45,9 @@ def layout_of(pairs: Pairs) -> Layout:
     lengths = pairs.length_between(bounds)
     is_plain = 2 * pairs.length_between(bounds, is_capital | words.is_figure) < lengths
     is_sentence = is_closed[bounds[1:]] & is_plain & (lengths >= _SHORTEST_SENTENCE)
-    return Layout(is_capital, _quoted(pairs, at, signs), bounds, is_sentence)
+    lines = np.searchsorted(words.places, at[signs == ord("\n")])
+    starts_line = pairs.mask(lines[lines < pairs.size])
+    return Layout(is_capital, _quoted(pairs, at, signs), starts_line, bounds, lengths, is_sentence)
 
 
 def _quoted(pairs: Pairs, at: Array, signs: Array) -> Array:

@@ -6,15 +6,13 @@ from typing import NamedTuple
 from es_simhash.core.matching.keepers import Keeper, Keepers
 from es_simhash.core.matching.matcher import Link
 from es_simhash.core.matching.rule import Rule, evidence
-from es_simhash.core.story.holders import Holders, Rows
+from es_simhash.core.story.holders import Holders, Pair, Rows
 from es_simhash.core.story.model import THRESHOLD, released_model
 from es_simhash.core.story.reading import Reading, read_pairs
 from es_simhash.core.verdicts import Relation
 
 Fetch = Callable[[list[Keeper]], Sequence[str | None]]
 """Gives the texts of stored keepers, and None for one that is gone."""
-Pair = tuple[int, int]
-"""The row of a document, and that of a keeper."""
 _SURPRISES = 24
 """After so many documents whose pairs it had not foreseen, the matcher looks ahead again."""
 
@@ -43,11 +41,10 @@ class StoryMatcher:
         self._rule, self._fetch, self._model = rule, fetch, released_model()
         self._first = first = len(stored.members)
         self._texts: dict[int, str | None] = dict(enumerate(texts, first))
-        members, self._signatures = Keepers.joined([stored, batch]) if first else batch
+        everyone = Keepers.joined([stored, batch]) if first else batch
+        self._signatures = everyone.signatures
         self._has_text: list[bool] = self._signatures["has_fingerprint"].tolist()
-        self._holders = Holders(members, self._signatures, rule.within_ms)
-        for row, member in enumerate(stored.members):
-            self._holders.add(row, member)
+        self._holders = Holders(everyone, first, rule.within_ms)
         self.held = batch.signatures.copy()
         """The batch's signatures. `store` leaves in each the keys that its document is to hold."""
         self._readings: dict[Pair, Reading | None] = {}
@@ -67,7 +64,7 @@ class StoryMatcher:
                 self._twins[row], self._keepers[row] = holder, keeper
                 return link
         postings = holders.postings(row)
-        if pairs := [(row, other) for other, _ in holders.candidates(row, postings)]:
+        if pairs := list(holders.candidates(row, postings)):
             self._prepare(row, pairs, [])
             for pair, relation in self._matches(holders, pairs, postings):
                 if self._is_allowed(link := self._link(pair, relation)):
@@ -87,8 +84,10 @@ class StoryMatcher:
                 self.held["wording"][position] = 0
                 return earlier is not None
             holders.add(row, Keeper(id, identity, link.keeper.group, link.relation))
-        elif self._has_text[row] and (full := holders.admit(row, Keeper(id, identity, group))):
-            self.held["passages"][position, full] = 0
+        elif self._has_text[row]:
+            full = holders.admit(row, Keeper(id, identity, group), holders.postings(row))
+            if full:
+                self.held["passages"][position, full] = 0
         return self._has_text[row] or earlier is not None
 
     def holders(self) -> Keepers:
@@ -109,7 +108,7 @@ class StoryMatcher:
         holders, rows = self._holders, range(self._first, len(self._has_text))
         twins = {(row, k): holder for row in rows for holder, k in holders.with_wording(row)[::-1]}
         postings = {row: holders.postings(row) for row in rows}
-        pairs = [(row, k) for row in rows for k, _ in holders.candidates(row, postings[row])]
+        pairs = [pair for row in rows for pair in holders.candidates(row, postings[row])]
         pairs = [pair for pair in pairs if pair not in twins]
         self._read(pairs, list(twins))
 
@@ -162,18 +161,22 @@ class StoryMatcher:
                 twins.append((row, same[0][1]))
                 continue
             postings = holders.postings(row)
-            weights = {(row, other): w for other, w in holders.candidates(row, postings)}
+            weights = holders.candidates(row, postings)
             to_read += weights
-            likely = [pair for pair, _ in self._matches(holders, list(weights), postings)] or [
-                pair
-                for pair, weight in weights.items()
-                if pair not in self._readings and holders.is_mostly(row, weight)
-            ]
+            likely = self._guess(holders, weights, postings) if weights else None
             holders.remove(identity)
             if likely:
-                holders.add(row, Keeper(id, identity, holders.members[likely[0][1]].group, "copy"))
+                holders.add(row, Keeper(id, identity, holders.members[likely[1]].group, "copy"))
             elif self._has_text[row]:
-                holders.admit(row, Keeper(id, identity, f"row {row}"))
+                holders.admit(row, Keeper(id, identity, f"row {row}"), postings)
+
+    def _guess(
+        self, holders: Holders, weights: dict[Pair, int], postings: list[Rows]
+    ) -> Pair | None:
+        for pair, _ in self._matches(holders, list(weights), postings):
+            return pair
+        best, weight = next(iter(weights.items()))
+        return best if best not in self._readings and holders.is_mostly(best[0], weight) else None
 
     def _read(self, pairs: list[Pair], twins: list[Pair]) -> None:
         texts, members = self._texts, self._holders.members

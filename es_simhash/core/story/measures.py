@@ -1,141 +1,169 @@
 """The numbers by which the story rule weighs a pair of texts. docs/stories.md explains them."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from es_simhash.core.arrays import Array, bounds_of
-from es_simhash.core.story.alignment import Alignment, align
-from es_simhash.core.story.layout import Layout, layout_of
+from es_simhash.core.story.alignment import align
+from es_simhash.core.story.layout import layout_of
 from es_simhash.core.story.pairs import WEIGHT_OF_WORD, Pairs
 
-_LEAD = 60
-_FIRST_WORDS = 4
+_FIRST_WORDS, _OPENING, _LEAD = 8, 25, 60
 _TOPIC_LETTERS = 6
 """Shorter words are mostly grammar, which any two texts share."""
-_EXACT_DIGITS = 4
+_EXACT_DIGITS, _MANY_DIGITS = 4, 6
 _SUBSTANTIAL_STRETCH, _SUBSTANTIAL_TOTAL, _FEW_WORDS = 12, 30, 5
 
 
-class Findings(NamedTuple):
-    """A value or a row of two for each pair."""
+class Findings:
+    """What the alignment shows. Each array has a value, or a row of two, for each pair."""
 
-    measures: dict[str, Array]
-    shares: Array
-    """How much of each text is in the other."""
-    has_more: Array
-    """Whether each text has substantial text that the other lacks."""
-    figure_conflicts: Array
-    name_conflicts: Array
-    shared: Array
-    """The mask of the shared words."""
+    def __init__(self, pairs: Pairs) -> None:
+        self._pairs = pairs
+        self._layout = layout = layout_of(pairs)
+        self.aligned = aligned = align(pairs, layout.is_capital)
+        self._letters = np.diff(pairs.words.offsets)
+        self._weights = pairs.weights * ~aligned.repeated
+        self._whole_lengths = pairs.count(pairs.weights) / WEIGHT_OF_WORD
+        self._lengths = self._length(np.True_)
+        rows, shorter = np.arange(len(self._lengths)), self._lengths.argmin(axis=1)
+        self._shorter, self._longer = (rows, shorter), (rows, 1 - shorter)
+        self._short = np.maximum(self._lengths[self._shorter], 1)
+        self._long = np.maximum(self._lengths[self._longer], 1)
 
+        self._kept = aligned.shared | aligned.respelt
+        self._share_of_line = pairs.length_between(layout.bounds, self._kept) / layout.lengths
+        self._sentence = self._in_lines(layout.is_sentence)
+        self._own_sentence = self._in_lines(layout.is_sentence & (self._share_of_line < 0.5))
+        self._before, self._after = pairs.around(aligned.in_passage)
 
-def measure(pairs: Pairs) -> Findings:
-    layout = layout_of(pairs)
-    aligned = align(pairs, layout.is_capital)
-    shared, new, words = aligned.shared, aligned.new, pairs.words
-    once = ~aligned.repeated
+        self.shares = pairs.length(aligned.shared) / np.maximum(self._whole_lengths, 0.1)
+        """How much of each text is in the other."""
+        self.shared_length = self._in_both(aligned.shared)
+        self.own_length = self._in_both(~aligned.shared)
+        self.figure_conflicts = self._count_in_both(aligned.figure_conflict)
+        # The names in a line of its own, such as a byline or a menu, are not what a text is about.
+        self._in_body = self._in_lines(layout.is_sentence | (self._share_of_line >= 0.2))
+        self.name_conflicts = self._count_in_both(aligned.name_conflict & self._in_body)
 
-    def length(mask: Array) -> Array:
-        return pairs.length(mask & once)
+    def measures(self) -> dict[str, Array]:
+        return self._of_overlap() | self._of_figures() | self._of_words() | self._of_sentences()
 
-    def in_both(mask: Array) -> Array:
-        return _least(length(mask))
+    def has_more(self) -> Array:
+        """Whether each text has substantial text that the other lacks.
 
-    lengths, whole_lengths = length(once), pairs.length(np.ones(pairs.size, bool))
-    rows, shorter = np.arange(len(lengths)), lengths.argmin(axis=1)
-    of_shorter, of_longer = (rows, shorter), (rows, 1 - shorter)
-    short, long = np.maximum(lengths[of_shorter], 1), np.maximum(lengths[of_longer], 1)
-    shared_lengths = length(shared)
+        That is a sentence, a long stretch, many words here and there, or a third of a short text.
+        """
+        pairs, own = self._pairs, ~self._kept
+        starts, ends = pairs.stretches(own)
+        before = bounds_of(pairs.weights)
+        is_long = before[ends] - before[starts] >= _SUBSTANTIAL_STRETCH * WEIGHT_OF_WORD
+        has_piece = pairs.count(self._own_sentence | pairs.mask(starts[is_long])) > 0
+        enough = np.clip(self._whole_lengths / 3, _FEW_WORDS, _SUBSTANTIAL_TOTAL)
+        found: Array = has_piece | (pairs.length(own) >= enough)
+        return found
 
-    sentence, own_sentence = _sentences(pairs, layout, shared | aligned.respelt)
-    own_sentences = length(own_sentence)
-    lead = pairs.opening(_LEAD, sentence & once)
-    before = _before_first(pairs, aligned.in_passage)
-    unquoted = ~layout.is_quoted
-    letters = np.diff(words.offsets)
-    own_topic = (words.is_character | (letters >= _TOPIC_LETTERS)) & ~aligned.figure & ~shared
-    echoes = (length(own_topic & aligned.seen) + 1) / (length(own_topic) + 5)
+    def may_share_a_footer(self) -> Array:
+        """Whether both have words of their own, and then end alike."""
+        ends_alike = self._count_in_both(self._after) == 0
+        found: Array = ends_alike & (self._count_in_both(self.aligned.new & ~self._after) > 0)
+        return found
 
-    figure_conflicts = _least(pairs.count(aligned.figure_conflict))
-    far_conflicts = _least(pairs.count(aligned.far_conflict))
-    agreeing = _least(pairs.count(aligned.figure & ~aligned.lone_figure))
-    exact = words.is_figure & (letters >= _EXACT_DIGITS) & ~_is_year(pairs, letters)
-    name_conflicts = _least(pairs.count(aligned.name_conflict))
-    measures = {
-        "shared": (
-            (length(shared & unquoted) + shared_lengths / 9)
-            / np.maximum(length(unquoted) + lengths / 9, 1)
-        )[of_shorter],
-        "shared_passages": length(aligned.in_passage)[of_shorter] / short,
-        "shared_of_longer": shared_lengths[of_longer] / long,
-        "shared_sentences": in_both(shared & sentence) / (_least(shared_lengths) + 1),
-        "respelt": in_both(aligned.respelt) / short,
-        "brevity": 1 / np.sqrt(short),
-        "growth": np.log(long / short - 0.97),
-        "added": np.log1p((lengths - shared_lengths)[of_longer]),
-        "prose": length(sentence)[of_shorter] / short,
-        "repeats": (1 - lengths / np.maximum(whole_lengths, 1))[of_shorter],
-        "figure_conflicts": np.sqrt(figure_conflicts / short),
-        "far_conflicts": far_conflicts / (far_conflicts + agreeing + 1),
-        "exact_figures": _least(pairs.count(exact & aligned.seen))
-        / (_least(pairs.count(exact)) + 1),
-        "name_conflicts": np.sqrt(name_conflicts / short),
-        "new_names": np.minimum(in_both(aligned.name), 3) / np.sqrt(short),
-        "new_words": np.sqrt(in_both(new) / short),
-        "recurring_words": np.log1p(in_both(aligned.recurring)),
-        "first_names": np.log1p(_least(pairs.count(aligned.name & pairs.opening(_FIRST_WORDS)))),
-        "new_lead": _least(length(lead & new) / (length(lead) + 2)),
-        "new_openings": np.log1p(in_both(before & new & sentence)),
-        "own_sentences": np.log1p(_least(own_sentences)),
-        "surplus": np.log1p(own_sentences[of_longer] / (short + 10)),
-        "preamble": np.log1p(length(before & own_sentence)[of_longer]),
-        "echo": np.sqrt(echoes[of_longer]),
-        "echo_of_shorter": np.sqrt(echoes[of_shorter]),
-    }
-    return Findings(
-        measures,
-        pairs.length(shared) / np.maximum(whole_lengths, 0.1),
-        _has_more(pairs, aligned, own_sentence, whole_lengths),
-        figure_conflicts,
-        name_conflicts,
-        shared,
-    )
+    def _of_overlap(self) -> dict[str, Array]:
+        aligned, length, shorter, longer = self.aligned, self._length, self._shorter, self._longer
+        shared, unquoted = length(aligned.shared), ~self._layout.is_quoted
+        # Two writers quote one statement, so quoted words count for a tenth.
+        weighted = 9 * length(aligned.shared & unquoted) + shared
+        return {
+            "shared": (weighted / np.maximum(9 * length(unquoted) + self._lengths, 1))[shorter],
+            "shared_passages": length(aligned.in_passage)[shorter] / self._short,
+            "shared_sentences": self._in_both(aligned.shared & self._sentence)
+            / (_least(shared) + 1),
+            "known_of_longer": length(self._kept | aligned.seen)[longer] / self._long,
+            "added": np.log1p((self._lengths - shared)[longer]),
+            "own_endings": np.log1p(self._in_both(self._after)),
+            "brevity": 1 / np.sqrt(self._short),
+            "growth": np.log(self._long / self._short - 0.97),
+            "repeats": (1 - self._lengths / np.maximum(self._whole_lengths, 1))[shorter],
+            "unspaced": length(self._pairs.words.is_character)[shorter] / self._short,
+        }
+
+    def _of_figures(self) -> dict[str, Array]:
+        aligned, count, pairs = self.aligned, self._count_in_both, self._pairs
+        far, agreeing = count(aligned.far_conflict), count(aligned.figure & ~aligned.lone_figure)
+        exact = pairs.words.is_figure & (self._letters >= _EXACT_DIGITS) & ~self._years()
+        return {
+            "figure_conflicts": self._density(self.figure_conflicts),
+            "far_conflicts": far / (far + agreeing + 1),
+            "early_conflicts": np.log1p(count(aligned.far_conflict & pairs.opening(_OPENING))),
+            "lone_figures": self._density(count(aligned.lone_figure)),
+            "moved_figures": self._density(count(aligned.moved_figure)),
+            "exact_figures": count(exact & aligned.seen) / (count(exact) + 1),
+            "long_figures": np.log1p(count(exact & aligned.seen & (self._letters >= _MANY_DIGITS))),
+        }
+
+    def _of_words(self) -> dict[str, Array]:
+        aligned, length, in_both, pairs = self.aligned, self._length, self._in_both, self._pairs
+        lead = pairs.opening(_LEAD, self._sentence & ~aligned.repeated)
+        topic = pairs.words.is_character | (
+            self._letters >= _TOPIC_LETTERS - 2 * self._layout.is_capital
+        )
+        topic &= ~(aligned.shared | aligned.figure)
+        echoes = np.sqrt((length(topic & aligned.seen) + 0.5) / (length(topic) + 4))
+        return {
+            "respelt": in_both(aligned.respelt) / self._short,
+            "name_conflicts": self._density(self.name_conflicts),
+            "new_names": np.minimum(in_both(aligned.name & self._in_body), 3)
+            / np.sqrt(self._short),
+            "new_words": self._density(in_both(aligned.new)),
+            "recurring_words": np.log1p(in_both(aligned.recurring)),
+            "new_first_words": np.log1p(in_both(aligned.new & pairs.opening(_FIRST_WORDS))),
+            "new_lead": _least(length(lead & aligned.new) / (length(lead) + 2)),
+            "echo": echoes[self._longer],
+            "echo_of_shorter": echoes[self._shorter],
+        }
+
+    def _of_sentences(self) -> dict[str, Array]:
+        length, own, share = self._length, self._own_sentence, self._share_of_line
+        whole = self._in_lines(self._layout.is_sentence & (share >= 0.95))
+        reworded = self._in_lines((share >= 0.3) & (share < 0.8))
+        own_lengths, pairs = length(own), self._pairs
+        resumes = pairs.mask(pairs.stretches(self._after)[0]) & ~self._layout.starts_line
+        resumes[pairs.firsts] = False
+        return {
+            "prose": length(self._sentence)[self._shorter] / self._short,
+            "whole_sentences": np.log1p(self._in_both(whole)),
+            "reworded": length(reworded)[self._shorter] / self._short,
+            "own_sentences": np.log1p(_least(own_lengths)),
+            "own_openings": np.log1p(self._in_both(own & ~self._after)),
+            "surplus": np.log1p(own_lengths[self._longer] / (self._short + 10)),
+            "runs_on": pairs.count(resumes)[self._longer],
+            "preamble": np.log1p(length(own & self._before)[self._longer]),
+        }
+
+    def _length(self, mask: Array | np.bool_) -> Array:
+        """In words. A passage that a text repeats, as a page does its captions, counts once."""
+        return self._pairs.count(self._weights * mask) / WEIGHT_OF_WORD
+
+    def _in_both(self, mask: Array) -> Array:
+        return _least(self._length(mask))
+
+    def _count_in_both(self, mask: Array) -> Array:
+        return _least(self._pairs.count(mask))
+
+    def _density(self, counts: Array) -> Array:
+        densities: Array = np.sqrt(counts / self._short)
+        return densities
+
+    def _in_lines(self, chosen: Array) -> Array:
+        return np.repeat(chosen, np.diff(self._layout.bounds))
+
+    def _years(self) -> Array:
+        words = self._pairs.words
+        at = np.flatnonzero(words.is_figure & (self._letters == 4))
+        return self._pairs.mask(at[words.letters[words.offsets[at]] & 0xFF <= ord("2")])
 
 
 def _least(of_both: Array) -> Array:
     """What only one text has is an addition. What both have in its place is a difference."""
     least: Array = np.minimum(of_both[:, 0], of_both[:, 1])
     return least
-
-
-def _sentences(pairs: Pairs, layout: Layout, shared: Array) -> tuple[Array, Array]:
-    """The words in sentences, and those in sentences that the other text has under half of."""
-    bounds = layout.bounds
-    is_own = 2 * pairs.length_between(bounds, shared) < pairs.length_between(bounds)
-    sizes = np.diff(bounds)
-    return np.repeat(layout.is_sentence, sizes), np.repeat(layout.is_sentence & is_own, sizes)
-
-
-def _before_first(pairs: Pairs, mask: Array) -> Array:
-    starts = np.append(pairs.stretches(mask)[0], pairs.size)
-    ends = starts[np.searchsorted(starts, pairs.firsts)]
-    return pairs.spans(pairs.firsts, np.minimum(ends, pairs.lasts + 1))
-
-
-def _is_year(pairs: Pairs, letters: Array) -> Array:
-    at = np.flatnonzero(pairs.words.is_figure & (letters == 4))
-    return pairs.mask(at[pairs.folded.entries[pairs.words.places[at]] & 0xFF <= ord("2")])
-
-
-def _has_more(pairs: Pairs, aligned: Alignment, own_sentence: Array, lengths: Array) -> Array:
-    """A sentence, a long stretch, many words here and there, or a third of a short text."""
-    own = ~(aligned.shared | aligned.respelt)
-    starts, ends = pairs.stretches(own)
-    before = bounds_of(pairs.weights)
-    is_long = before[ends] - before[starts] >= _SUBSTANTIAL_STRETCH * WEIGHT_OF_WORD
-    enough = np.clip(lengths / 3, _FEW_WORDS, _SUBSTANTIAL_TOTAL)
-    has_piece = pairs.count(own_sentence | pairs.mask(starts[is_long])) > 0
-    found: Array = has_piece | (pairs.length(own) >= enough)
-    return found

@@ -8,7 +8,6 @@ import numpy as np
 from es_simhash.core.arrays import Array, bounds_of, run_starts
 from es_simhash.core.story.words import words_of
 from es_simhash.core.text.characters import fold
-from es_simhash.core.text.prose import prose_text
 from es_simhash.core.text.spelling import plain_spelling
 
 # A join sorts 64-bit values: the pair, the top of a hash, and the word's number.
@@ -34,7 +33,8 @@ class Pairs:
     """Texts 2n and 2n + 1 are pair n. A mask has one truth value for each word of them all."""
 
     def __init__(self, texts: Sequence[str]) -> None:
-        self.folded = plain_spelling(fold([prose_text(text) for text in texts], capitals=True))
+        """The texts are prose already."""
+        self.folded = plain_spelling(fold(texts, capitals=True))
         self.words = words = words_of(self.folded)
         self.size = len(words.places)
         self.weights: Array = WEIGHT_OF_WORD - words.is_character * _LIGHTER_CHARACTER
@@ -46,7 +46,7 @@ class Pairs:
         self.lasts = words.bounds[1:][self._has_words] - 1
 
     def count(self, mask: Array) -> Array:
-        """How many of its words each text has in the mask: a row for each pair."""
+        """Each text's words in the mask, or its sum of small weights: a row for each pair."""
         counts = np.zeros(len(self._has_words))
         counts[self._has_words] = np.add.reduceat(mask.view(np.uint8), self.firsts, dtype=np.uint32)
         return counts.reshape(-1, 2)
@@ -79,6 +79,14 @@ class Pairs:
         ends[:-1] &= ~mask[1:]
         starts[self.firsts], ends[self.lasts] = mask[self.firsts], mask[self.lasts]
         return np.flatnonzero(starts), np.flatnonzero(ends) + 1
+
+    def around(self, mask: Array) -> tuple[Array, Array]:
+        """The words of each text before the first of the mask, and those after the last."""
+        starts, ends = self.stretches(mask)
+        starts, ends, limits = np.append(starts, self.size), np.append(0, ends), self.lasts + 1
+        first = np.minimum(starts[np.searchsorted(starts, self.firsts)], limits)
+        last = np.maximum(ends[np.searchsorted(ends, limits, "right") - 1], self.firsts)
+        return self.spans(self.firsts, first), self.spans(last, limits)
 
     def mask(self, at: Array) -> Array:
         mask = np.zeros(self.size, bool)

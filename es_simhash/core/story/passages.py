@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from es_simhash.core.arrays import Array
+from es_simhash.core.arrays import Array, bounds_of, ranges
 from es_simhash.core.story.words import Words
 
 SAMPLED = 32
 KEY_BITS = 36
 PASSAGE = (4, 7)
 """So many words, or so many characters of a script without spaces."""
-PHRASE = (3, 4)
 SHORT = 48
-"""In a text of fewer words than this, phrases fill the bins that passages leave empty."""
+PHRASES = (((3, 4), SHORT), ((2, 3), 14))
+"""In a text of fewer words than the second number, such runs fill the bins that are still empty."""
 BIN_SHIFT = 31
 PHRASE_KEY = 1 << 30
 """A key is its bin, then this bit if it is of a phrase, then 30 bits of hash."""
@@ -23,12 +23,13 @@ _EMPTY = np.iinfo(np.uint64).max
 def passage_keys(words: Words) -> tuple[Array, Array]:
     """For each text, the key of each of 32 bins (0 if it is empty) and the word where it starts."""
     keys, places = _least_in_each_bin(words, PASSAGE)
-    is_short = np.diff(words.bounds) < SHORT
-    if is_short.any():
-        spare = (keys == 0) & is_short[:, None]
-        phrases, phrase_places = _least_in_each_bin(words, PHRASE, words.spread(is_short))
-        spare &= phrases != 0
-        keys[spare], places[spare] = phrases[spare] | PHRASE_KEY, phrase_places[spare]
+    for run, most_words in PHRASES:
+        short = np.flatnonzero(np.diff(words.bounds) < most_words)
+        if len(short):
+            phrases, phrase_places = _least_in_each_bin(words, run, short)
+            rows, bins = spare = np.nonzero((keys[short] == 0) & (phrases != 0))
+            keys[short[rows], bins] = phrases[spare] | PHRASE_KEY
+            places[short[rows], bins] = phrase_places[spare]
     return keys, places
 
 
@@ -44,23 +45,31 @@ def as_wording(hashes: Array) -> Array:
 
 
 def _least_in_each_bin(
-    words: Words, run: tuple[int, int], which: Array | slice = slice(None)
+    words: Words, run: tuple[int, int], texts: Array | None = None
 ) -> tuple[Array, Array]:
-    texts = len(words.bounds) - 1
-    hashes = words.run_hashes(*run)
-    hashes[words.overruns(*run)] = _EMPTY
-    at = np.arange(len(hashes))[which]
-    hashes = hashes[which]
+    """Of these texts, or of all."""
+    bounds = words.bounds
+    if texts is None:
+        hashes = words.run_hashes(*run)
+        hashes[words.overruns(*run)] = _EMPTY
+    else:
+        sizes = np.diff(bounds)[texts]
+        starts = ranges(bounds[texts], sizes)
+        ends = starts + np.where(words.is_character[starts], run[1], run[0])
+        text_ends, bounds = np.repeat(bounds[texts + 1], sizes), bounds_of(sizes)
+        hashes = words.hashes(starts, np.minimum(ends, text_ends))
+        hashes[ends > text_ends] = _EMPTY
+    count = len(bounds) - 1
     bins = (hashes >> 59).view(np.int64)
-    bins += words.spread(np.arange(texts) * SAMPLED)[which]
-    least: Array = np.full(texts * SAMPLED, _EMPTY)
+    bins += np.repeat(np.arange(count) * SAMPLED, np.diff(bounds))
+    least: Array = np.full(count * SAMPLED, _EMPTY)
     np.minimum.at(least, bins, hashes)
 
     winners = np.flatnonzero(least.take(bins) == hashes)
-    places: Array = np.full(len(least), len(words.places))
-    np.minimum.at(places, bins[winners], at[winners])
+    places: Array = np.full(len(least), len(hashes))
+    np.minimum.at(places, bins[winners], winners)
     least, places = least.reshape(-1, SAMPLED), places.reshape(-1, SAMPLED)
     # The least of many hashes starts with zeros, so the key is taken from further down.
     keys = least >> 59 << BIN_SHIFT | least >> 8 & PHRASE_KEY - 1
     keys[least == _EMPTY] = 0
-    return keys, np.where(keys, places - words.bounds[:-1, None], 0)
+    return keys, np.where(keys, places - bounds[:-1, None], 0)

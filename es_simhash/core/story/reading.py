@@ -1,4 +1,4 @@
-"""Reads pairs of texts: whether they tell one story, how they are related, and why."""
+"""Reads pairs of texts: whether they tell one story, and how they are related."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -8,15 +8,20 @@ from typing import NamedTuple
 import numpy as np
 
 from es_simhash.core.arrays import Array
-from es_simhash.core.story.measures import Findings, measure
-from es_simhash.core.story.model import Model
+from es_simhash.core.matching.boilerplate import without_boilerplate
+from es_simhash.core.story.measures import Findings
+from es_simhash.core.story.model import THRESHOLD, Model
 from es_simhash.core.story.pairs import MOST_PAIRS, Pairs
 from es_simhash.core.story.passages import PASSAGE, PHRASE_KEY, SAMPLED, wording_keys
+from es_simhash.core.text.prose import prose_text
 from es_simhash.core.verdicts import Relation
 
 _CHUNK_CHARACTERS = 200_000
 _LEAST_SHARE = 0.35
-"""Of the shorter text. The model has seen no pair with much less in common."""
+"""Of one of the texts. The model has seen no pair with much less in common."""
+_RARE_WORDS_A_DIFFERENCE = 20
+_LONGEST_MESSAGE = 3000
+"""Characters. In a longer text, a signature and small print are too little to make a match."""
 
 
 class Reading(NamedTuple):
@@ -29,35 +34,75 @@ class Reading(NamedTuple):
     share_of_b: float
     figure_conflicts: int
     name_conflicts: int
+    shared_length: float
+    own_length: float
+    """The words that the other text lacks, in the text that has fewer of them."""
     margins: list[float]
-    shared_bins: list[int]
-    """Those of B's passage keys that lie in the shared text."""
     best_chance: float
     """That it is one story, if no other story has the shared text."""
+    shared_bins: list[int]
+    """Those of B's passage keys that lie in the shared text."""
+    rests_on_boilerplate: bool = False
 
     def chance(self, model: Model, holders: Sequence[int] = ()) -> float:
         """That it is one story. `holders` has the number of other stories for each shared key."""
         if self.is_identical or not self.best_chance:
             return self.best_chance
-        return model.chance(self.margins, commonness(holders))
+        return model.chance(self.margins, self.commonness(holders))
 
-
-def commonness(holders: Sequence[int]) -> float:
-    return sum(map(math.log1p, holders)) / (len(holders) + 1)
+    def commonness(self, holders: Sequence[int]) -> float:
+        """Common text matters little where the two share much rare text, and differ in little."""
+        rare_length = self.shared_length * holders.count(0) / (len(holders) + 1)
+        excuse = rare_length / (_RARE_WORDS_A_DIFFERENCE * (self.own_length + 1))
+        return sum(map(math.log1p, holders)) / (len(holders) + 1) / (1 + excuse**2)
 
 
 def read_pairs(
     texts: Sequence[tuple[str, str]], model: Model, signatures: Array | None = None
 ) -> list[Reading]:
     """One reading a pair. With the signature of each B, it says which keys are shared."""
+    prose = prose_of(texts)
+    readings, footed = _read(prose, model, signatures)
+    # One footer under two notes has the shape of one article under two headlines. Only its wording
+    # tells, so such pairs are read again without a signature and small print.
+    matches = (at for at in footed if readings[at].best_chance >= THRESHOLD)
+    short = (at for at in matches if min(map(len, prose[at])) <= _LONGEST_MESSAGE)
+    stripped = {at: without_boilerplate(*prose[at]) for at in short}
+    again = [at for at, own in stripped.items() if _letters(own) < _letters(prose[at])]
+    for at, own in zip(again, _read([stripped[at] for at in again], model)[0], strict=True):
+        if own.best_chance < THRESHOLD:
+            readings[at] = readings[at]._replace(best_chance=0, rests_on_boilerplate=True)
+    return readings
+
+
+def prose_of(texts: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:
+    prose = {text: prose_text(text) for text in {text for pair in texts for text in pair}}
+    return [(prose[a], prose[b]) for a, b in texts]
+
+
+def chunks_of_pairs(prose: Sequence[tuple[str, str]]) -> Iterator[Pairs]:
+    chunk: list[str] = []
+    characters = 0
+    for number, pair in enumerate(prose, 1):
+        chunk += pair
+        characters += len(pair[0]) + len(pair[1])
+        if characters >= _CHUNK_CHARACTERS or len(chunk) == 2 * MOST_PAIRS or number == len(prose):
+            yield Pairs(chunk)
+            chunk, characters = [], 0
+
+
+def _read(
+    prose: Sequence[tuple[str, str]], model: Model, signatures: Array | None = None
+) -> tuple[list[Reading], list[int]]:
+    """The readings, and the numbers of the pairs that may share a footer."""
     readings: list[Reading] = []
-    for pairs in chunks_of_pairs(texts):
-        found = measure(pairs)
+    footed: list[int] = []
+    for pairs in chunks_of_pairs(prose):
+        found, start = Findings(pairs), len(readings)
         wordings = wording_keys(pairs.words).reshape(-1, 2)
-        is_identical = (wordings[:, 0] == wordings[:, 1]) & (wordings[:, 0] != 0)
-        has_more = found.has_more & ~is_identical[:, None]
-        rows = slice(len(readings), len(readings) + len(wordings))
-        margins = model.margins(found.measures)
+        is_identical = wordings[:, 0] == wordings[:, 1]
+        has_more = found.has_more() & ~is_identical[:, None]
+        margins = model.margins(found.measures())
         chances = model.chances(margins) * (found.shares.max(axis=1) >= _LEAST_SHARE)
         columns = (
             is_identical,
@@ -65,32 +110,29 @@ def read_pairs(
             *np.where(is_identical, 1, found.shares.T),
             found.figure_conflicts.astype(int),
             found.name_conflicts.astype(int),
+            found.shared_length,
+            found.own_length,
             margins,
+            np.where(is_identical, 1, chances),
         )
-        if signatures is None:
-            bins: list[list[int]] = [[] for _ in margins]
-        else:
-            bins = _shared_bins(pairs, found, signatures[rows])
-        best = np.where(is_identical, 1, chances).tolist()
-        readings += map(Reading, *(column.tolist() for column in columns), bins, best)
-    return readings
+        bins: list[list[int]] = [[]] * len(margins)
+        if signatures is not None:
+            bins = _shared_bins(pairs, found, signatures[start : start + len(margins)])
+        readings += map(Reading, *(column.tolist() for column in columns), bins)
+        footed += (start + np.flatnonzero(found.may_share_a_footer() & ~is_identical)).tolist()
+    return readings, footed
 
 
-def chunks_of_pairs(texts: Sequence[tuple[str, str]]) -> Iterator[Pairs]:
-    chunk: list[str] = []
-    characters = 0
-    for number, pair in enumerate(texts, 1):
-        chunk += pair
-        characters += len(pair[0]) + len(pair[1])
-        if characters >= _CHUNK_CHARACTERS or len(chunk) == 2 * MOST_PAIRS or number == len(texts):
-            yield Pairs(chunk)
-            chunk, characters = [], 0
+def _letters(pair: tuple[str, str]) -> int:
+    """How much text there is, however it is cut into lines."""
+    return sum(len("".join(text.split())) for text in pair)
 
 
 def _shared_bins(pairs: Pairs, found: Findings, signatures: Array) -> list[list[int]]:
     bounds, places, keys = pairs.words.bounds, signatures["places"], signatures["passages"]
     at = (bounds[1::2, None] + places)[..., None] + np.arange(PASSAGE[0])
     at = np.minimum(at, bounds[2::2, None, None] - 1)
+    is_shared = np.append(found.aligned.shared, False)[at].all(axis=2)
     # Any phrase is common, so only passages can tell that a text is.
-    counts = np.append(found.shared, False)[at].all(axis=2) & (keys != 0) & (keys & PHRASE_KEY == 0)
+    counts = is_shared & (keys != 0) & (keys & PHRASE_KEY == 0)
     return [list(compress(range(SAMPLED), row)) for row in counts.tolist()]

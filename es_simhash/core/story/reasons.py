@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 from es_simhash.core.story.holders import MOST_HOLDERS
 from es_simhash.core.story.model import THRESHOLD, Model, released_model
-from es_simhash.core.story.reading import Reading, commonness, read_pairs
+from es_simhash.core.story.reading import Reading, read_pairs
 from es_simhash.core.verdicts import Relation
 
 _FAILURES = {
     "overlap": "too little is shared word for word",
     "figures": "it reads as one template with other figures",
-    "names": "it reads as one template about something else",
+    "form": "it reads as one form, filled in another way",
+    "names": "it reads as another account, or one template about something else",
     "furniture": "what is shared reads as a site's furniture",
     "own_text": "each has sentences of its own, and what is shared reads as a footer",
     "digest": "the rest of the longer text is about other things, as in a digest",
@@ -37,7 +38,9 @@ def explain(reading: Reading, holders: Sequence[int] = ()) -> Explanation:
     model = released_model()
     chance = reading.chance(model, holders)
     reasons = list(_findings(reading, holders))
-    if chance < THRESHOLD:
+    if reading.rests_on_boilerplate:
+        reasons.append("what is shared is a signature or small print")
+    elif chance < THRESHOLD:
         reasons.append(_FAILURES[_weakest_test(reading, model, holders)])
     elif reading.relation != "copy":
         has, lacks = "BA" if reading.relation == "longer" else "AB"
@@ -60,7 +63,7 @@ def _findings(reading: Reading, holders: Sequence[int]) -> Iterator[str]:
 def _weakest_test(reading: Reading, model: Model, holders: Sequence[int]) -> str:
     if max(reading.share_of_a, reading.share_of_b) < 0.5:
         return "overlap"
-    margins = model.lowered(reading.margins, commonness(holders))
+    margins = model.lowered(reading.margins, reading.commonness(holders))
     return min(zip(margins, model.tests, strict=True))[1]
 
 
