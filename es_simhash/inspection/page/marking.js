@@ -51,6 +51,7 @@ const keys = {
 
 document.addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+  if (event.repeat && !"jk".includes(event.key)) return; // a held key must not mark unread pairs
   const pair = event.target.closest("article");
   if (!event.target.matches("[type=text], [type=search]")) keys[event.key.toLowerCase()]?.(pair);
   else if (event.key === "Enter" || event.key === "Escape") move(pair, 0);
