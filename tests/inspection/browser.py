@@ -48,6 +48,6 @@ if __name__ == "__main__":
         page = Path(folder, "report.html")
         show = ["title", "source"]
         report(STORIES, title=STORIES_FILE.name, match="story", show=show).save(page)
-        visit(browser, page, height=1290, scale=1.5)
+        visit(browser, page, height=1432, scale=1.5)
         browser.find_element("css selector", "[value=merge]").click()
         browser.save_screenshot(ROOT / "docs" / "report.png")
