@@ -17,7 +17,7 @@ BAD_BYTES = (
 )
 
 _MARKED = ("utf_8", "utf_16", "utf_32")
-_UNMARKED = ["gb18030", "cp950", "cp1252", "utf_16_le", "utf_16_be", "utf_32_le", "utf_32_be"]
+_UNMARKED = ["gb18030", "cp950", "big5hkscs", "cp1252", "utf_16_le", "utf_16_be", "utf_32_le", "utf_32_be"]
 # Both keep UTF-16 and UTF-32 in step. No character of the other encodings goes on after a low byte.
 _LONG_ASCII = re.compile(rb"([\t-~]{40})(?:[\t-~]{4})+")
 _WHOLE_CHARACTERS = re.compile(rb"(?:....)+(?<=[\0-/])", re.DOTALL)
@@ -66,15 +66,18 @@ def _encoding_of(sample: bytes) -> str:
 
     if _is_utf8(sample):  # the library would take some for tidy Chinese
         return "utf_8"
-    best = from_bytes(
+    readings = from_bytes(
         _LONG_ASCII.sub(rb"\1", sample),  # or it may look at nothing but ASCII
         cp_isolation=_UNMARKED,
         preemptive_behaviour=False,
         steps=16,  # many small pieces, so that one table of figures does not decide
         chunk_size=64,
         threshold=0.15,  # any higher, and Korean passes for Chinese
-    ).best()
-    return best.encoding if best else "utf_8"
+    )
+    best = readings[0].encoding if readings else "utf_8"
+    # Hong Kong's Big5 reads a few ordinary signs differently, so it is only for what needs it.
+    is_plain_big5 = any("cp950" in reading.could_be_from_charset for reading in readings)
+    return "cp950" if best == "big5hkscs" and is_plain_big5 else best
 
 
 def _is_utf8(sample: bytes) -> bool:

@@ -26,6 +26,8 @@ def lines(documents, encoding):
         ("gb18030", [*SIMPLIFIED, "𠮷"]),
         ("gb18030", TRADITIONAL),
         ("big5", TRADITIONAL),
+        ("cp950", [*TRADITIONAL, "約翰‧史密斯說，大約要三～五天。"]),
+        ("big5hkscs", [*TRADITIONAL, "大家話呢個係深水埗最好嘅圖書館。"]),
         ("utf-16-le", SIMPLIFIED),
         ("cp1252", WESTERN),
         ("cp1252", ["One naïve word"]),
