@@ -64,9 +64,11 @@ def align(pairs: Pairs, is_capital: Array) -> Alignment:
     is_anchor = in_step | (anchors.opposite >= 0) & (anchors.times <= _MOST_REPEATS)
     shared = _covered(is_anchor, is_character)
 
-    terms = pairs.occurrences(words.run_hashes(1, 2), words.overruns(1, 2))
+    asked = ~(shared & np.roll(shared, -1))
+    terms = pairs.occurrences(words.run_hashes(1, 2), words.overruns(1, 2), asked)
     seen = terms.opposite >= 0
     seen[1:] |= seen[:-1] & is_character[:-1]
+    seen |= shared
 
     slots = _Slots(pairs)
     # One edit spoils every anchor of a headline, so short texts share words two at a time.

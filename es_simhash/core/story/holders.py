@@ -2,8 +2,7 @@
 
 from collections.abc import Hashable
 from copy import copy
-from itertools import pairwise
-from typing import TypeVar
+from itertools import pairwise, repeat
 
 import numpy as np
 
@@ -15,14 +14,14 @@ MOST_HOLDERS = 8
 _MOST_READ = 3
 _RARE = 840
 """The weight of a key that one keeper holds. Every number of holders divides it."""
+_WEIGHTS = {0: 0} | {holders: _RARE // holders for holders in range(1, MOST_HOLDERS)}
+_FULL = _RARE // MOST_HOLDERS
 _ENOUGH = 2 * _RARE
 """A keeper is read if it shares this weight, or that of an eighth of the keys that are not full."""
 
 Rows = tuple[int, ...]
 Pair = tuple[int, int]
 """The row of a document, and that of a keeper."""
-K = TypeVar("K")
-S = TypeVar("S", list[int], Rows)
 
 
 class Holders:
@@ -47,20 +46,25 @@ class Holders:
         meets = _meeting(keys, rows >= stored)
         rows, bins, keys = rows[meets], bins[meets], keys[meets]
         bounds = np.searchsorted(rows, np.arange(len(members) + 1))
-        self._keys, self._bins = _cut(keys.tolist(), bounds), _cut(bins.tolist(), bounds)
+        self._all_keys, self._all_bins = keys.tolist(), bins.tolist()
+        self._bounds: list[int] = bounds.tolist()
 
         held = np.argsort(keys[: bounds[stored]], kind="stable")
         starts = np.flatnonzero(run_starts(keys[held]))
-        postings = _cut(tuple(rows[held].tolist()), np.append(starts, len(held)))
+        holders = tuple(rows[held].tolist())
+        postings = (holders[start:end] for start, end in pairwise([*starts.tolist(), len(held)]))
         self._by_key: dict[int, Rows] = dict(
             zip(keys[held[starts]].tolist(), postings, strict=True)
         )
+        earlier = members[:stored]
+        self._by_identity = {member.identity: row for row, member in enumerate(earlier)}
+        self._by_group = {one.group: row for row, one in enumerate(earlier) if not one.relation}
         self._by_wording: dict[int, Rows] = {}
-        self._by_group: dict[str, Rows] = {}
-        self._by_identity: dict[Hashable, int] = {}
+        wanted = set(self._wordings[stored:])
+        for row, wording in enumerate(self._wordings[:stored]):
+            if wording in wanted:
+                self._by_wording[wording] = (*self._by_wording.get(wording, ()), row)
         self._ranked: dict[int, tuple[list[Rows], dict[Pair, int]]] = {}
-        for row in range(stored):
-            self.add(row, members[row])
 
     def copy(self) -> "Holders":
         twin = copy(self)
@@ -75,13 +79,13 @@ class Holders:
         wording, itself = self._wordings[row], (row,)
         self._by_wording[wording] = self._by_wording.get(wording, ()) + itself
         if member.relation is None:
-            self._by_group[member.group] = self._by_group.get(member.group, ()) + itself
+            self._by_group[member.group] = row
 
     def admit(self, row: int, keeper: Keeper, postings: list[Rows]) -> list[int]:
         """Add a new keeper. Returns the bins of the keys that have too many holders already."""
         self.add(row, keeper)
         by_key, itself, full = self._by_key, (row,), []
-        for bin, key, rows in zip(self._bins[row], self._keys[row], postings, strict=True):
+        for bin, key, rows in zip(self._bins(row), self._keys(row), postings, strict=True):
             if len(rows) < MOST_HOLDERS:
                 by_key[key] = by_key.get(key, ()) + itself
             else:
@@ -92,15 +96,15 @@ class Holders:
         """Take out the document's earlier version, and return its row."""
         row = self._by_identity.pop(identity, None)
         if row is not None:
-            _discard(row, self._by_key, self._keys[row])
+            _discard(row, self._by_key, self._keys(row))
             _discard(row, self._by_wording, [self._wordings[row]])
-            _discard(row, self._by_group, [self.members[row].group])
+            if self._by_group.get(group := self.members[row].group) == row:
+                del self._by_group[group]
         return row
 
     def postings(self, row: int) -> list[Rows]:
         """For each of the row's keys, the keepers that hold it and count for it."""
-        by_key = self._by_key
-        postings = [by_key.get(key, ()) for key in self._keys[row]]
+        postings = list(map(self._by_key.get, self._keys(row), repeat(())))
         if self._within_ms is None and self.members[row].identity not in self._by_identity:
             return postings
         return [self._counting(row, rows) for rows in postings]
@@ -112,8 +116,8 @@ class Holders:
         found = []
         for holder in self._counting(row, self._by_wording[self._wordings[row]]):
             member = self.members[holder]
-            keepers = self._by_group.get(member.group, ()) if member.relation else (holder,)
-            for keeper in self._counting(row, keepers):
+            keeper = self._by_group.get(member.group) if member.relation else holder
+            if keeper is not None and self._counting(row, (keeper,)):
                 found.append((holder != keeper, self.members[keeper].id, holder, keeper))
         return [one[2:] for one in sorted(found)]
 
@@ -121,7 +125,7 @@ class Holders:
         """For each of these bins of a document, how many stories beside the keeper hold its key."""
         row, keeper = pair
         counts = dict.fromkeys(bins, 0)
-        for bin, rows in zip(self._bins[row], postings, strict=True):
+        for bin, rows in zip(self._bins(row), postings, strict=True):
             if rows and bin in counts:
                 counts[bin] = min(len(rows) - (keeper in rows), MOST_HOLDERS)
         return list(counts.values())
@@ -134,17 +138,18 @@ class Holders:
         return known[1]
 
     def _rank(self, row: int, postings: list[Rows]) -> dict[Pair, int]:
-        sizes = list(map(len, postings))
-        full = sum(size >= MOST_HOLDERS for size in sizes)
+        key_weights = list(map(_WEIGHTS.get, map(len, postings), repeat(_FULL)))
+        full = key_weights.count(_FULL)
         enough = min(_ENOUGH, _RARE * max(self._key_counts[row] - full, 1) // 8)
-        key_weights = [_RARE // min(size, MOST_HOLDERS) if size else 0 for size in sizes]
         if sum(key_weights) < enough:
             return {}
         weights: dict[int, int] = {}
         for rows, weight in zip(postings, key_weights, strict=True):
             for other in rows:
                 weights[other] = weights.get(other, 0) + weight
-        enough = max(enough, max(weights.values()) // 2)
+        if (best := max(weights.values())) < enough:
+            return {}
+        enough = max(enough, best // 2)
         found = [(-w, self.members[other].id, other) for other, w in weights.items() if w >= enough]
         return {(row, other): -weight for weight, _, other in sorted(found)[:_MOST_READ]}
 
@@ -154,7 +159,15 @@ class Holders:
 
     def share_a_key(self, row: int, other: int) -> bool:
         same_wording = self._wordings[row] == self._wordings[other]
-        return same_wording or not set(self._keys[row]).isdisjoint(self._keys[other])
+        return same_wording or not set(self._keys(row)).isdisjoint(self._keys(other))
+
+    def _keys(self, row: int) -> list[int]:
+        keys: list[int] = self._all_keys[self._bounds[row] : self._bounds[row + 1]]
+        return keys
+
+    def _bins(self, row: int) -> list[int]:
+        bins: list[int] = self._all_bins[self._bounds[row] : self._bounds[row + 1]]
+        return bins
 
     def _counting(self, row: int, others: Rows) -> Rows:
         """Those within the time window, but for the document's own earlier version."""
@@ -179,10 +192,6 @@ def _meeting(keys: Array, is_of_batch: Array) -> Array:
     return meets
 
 
-def _cut(values: S, bounds: Array) -> list[S]:
-    return [values[start:end] for start, end in pairwise(bounds.tolist())]
-
-
-def _discard(row: int, holders: dict[K, Rows], keys: list[K]) -> None:
+def _discard(row: int, holders: dict[int, Rows], keys: list[int]) -> None:
     for key in keys:
         holders[key] = tuple(other for other in holders.get(key, ()) if other != row)

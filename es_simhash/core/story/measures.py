@@ -63,9 +63,10 @@ class Findings:
         return found
 
     def may_share_a_footer(self) -> Array:
-        """Whether both have words of their own, and then end alike."""
-        ends_alike = self._count_in_both(self._after) == 0
-        found: Array = ends_alike & (self._count_in_both(self.aligned.new & ~self._after) > 0)
+        """Whether both have words of their own, and most of what they share comes after those."""
+        _, ending = self._pairs.around(self.aligned.new)
+        is_footer = 2 * self._in_both(ending & self.aligned.in_passage) > self.shared_length
+        found: Array = is_footer & (self._count_in_both(self.aligned.new) > 0)
         return found
 
     def _of_overlap(self) -> dict[str, Array]:

@@ -1,6 +1,7 @@
 """Many pairs of texts in one array of words, and the sums and joins that compare them at once."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,8 @@ from es_simhash.core.text.spelling import plain_spelling
 MOST_PAIRS = 1 << 9
 _PAIR_SHIFT, _WORD_BITS = 55, 27
 _WORD = (1 << _WORD_BITS) - 1
+_SORTED_AT_ONCE = 512
+_CELLS = 1 << 19
 WEIGHT_OF_WORD = 5
 _LIGHTER_CHARACTER = np.uint8(2)
 
@@ -96,17 +99,27 @@ class Pairs:
     def in_other(self, hashes: Array, at: Array) -> Array:
         """For each of the words `at`, whether one of those in the other text has its hash."""
         keys = hashes >> 64 - _PAIR_SHIFT + _WORD_BITS << _WORD_BITS | self._labels[at]
-        order = np.argsort(keys)
-        _, starts, sizes = self._groups(keys[order])
-        is_second = self._is_second[at[order]]
-        found = np.empty(len(at), bool)
-        found[order] = np.repeat(is_second[starts] != is_second[starts + sizes - 1], sizes)
+        words, starts, sizes = self._groups(keys)
+        spans_both = self._is_second[words[starts]] != self._is_second[words[starts + sizes - 1]]
+        found: Array = self.mask(words[np.repeat(spans_both, sizes)])[at]
         return found
 
-    def occurrences(self, hashes: Array, left_out: Array) -> Occurrences:
-        """Takes a hash for every word, and the numbers of the words to ignore."""
+    def occurrences(
+        self, hashes: Array, left_out: Array, asked: Array | None = None
+    ) -> Occurrences:
+        """Takes a hash for every word, and the numbers of the words to ignore.
+
+        It is quicker if only the words of a mask are `asked` about.
+        """
         keys = hashes >> 64 - _PAIR_SHIFT + _WORD_BITS << _WORD_BITS | self._labels
-        at, starts, sizes = self._groups(np.sort(np.delete(keys, left_out)))
+        matters = np.ones(self.size, bool)
+        if asked is not None:
+            cells = ((keys >> _WORD_BITS ^ keys >> _PAIR_SHIFT) & _CELLS - 1).view(np.int64)
+            is_asked = np.zeros(_CELLS, bool)
+            is_asked[cells[asked]] = True
+            matters = is_asked.take(cells)
+        matters[left_out] = False
+        at, starts, sizes = self._groups(keys[matters])
         is_second = self._is_second.take(at)
         found = Occurrences(*np.full((3, self.size), [[-1], [-1], [1]], np.int32))
 
@@ -131,6 +144,10 @@ class Pairs:
         return found
 
     def _groups(self, keys: Array) -> tuple[Array, Array, Array]:
-        """Of sorted keys: the word of each, and the start and size of each run of one hash."""
+        """Sorts them. Gives the word of each, and the start and size of each run of one hash."""
+        # They are in order of their pair already, and small sorts are the quickest.
+        cuts = np.searchsorted(keys, keys[::_SORTED_AT_ONCE] >> _PAIR_SHIFT << _PAIR_SHIFT)
+        for start, end in pairwise([*cuts.tolist(), len(keys)]):
+            keys[start:end].sort()
         starts = np.flatnonzero(run_starts(keys >> _WORD_BITS))
         return (keys & _WORD).view(np.int64), starts, np.diff(starts, append=len(keys))

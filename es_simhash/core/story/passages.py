@@ -62,7 +62,7 @@ def _least_in_each_bin(
     count = len(bounds) - 1
     bins = (hashes >> 59).view(np.int64)
     bins += np.repeat(np.arange(count) * SAMPLED, np.diff(bounds))
-    least: Array = np.full(count * SAMPLED, _EMPTY)
+    least: Array = np.full(count * SAMPLED, _EMPTY, np.uint64)
     np.minimum.at(least, bins, hashes)
 
     winners = np.flatnonzero(least.take(bins) == hashes)
