@@ -3,25 +3,23 @@
 import math
 import threading
 import time
-import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import closing, contextmanager, suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 from es_simhash.core.arrays import Array
 from es_simhash.core.content import signatures_of
 from es_simhash.core.documents import Change, Document, Outcome, Stored
-from es_simhash.core.filters import Select, none_of
 from es_simhash.core.jsontext import Json
-from es_simhash.core.overrides import OverrideSet
-from es_simhash.core.settings import Settings, resolve
+from es_simhash.core.settings import Settings
 from es_simhash.core.verdicts import Verdict
-from es_simhash.errors import SimhashError, SimhashWarning
+from es_simhash.errors import SimhashError
 from es_simhash.pipeline import upkeep
 from es_simhash.pipeline.batches import Batch, Batching, weight, with_signatures
 from es_simhash.pipeline.callers import Callers
+from es_simhash.pipeline.installation import Installation
 from es_simhash.pipeline.late import LateWrites
 from es_simhash.pipeline.overruling import enforce
 from es_simhash.pipeline.recent import Recent
@@ -31,7 +29,7 @@ from es_simhash.pipeline.threads import in_background
 from es_simhash.stores.protocol import Store, Turn
 
 REFRESH_SECONDS = 30
-"""No verdict rests on a view of the index, or of its settings, that is older than this."""
+"""No verdict rests on a view of the index that is older than this."""
 
 Results = Generator[list[Result], None, None]
 
@@ -51,14 +49,11 @@ class Pipeline:
 
     def __init__(self, store: Store, chosen: Json, on_install: Callable[[], None]) -> None:
         self.store = store
-        self._chosen = chosen
-        self._on_install = on_install
+        self._installation = Installation(store, chosen, on_install)
         self._callers = Callers(self._add_batch, self._present_settings)
         self._lock = threading.RLock()
-        self._installed: Settings | None = None
         self._recent: Recent | None = None
-        self._overrides = OverrideSet()
-        self._installed_at = self._refreshed_at = self._overrides_at = -math.inf
+        self._refreshed_at = -math.inf
         self._writes = self._refreshed_writes = 0
         self._has_written = False
 
@@ -70,56 +65,6 @@ class Pipeline:
         signatures = signatures_of([document.content for document in documents], settings)
         results, _ = self._settle(documents, signatures, settings)
         return [result.verdict for result in results]
-
-    def ingest(
-        self,
-        documents: Iterable[Document],
-        settings: Settings,
-        batching: Batching,
-        rehearsal: Recent | None = None,
-    ) -> Results:
-        """`run`, with the index set up and refreshed before, and refreshed after."""
-        has_begun = False
-
-        def begin() -> None:
-            # Not before the first batch, so that input that cannot be read leaves no index behind.
-            nonlocal has_begun
-            self._begin(settings)
-            has_begun = True
-
-        try:
-            yield from self.run(documents, settings, batching, rehearsal, begin)
-        except BaseException:
-            if has_begun:
-                with suppress(SimhashError):
-                    self.store.refresh(patient=False)
-            raise
-        if has_begun:
-            self.refresh()
-        else:
-            self.install(settings)
-
-    def run(
-        self,
-        documents: Iterable[Document],
-        settings: Settings,
-        batching: Batching,
-        rehearsal: Recent | None = None,
-        begin: Callable[[], None] = lambda: None,
-    ) -> Results:
-        """The results of each batch, in order. With `rehearsal`, writes go there and no further."""
-        ahead = None
-        batches = with_signatures(documents, lambda d: weight(d.source), settings, batching)
-        with closing(batches):
-            for number, (batch, upcoming) in enumerate(batches):
-                if not number:
-                    begin()
-                members, signatures = batch.members, batch.signatures.result()
-                if rehearsal:
-                    results, ahead = self._rehearse(members, signatures, rehearsal, ahead, upcoming)
-                else:
-                    results, ahead = self._settle(members, signatures, settings, ahead, upcoming)
-                yield results
 
     def _settle(
         self,
@@ -136,7 +81,7 @@ class Pipeline:
             found, ahead = self._look_up(
                 documents, signatures, recent, ahead, None if turn else upcoming
             )
-            overrides = self._present_overrides()
+            overrides = self._installation.overrides()
             documents = [_never_skipped(d) if overrides.on(d.address.id) else d for d in documents]
             results = Settling(self.store, recent, found, self._write).settle(documents, signatures)
             if upkeep.is_needed(self.store, settings, overrides):
@@ -148,21 +93,6 @@ class Pipeline:
         if turn and turn.was_overrun:
             results = self._after_overrun(results, settings)
         return results, ahead
-
-    def _rehearse(
-        self,
-        documents: list[Document],
-        signatures: Array,
-        rehearsal: Recent,
-        ahead: _LookUp | None,
-        upcoming: Batch[Document] | None,
-    ) -> tuple[list[Result], _LookUp | None]:
-        if rehearsal.is_full():
-            # The newest stay, as under `annotate` they may still wait in the user's bulk helper.
-            self.refresh()
-            rehearsal.forget_older()
-        found, ahead = self._look_up(documents, signatures, rehearsal, ahead, upcoming)
-        return Settling(self.store, rehearsal, found, None).settle(documents, signatures), ahead
 
     def _look_up(
         self,
@@ -201,11 +131,79 @@ class Pipeline:
                 late.judge_again(self._recent_writes(settings), self._write)
             if turn and turn.was_overrun:
                 late.is_settled = False
-        if self._overrides:  # only now, or the rule and an override would undo each other for ever
+        # Only now, or the rule and an override would undo each other for ever.
+        if overrides := self._installation.overrides():
             with self.turn(), self.regrouping(settings) as regrouping:
-                enforce(regrouping, self._overrides, [address.id for address in late.results])
+                enforce(regrouping, overrides, [address.id for address in late.results])
                 late.results |= regrouping.results
         return [late.results[r.address] if r.is_written else r for r in results]
+
+    def ingest(
+        self,
+        documents: Iterable[Document],
+        settings: Settings,
+        batching: Batching,
+        rehearsal: Recent | None = None,
+    ) -> Results:
+        """`run`, with the index set up and refreshed before, and refreshed after."""
+        has_begun = False
+
+        def begin() -> None:
+            # Not before the first batch, so that input that cannot be read leaves no index behind.
+            nonlocal has_begun
+            self.install(settings)
+            self.refresh()  # an earlier run may have been killed before it could
+            has_begun = True
+            self._installation.warn_of_unjudged(settings)
+
+        try:
+            yield from self.run(documents, settings, batching, rehearsal, begin)
+        except BaseException:
+            if has_begun:
+                with suppress(SimhashError):
+                    self.store.refresh(patient=False)
+            raise
+        if has_begun:
+            self.refresh()
+        else:
+            self.install(settings)
+
+    def run(
+        self,
+        documents: Iterable[Document],
+        settings: Settings,
+        batching: Batching,
+        rehearsal: Recent | None = None,
+        begin: Callable[[], None] = lambda: None,
+    ) -> Results:
+        """The results of each batch, in order. With `rehearsal`, writes go there and no further."""
+        ahead = None
+        batches = with_signatures(documents, lambda d: weight(d.source), settings, batching)
+        with closing(batches):
+            for number, (batch, upcoming) in enumerate(batches):
+                if not number:
+                    begin()
+                members, signatures = batch.members, batch.signatures.result()
+                if rehearsal:
+                    results, ahead = self._rehearse(members, signatures, rehearsal, ahead, upcoming)
+                else:
+                    results, ahead = self._settle(members, signatures, settings, ahead, upcoming)
+                yield results
+
+    def _rehearse(
+        self,
+        documents: list[Document],
+        signatures: Array,
+        rehearsal: Recent,
+        ahead: _LookUp | None,
+        upcoming: Batch[Document] | None,
+    ) -> tuple[list[Result], _LookUp | None]:
+        if rehearsal.is_full():
+            # The newest stay, as under `annotate` they may still wait in the user's bulk helper.
+            self.refresh()
+            rehearsal.forget_older()
+        found, ahead = self._look_up(documents, signatures, rehearsal, ahead, upcoming)
+        return Settling(self.store, rehearsal, found, None).settle(documents, signatures), ahead
 
     @contextmanager
     def turn(self) -> Iterator[Turn | None]:
@@ -227,11 +225,6 @@ class Pipeline:
         yield Regrouping(self.store, settings, self._write, self.show_writes)
         if self._writes != writes:
             self.refresh()  # the recent writes know nothing of those moves
-
-    def _present_overrides(self) -> OverrideSet:
-        if time.monotonic() - self._overrides_at >= REFRESH_SECONDS:
-            self._overrides, self._overrides_at = self.store.overrides(), time.monotonic()
-        return self._overrides
 
     def _recent_writes(self, settings: Settings) -> Recent:
         recent = self._recent
@@ -259,44 +252,17 @@ class Pipeline:
 
     def forget(self) -> None:
         """Take nothing for granted at the next write: the index was changed some other way."""
-        self._installed_at = self._refreshed_at = self._overrides_at = -math.inf
+        self._refreshed_at = -math.inf
+        self._installation.forget()
 
     def install(self, settings: Settings, *, change: bool = False, thorough: bool = False) -> None:
         with self._lock:
-            # Another process may have set the index up since the settings were read.
-            stored = self.store.settings()
-            if stored and stored.overrides:
-                settings = replace(settings, overrides=stored.overrides)
-            if not change:
-                resolve(asdict(settings) | {"overrides": stored and stored.overrides}, stored)
-            self.store.install(settings, thorough=thorough)
-            self._installed, self._installed_at = settings, time.monotonic()
-            self._overrides_at = -math.inf
+            self._installation.install(settings, change=change, thorough=thorough)
             self._has_written = False
-            self._on_install()
 
     def _present_settings(self) -> Settings:
         with self._lock:
-            if self._installed and time.monotonic() - self._installed_at < REFRESH_SECONDS:
-                return self._installed
-            settings = resolve(self._chosen, self.store.settings())
-            if settings == self._installed:
-                self.install(settings)
-            else:
-                self._begin(settings)
-            return settings
-
-    def _begin(self, settings: Settings) -> None:
-        self.install(settings)
-        self.refresh()  # an earlier run may have been killed before it could
-        seen = Select(self.store.target, settings).judged_or_indexed
-        if count := self.store.count(none_of(seen)):
-            warnings.warn(
-                f"{count:,} stored documents have no verdict, so their copies will pass as unique; "
-                "run `backfill` first",
-                SimhashWarning,
-                stacklevel=2,
-            )
+            return self._installation.settings()
 
     def close(self) -> None:
         """Finish what callers have queued, and leave it searchable."""
