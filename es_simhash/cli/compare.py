@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import click
@@ -40,9 +39,6 @@ def compare(
 ) -> None:
     """Show how close two texts are, and where they differ."""
     from es_simhash import compare
-    from es_simhash.core.matching.comparison import passages
-    from es_simhash.core.settings import chosen_settings, resolve
-    from es_simhash.inspection.evidence import only_prose, reads_prose
 
     if files:
         a, b = read_text(a, encoding), read_text(b, encoding)
@@ -51,8 +47,6 @@ def compare(
     if not files and os.path.isfile(a) and os.path.isfile(b):  # noqa: PTH113
         terminal.note("warning: comparing the names; add --files to compare what the files hold")
     result = compare(a, b, **settings, **rule)
-    if reads_prose(resolve(chosen_settings(**settings))):
-        result = replace(result, passages=passages(only_prose(a), only_prose(b)))
     if as_json:
         story = {"relation": result.relation, "reasons": result.reasons} if result.reasons else {}
         terminal.json_line(

@@ -125,9 +125,8 @@ class _Groups:
             click.echo(f"{name}  {terminal.snippet(heading)}".rstrip())
             for verdict, start in copies:
                 how = terminal.closeness(
-                    verdict.distance, verdict.similarity, verdict.figures_differ
+                    verdict.distance, verdict.similarity, verdict.figures_differ, verdict.relation
                 )
-                how = f"{verdict.relation}, {how}" if verdict.relation else how
                 click.echo(f"  = {terminal.safe(verdict.id)}  {click.style(how, dim=True)}")
                 click.echo(f"    {terminal.snippet(start, 72)}")
             click.echo()

@@ -90,6 +90,10 @@ class Settings:
         return (self.fingerprint_field,) if self.fingerprint_field else self.fields
 
     @property
+    def reads_prose(self) -> bool:
+        return bool(self.match) or self.recipe.startswith("prose")
+
+    @property
     def prefer_field(self) -> str | None:
         return None if self.prefer in (None, LONGEST) else str(self.prefer).removesuffix(":desc")
 

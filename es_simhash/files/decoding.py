@@ -17,7 +17,16 @@ BAD_BYTES = (
 )
 
 _MARKED = ("utf_8", "utf_16", "utf_32")
-_UNMARKED = ["gb18030", "cp950", "big5hkscs", "cp1252", "utf_16_le", "utf_16_be", "utf_32_le", "utf_32_be"]
+_UNMARKED = [
+    "gb18030",
+    "cp950",
+    "big5hkscs",
+    "cp1252",
+    "utf_16_le",
+    "utf_16_be",
+    "utf_32_le",
+    "utf_32_be",
+]
 # Both keep UTF-16 and UTF-32 in step. No character of the other encodings goes on after a low byte.
 _LONG_ASCII = re.compile(rb"([\t-~]{40})(?:[\t-~]{4})+")
 _WHOLE_CHARACTERS = re.compile(rb"(?:....)+(?<=[\0-/])", re.DOTALL)

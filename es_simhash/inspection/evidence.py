@@ -1,6 +1,5 @@
 """Documents, pairs and groups as they are shown to people."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -9,7 +8,7 @@ from es_simhash.core.documents import Stored
 from es_simhash.core.matching.comparison import Passage, passages
 from es_simhash.core.settings import Settings
 from es_simhash.core.text.markup import visible_text
-from es_simhash.core.text.prose import prose_text
+from es_simhash.core.text.prose import only_prose
 from es_simhash.core.verdicts import Relation
 from es_simhash.errors import InputError
 from es_simhash.inspection.shown import shortened, shown_texts
@@ -19,7 +18,6 @@ from es_simhash.stores.protocol import Store
 _SNIPPET_CHARACTERS = 200
 EXCERPT_CHARACTERS = 8000
 """How much of a document is kept to show. Its verdict rests on all of it."""
-_DIGEST_OF_LINKS = re.compile(r" [0-9a-f]{64}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,17 +91,7 @@ class Group:
 
 
 def as_read(text: str, settings: Settings) -> str:
-    return only_prose(text) if reads_prose(settings) else text
-
-
-def reads_prose(settings: Settings) -> bool:
-    return bool(settings.match) or settings.recipe.startswith("prose")
-
-
-def only_prose(text: str) -> str:
-    """A text that is little more than links keeps them, as they are what is compared."""
-    prose = prose_text(text)
-    return text if _DIGEST_OF_LINKS.fullmatch(prose[-65:]) else prose
+    return only_prose(text) if settings.reads_prose else text
 
 
 def excerpt(text: str, settings: Settings) -> str:

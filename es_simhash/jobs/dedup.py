@@ -95,8 +95,7 @@ class Dedup:
 
     def _longest_first(self, items: Iterable[Item]) -> Iterator[tuple[Item, Verdict]]:
         """The records wait in a temporary file, to come out in their own order."""
-        is_prose = self._settings.match or self._settings.recipe.startswith("prose")
-        readable = prose_text if is_prose else visible_text
+        readable = prose_text if self._settings.reads_prose else visible_text
         ids: list[str] = []
         lengths: list[int] = []
         signatures = signatures_of([], self._settings)

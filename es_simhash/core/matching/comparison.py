@@ -12,6 +12,7 @@ from es_simhash.core.text.characters import fold
 from es_simhash.core.text.diff import align
 from es_simhash.core.text.figures import figure_digests
 from es_simhash.core.text.markup import visible_text
+from es_simhash.core.text.prose import only_prose
 from es_simhash.core.text.words import keyed_words
 from es_simhash.core.verdicts import Relation
 from es_simhash.errors import InputError
@@ -67,12 +68,14 @@ def compare(
     ((bits, similarity, figures_differ),) = evidence(signatures[:1], signatures[1:])
     a, b = map(Fingerprint, signatures["fingerprint"].tolist())
     chosen = chosen_settings(
+        recipe=recipe,
         max_distance=max_distance,
         min_similarity=min_similarity,
         same_figures=same_figures,
         match=match,
     )
-    rule = resolve(chosen).rule
+    settings = resolve(chosen)
+    rule = settings.rule
     (duplicate,) = rule.holds(signatures[:1], signatures[1:])
     story = explain_pairs([(text_a, text_b)])[0] if rule.is_story else None
     duplicate = duplicate and (story is None or story.is_same_story)
@@ -83,7 +86,7 @@ def compare(
         similarity or 0.0,
         bool(figures_differ),
         bool(duplicate),
-        passages(text_a, text_b),
+        passages(*map(only_prose if settings.reads_prose else str, (text_a, text_b))),
         story.relation if story and duplicate else None,
         story.reasons if story else (),
     )

@@ -21,6 +21,7 @@ _FEWEST_LETTERS = 16
 _LETTER = re.compile(
     r"[0-9A-Za-z\u00c0-\u1fff\uff10-\uff5a]|(?P<wide>[\u3040-\ud7ff\U00020000-\U0003ffff])"
 )
+_DIGEST_OF_LINKS = re.compile(r" [0-9a-f]{64}")
 
 
 def prose_text(text: str) -> str:
@@ -65,3 +66,9 @@ def _digest(text: str, dropped: list[str]) -> str:
 def _says_little(text: str) -> bool:
     letters = islice(_LETTER.finditer(text), _FEWEST_LETTERS)
     return sum(2 if letter["wide"] else 1 for letter in letters) < _FEWEST_LETTERS
+
+
+def only_prose(text: str) -> str:
+    """To show to people. A text that is little more than links keeps them, as they decide."""
+    prose = prose_text(text)
+    return text if _DIGEST_OF_LINKS.fullmatch(prose[-65:]) else prose
