@@ -43,7 +43,7 @@ def one_at_a_time(records, **limits):
         ]
         weights = Counter()
         for rows in postings.values():
-            weights.update(dict.fromkeys(rows, 840 // min(len(rows) or 1, 8)))
+            weights.update({other: 840 // len(rows) for other in rows if len(rows) < 8})
         open_keys = sum(len(rows) < 8 for rows in postings.values())
         enough = max(min(1680, 105 * max(open_keys, 1)), max(weights.values(), default=0) // 2)
         matches = []
@@ -102,7 +102,7 @@ def test_a_footer_costs_few_readings_and_hides_no_copy(monkeypatch):
     texts = [footed(seed, 60) for seed in range(400)] + [f"Updated: {footed(300, 60)}"]
     verdicts = list(dedup(texts, match="story", batch_size=100))
     assert [v.duplicate_of for v in verdicts] == [None] * 400 + [verdicts[300].id]
-    assert len(read) <= 4 * len(texts)  # three each, and some that were foreseen in vain
+    assert len(read) < len(texts) / 2
 
 
 def test_a_duplicate_keeps_its_identical_copies_once_its_text_has_become_common():

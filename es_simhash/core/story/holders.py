@@ -14,8 +14,6 @@ MOST_HOLDERS = 8
 _MOST_READ = 3
 _RARE = 840
 """The weight of a key that one keeper holds. Every number of holders divides it."""
-_WEIGHTS = {0: 0} | {holders: _RARE // holders for holders in range(1, MOST_HOLDERS)}
-_FULL = _RARE // MOST_HOLDERS
 _ENOUGH = 2 * _RARE
 """A keeper is read if it shares this weight, or that of an eighth of the keys that are not full."""
 
@@ -138,16 +136,16 @@ class Holders:
         return known[1]
 
     def _rank(self, row: int, postings: list[Rows]) -> dict[Pair, int]:
-        key_weights = list(map(_WEIGHTS.get, map(len, postings), repeat(_FULL)))
-        full = key_weights.count(_FULL)
+        # A full key weighs nothing: it is common text, which makes no match.
+        open_postings = [rows for rows in postings if len(rows) < MOST_HOLDERS]
+        full = len(postings) - len(open_postings)
         enough = min(_ENOUGH, _RARE * max(self._key_counts[row] - full, 1) // 8)
-        if sum(key_weights) < enough:
-            return {}
         weights: dict[int, int] = {}
-        for rows, weight in zip(postings, key_weights, strict=True):
+        for rows in filter(None, open_postings):
+            weight = _RARE // len(rows)
             for other in rows:
                 weights[other] = weights.get(other, 0) + weight
-        if (best := max(weights.values())) < enough:
+        if (best := max(weights.values(), default=0)) < enough:
             return {}
         enough = max(enough, best // 2)
         found = [(-w, self.members[other].id, other) for other, w in weights.items() if w >= enough]
