@@ -2,6 +2,8 @@
 
 By its shape alone, one footer under two notes looks like one article under two headlines. So a
 shared passage is boilerplate only if its wording says so.
+
+The story rule's verdicts depend on this module, so what it gives never changes.
 """
 
 import re
