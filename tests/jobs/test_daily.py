@@ -324,6 +324,15 @@ def test_a_copy_carries_on_a_story_whose_survivors_are_read_only(days, match, is
     assert days.documents()["c"]["simhash"]["group"] == group
 
 
+@pytest.mark.filterwarnings("ignore:1 stored documents have no verdict")
+def test_the_first_day_beside_a_frozen_one_that_we_never_mapped(days):
+    ServerPlace(days.server, days[1]).put({"theirs": {"text": story(4)}})
+    days.block(1, "read_only")
+    assert keepers(days.ingest(2, {"a": story(2), "b": repost(2)}, prefer="id")) == [None, "a"]
+    assert_ready(days.mappings()["2"])
+    assert days.open().settings.prefer == "id"
+
+
 @pytest.mark.parametrize(("write_to", "home"), [(None, "3"), (4, "4")])
 def test_restore_finds_a_home_for_a_document_whose_day_is_gone(days, tmp_path, write_to, home):
     days.ingest(1, {"a": story(2), "b": repost(2)})

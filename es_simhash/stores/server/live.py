@@ -34,8 +34,12 @@ class LiveLayout:
         if stored := layout.stored_settings(self._target):
             return Settings.from_stored(stored)
         # Retention may have deleted every index that held them, which is not an `uninstall`.
-        is_outlived = layout.is_pattern and not layout.uuids.items() & self._installed_on.items()
-        return self._installed if is_outlived else None
+        was_uninstalled = any(
+            self._installed_on.get(index.name, "") == index.setting("uuid")
+            for index in layout
+            if not index.is_on("blocks.read_only")  # which could never take them
+        )
+        return self._installed if layout.is_pattern and not was_uninstalled else None
 
     def install(self, settings: Settings, *, thorough: bool = False) -> None:
         before, stored = self.read(), settings.to_stored()
@@ -50,7 +54,7 @@ class LiveLayout:
 
     def create(self, index: str) -> None:
         """Add an index to a pattern. The settings come second, to spare a template's `_meta`."""
-        settings = self.settings()
+        settings = self.settings() or self._installed
         mappings = stored_mapping(self._target, settings.to_stored()) if settings else {}
         installation.create_index(self._connection, index, mappings)
         if settings:
