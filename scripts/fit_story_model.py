@@ -36,21 +36,21 @@ TESTS = {
     "overlap": "+shared +shared_passages +respelt +brevity -growth -new_words -new_first_words "
     "-common",
     "figures": "-figure_conflicts -far_conflicts -early_conflicts -lone_figures +exact_figures "
-    "+added +shared_passages -prose -common",
+    "+added +one_new_figure +shared_passages -prose -common",
     "form": "-moved_figures -new_names -name_conflicts +long_figures +prose +whole_sentences "
     "-common",
     "names": "-name_conflicts -new_names -new_lead -known_of_longer -reworded -prose +unspaced "
     "+own_endings +whole_sentences +echo_of_shorter",
     "furniture": "+shared_sentences +respelt -repeats -own_openings -recurring_words -common",
     "own_text": "-own_sentences -new_lead +echo +echo_of_shorter +own_endings",
-    "digest": "-surplus -preamble +runs_on +echo +own_endings +unspaced",
+    "digest": "-surplus -preamble +runs_on +brevity +echo +own_endings +unspaced",
 }
 NEWS = ("zh_sogou_news", "en_reuters21578", "en_us_news")
 SCORED = (*NEWS, "en_overproof", "zh_pages")
 # What a pair of each corpus counts for. Those without `different` pairs would swamp the rest.
 WEIGHTS = {
     **dict.fromkeys(NEWS, 1.0),
-    "en_overproof": 0.4,
+    "en_overproof": 0.5,
     "zh_pages": 0.6,
     "en_bib_citations": 0.1,
     "zht_tang_poem_editions": 0.3,
@@ -169,7 +169,7 @@ def table_of(corpora: list[Corpus]) -> Table:
             rows += [
                 (
                     SAME_STORY[m[0]],
-                    MADE_UP_WEIGHT * (1 + (m[0] in ("cut", "digest"))),
+                    MADE_UP_WEIGHT * (1 + (m[0] in ("cut", "update", "digest"))),
                     name,
                     n % FOLDS,
                     m[0],

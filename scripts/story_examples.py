@@ -13,6 +13,7 @@ SAME_STORY = {
     "post": True,
     "bylines": True,
     "correction": True,
+    "update": True,
     "digest": False,
     "footer": False,
     "figures": False,
@@ -49,13 +50,14 @@ class Examples:
         return self._random.choice(
             [
                 [start, f"{start}\n\n{rest}"],
+                [start, f"{start}\n{rest}"],
                 [start, self._join(article)],
                 [summary, self._join(article)],
             ]
         )
 
     def _headline(self) -> list[str]:
-        length = self._random.randint(*(12, 30) if self._is_chinese else (5, 14))
+        length = self._random.randint(*(12, 30) if self._is_chinese else (6, 14))
         return self._lightly_edited(self._words(self._sentences(6, 6))[:length])
 
     def _post(self) -> list[str]:
@@ -66,14 +68,26 @@ class Examples:
         article = self._sentences(3, 12)
         return [f"{self._furniture()}\n\n{article}\n\n{self._furniture()}" for _ in "ab"]
 
+    def _update(self) -> list[str]:
+        """One figure is new, and so are a few sentences at the end."""
+        while True:
+            article, kept = self._random.choice(self._articles), self._random.randint(2, 3)
+            start = self._join(article[:kept])
+            if re.search(r"\d", article[0]):
+                added = article[kept : kept + self._random.randint(1, 2)]
+                return [start, self._join([self._with_one_new_figure(start), *added])]
+
     def _correction(self) -> list[str]:
-        while not (figures := list(re.finditer(r"\d+", text := self._sentences(5, 14)))):
+        while not re.search(r"\d", text := self._sentences(4, 14)):
             pass
-        wrong = self._random.choice(figures)
+        return [text, self._with_one_new_figure(text)]
+
+    def _with_one_new_figure(self, text: str) -> str:
+        wrong = self._random.choice(list(re.finditer(r"\d+", text)))
         right = int(wrong[0]) + self._random.randint(1, 9) * 10 ** self._random.randrange(
             len(wrong[0])
         )
-        return [text, f"{text[: wrong.start()]}{right}{text[wrong.end() :]}"]
+        return f"{text[: wrong.start()]}{right}{text[wrong.end() :]}"
 
     def _digest(self) -> list[str]:
         items = [self._sentences(2, 10) for _ in range(self._random.randint(3, 6))]
@@ -110,7 +124,7 @@ class Examples:
                 edited.insert(at, self._word())
             elif edit == "drop":
                 edited[at] = ""
-            elif self._is_chinese or (edit == "replace" and word.islower()):
+            elif self._is_chinese or (edit == "replace" and word.islower() and len(words) > 6):
                 edited[at] = self._word()
             else:
                 letter = self._random.randrange(len(word))

@@ -33,6 +33,9 @@ SAME = {
     "corrected": (WHOLE, WHOLE.replace("480,000", "490,000"), "copy"),
     "scanned": (WHOLE, misread(WHOLE), "copy"),
     "cut": (WHOLE, " ".join(FERRY[:3]), "shorter"),
+    "first paragraphs": ("\n\n".join(FERRY), "\n\n".join(FERRY[:2]), "shorter"),
+    "a short sentence more": (WHOLE, f"{WHOLE} Nobody was hurt yesterday.", "longer"),
+    "new figure and more": (WHOLE, f"{WHOLE.replace('three', 'five')} {FERRY_UPDATE}", "longer"),
     "summary": (WHOLE, f"{WHOLE[:230]} […]", "shorter"),
     "uncut": (" ".join(FERRY[:3]), WHOLE, "longer"),
     "updated": (WHOLE, f"{WHOLE} {FERRY_UPDATE}", "longer"),
@@ -97,6 +100,7 @@ DIFFERENT = {
         "Shares in Acme rise 4% after results",
         "Shares in Birchwood rise 9% after results",
     ),
+    "few words": ("I love this kettle", "I hate this kettle"),
     "tables": (table(1), table(2)),
     "footer": (f"{OTHERS[0]}\n\n{WHOLE}", f"{OTHERS[1]}\n\n{WHOLE}"),
     "small print": (

@@ -1,28 +1,21 @@
 """Lays the two texts of each pair side by side, and says of every word how it fares."""
 
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from es_simhash.core.arrays import Array, mix64
+from es_simhash.core.story.english import GRAMMAR, SPELT_FIGURES, is_listed
 from es_simhash.core.story.pairs import Pairs
 from es_simhash.core.story.passages import SHORT
-from es_simhash.core.story.words import words_of
-from es_simhash.core.text.characters import fold
 
 ANCHOR = (3, 5)
 """So many words or characters in a row count as shared."""
 _PASSAGE_ANCHORS = 9
 """So many anchors in a row, in step on both sides, make a passage."""
+_TOPIC_LETTERS = 4
 _MOST_REPEATS = 8
 """An anchor that a text has more often than this proves nothing outside a passage."""
-_SPELT_FIGURES = (
-    "one two three four five six seven eight nine ten eleven twelve first second third fourth "
-    "january february march april may june july august september october november december "
-    "jan feb mar apr jun jul aug sep sept oct nov dec "
-    "monday tuesday wednesday thursday friday saturday sunday"
-)
 
 
 class Alignment(NamedTuple):
@@ -45,6 +38,8 @@ class Alignment(NamedTuple):
     """New, and capitalised or in a script without capitals."""
     name_conflict: Array
     """The edge of a name that stands where the other text has another."""
+    topic: Array
+    """Unshared, and likely to say what its text is about."""
     figure: Array
     lone_figure: Array
     """A figure that the other text has not."""
@@ -76,12 +71,7 @@ def align(pairs: Pairs, is_capital: Array) -> Alignment:
     at = np.flatnonzero(words.spread(is_short.repeat(2)) & ~words.is_figure)
     shared[at[slots.facing(at, slots.hashes[at] * 3)]] = True
 
-    figure = words.is_figure.copy()
-    at = np.flatnonzero(~is_character)
-    spelt = _spelt_figures()
-    figure[at] |= (
-        spelt.take(np.searchsorted(spelt, slots.hashes[at]), mode="clip") == slots.hashes[at]
-    )
+    figure = words.is_figure | is_listed(SPELT_FIGURES, slots.hashes, ~is_character)
     at = np.flatnonzero(~shared & ~is_character)
     lone = at[~pairs.in_other(slots.hashes[at], at)]
     lone_figures, lone_words = lone[figure[lone]], lone[~figure[lone]]
@@ -103,6 +93,7 @@ def align(pairs: Pairs, is_capital: Array) -> Alignment:
     new &= np.where(is_character, beside, lengths > 2)
     name = new & (is_capital | is_character)
     names = np.flatnonzero(name)
+    topic = (is_character | (lengths >= _TOPIC_LETTERS)) & ~(shared | figure)
     return Alignment(
         shared=shared,
         in_passage=_covered(in_step, is_character),
@@ -113,6 +104,7 @@ def align(pairs: Pairs, is_capital: Array) -> Alignment:
         recurring=new & (terms.times >= 3),
         name=name,
         name_conflict=pairs.mask(names[slots.facing(names)]),
+        topic=topic & ~is_listed(GRAMMAR, slots.hashes, topic & ~is_character),
         figure=figure,
         lone_figure=pairs.mask(lone_figures),
         moved_figure=pairs.mask(unshared_figures[slots.facing(unshared_figures)]),
@@ -168,8 +160,3 @@ def _covered(is_anchor: Array, is_character: Array) -> Array:
     for offset in range(1, ANCHOR[1]):
         covered[offset:] |= (is_anchor if offset < ANCHOR[0] else of_characters)[:-offset]
     return covered
-
-
-@cache
-def _spelt_figures() -> Array:
-    return np.sort(words_of(fold([_SPELT_FIGURES])).run_hashes(1, 1))

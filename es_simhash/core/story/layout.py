@@ -10,7 +10,7 @@ from es_simhash.core.text.characters import CAPITAL, CODE_POINT, LETTER, WIDE
 
 _STOPS = "!?。।؟۔።։"
 _OPENING_QUOTES, _CLOSING_QUOTES = "“„«「", "”»」"
-_SHORTEST_SENTENCE = 6
+_SHORTEST_SENTENCE, _SHORTEST_REMARK = 6, 4
 _LONGEST_QUOTATION = 600
 """Characters. A mark that is never closed must not swallow the text."""
 
@@ -24,6 +24,8 @@ class Layout(NamedTuple):
     lengths: Array
     is_sentence: Array
     """For each of those, whether it is running prose: not a menu, a byline or a row of a table."""
+    is_remark: Array
+    """The same, but shorter ones count too."""
 
 
 def layout_of(pairs: Pairs) -> Layout:
@@ -44,10 +46,13 @@ def layout_of(pairs: Pairs) -> Layout:
     is_capital = entries.take(words.places) & CAPITAL != 0
     lengths = pairs.length_between(bounds)
     is_plain = 2 * pairs.length_between(bounds, is_capital | words.is_figure) < lengths
-    is_sentence = is_closed[bounds[1:]] & is_plain & (lengths >= _SHORTEST_SENTENCE)
+    is_remark = is_closed[bounds[1:]] & is_plain & (lengths >= _SHORTEST_REMARK)
+    is_sentence = is_remark & (lengths >= _SHORTEST_SENTENCE)
     lines = np.searchsorted(words.places, at[signs == ord("\n")])
     starts_line = pairs.mask(lines[lines < pairs.size])
-    return Layout(is_capital, _quoted(pairs, at, signs), starts_line, bounds, lengths, is_sentence)
+    return Layout(
+        is_capital, _quoted(pairs, at, signs), starts_line, bounds, lengths, is_sentence, is_remark
+    )
 
 
 def _quoted(pairs: Pairs, at: Array, signs: Array) -> Array:

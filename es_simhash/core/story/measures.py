@@ -8,8 +8,6 @@ from es_simhash.core.story.layout import layout_of
 from es_simhash.core.story.pairs import WEIGHT_OF_WORD, Pairs
 
 _FIRST_WORDS, _OPENING, _LEAD = 8, 25, 60
-_TOPIC_LETTERS = 6
-"""Shorter words are mostly grammar, which any two texts share."""
 _EXACT_DIGITS, _MANY_DIGITS = 4, 6
 _SUBSTANTIAL_STRETCH, _SUBSTANTIAL_TOTAL, _FEW_WORDS = 12, 30, 5
 
@@ -57,9 +55,15 @@ class Findings:
         starts, ends = pairs.stretches(own)
         before = bounds_of(pairs.weights)
         is_long = before[ends] - before[starts] >= _SUBSTANTIAL_STRETCH * WEIGHT_OF_WORD
-        has_piece = pairs.count(self._own_sentence | pairs.mask(starts[is_long])) > 0
+        remarks = self._in_lines(self._layout.is_remark & (self._share_of_line < 0.5))
+        has_piece = pairs.count(remarks | pairs.mask(starts[is_long])) > 0
         enough = np.clip(self._whole_lengths / 3, _FEW_WORDS, _SUBSTANTIAL_TOTAL)
         found: Array = has_piece | (pairs.length(own) >= enough)
+        return found
+
+    def is_other_phrase(self) -> Array:
+        """Whether a word is replaced in so short a text that it then says something else."""
+        found: Array = (self._short < _FEW_WORDS) & (self._in_both(~self._kept) > 0)
         return found
 
     def may_share_a_footer(self) -> Array:
@@ -96,6 +100,9 @@ class Findings:
             "figure_conflicts": self._density(self.figure_conflicts),
             "far_conflicts": far / (far + agreeing + 1),
             "early_conflicts": np.log1p(count(aligned.far_conflict & pairs.opening(_OPENING))),
+            "one_new_figure": (count(aligned.lone_figure) == 1)
+            * self._length(self._own_sentence)[self._longer].clip(0, _OPENING)
+            / _OPENING,
             "lone_figures": self._density(count(aligned.lone_figure)),
             "moved_figures": self._density(count(aligned.moved_figure)),
             "exact_figures": count(exact & aligned.seen) / (count(exact) + 1),
@@ -105,11 +112,8 @@ class Findings:
     def _of_words(self) -> dict[str, Array]:
         aligned, length, in_both, pairs = self.aligned, self._length, self._in_both, self._pairs
         lead = pairs.opening(_LEAD, self._sentence & ~aligned.repeated)
-        topic = pairs.words.is_character | (
-            self._letters >= _TOPIC_LETTERS - 2 * self._layout.is_capital
-        )
-        topic &= ~(aligned.shared | aligned.figure)
-        echoes = np.sqrt((length(topic & aligned.seen) + 0.5) / (length(topic) + 4))
+        own_topics, echoing = length(aligned.topic), length(aligned.topic & aligned.seen)
+        echoes = np.sqrt((echoing + 0.5) / (own_topics + 4))
         return {
             "respelt": in_both(aligned.respelt) / self._short,
             "name_conflicts": self._density(self.name_conflicts),

@@ -32,7 +32,7 @@ class Model:
         known: dict[str, Any] = {**measures, "bias": 1, COMMON: 0}
         sums = [sum(w * known[name] for name, w in test.items()) for test in self.tests.values()]
         # Machines differ in the last digits of a logarithm.
-        return np.round(np.column_stack(sums), 6)
+        return np.round(np.column_stack(np.broadcast_arrays(*sums)), 6)
 
     def chances(self, margins: Array) -> Array:
         chances: Array = np.exp(-np.logaddexp(0, -margins).sum(axis=1))

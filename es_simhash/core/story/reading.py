@@ -104,6 +104,7 @@ def _read(
         has_more = found.has_more() & ~is_identical[:, None]
         margins = model.margins(found.measures())
         chances = model.chances(margins) * (found.shares.max(axis=1) >= _LEAST_SHARE)
+        chances[found.is_other_phrase()] = 0
         columns = (
             is_identical,
             np.select([has_more[:, 1], has_more[:, 0]], ["longer", "shorter"], "copy"),
