@@ -11,8 +11,6 @@ from es_simhash.core.text.prose import prose_text
 from es_simhash.core.times import instant_ms
 from es_simhash.errors import InputError
 
-_NUMBER, _TEXT = 0, 1
-
 
 def is_preferred(one: Document, other: Document, settings: Settings) -> bool:
     """Whether `one` is strictly better. A document without the field is worse than any with it."""
@@ -20,26 +18,31 @@ def is_preferred(one: Document, other: Document, settings: Settings) -> bool:
         return _length(one) > _length(other)
     if not settings.prefer_field:
         return False
-    ours, theirs = (
-        [_comparable(value) for value in values_at(document.source, settings.prefer_field)]
-        for document in (one, other)
-    )
+    ours, theirs = (_values(document, settings.prefer_field) for document in (one, other))
     if not (ours and theirs):
         return bool(ours)
+    if isinstance(ours[0], str) != isinstance(theirs[0], str):
+        return isinstance(theirs[0], str)  # such as "n/a" among ranks
     if settings.prefer == settings.prefer_field:
-        return min(ours) < min(theirs)
-    return max(ours) > max(theirs)
+        return bool(min(ours) < min(theirs))
+    return bool(max(ours) > max(theirs))
+
+
+def _values(document: Document, field: str) -> list[Any]:
+    """Its numbers and times, or else its texts."""
+    values = [_comparable(v) for v in values_at(document.source, field) if str(v).strip()]
+    return [value for value in values if not isinstance(value, str)] or values
 
 
 def _length(document: Document) -> int:
     return len(" ".join(prose_text(document.content.text).split()))
 
 
-def _comparable(value: Any) -> tuple[int, Any]:
+def _comparable(value: Any) -> Decimal | int | str:
     """Numbers and times compare as such, though a CSV file gives them as text."""
     with suppress(ArithmeticError):
         if (number := Decimal(str(value))).is_finite():
-            return _NUMBER, number
+            return number
     with suppress(InputError):
-        return _NUMBER, instant_ms(value)
-    return _TEXT, str(value)
+        return instant_ms(value)
+    return str(value)
