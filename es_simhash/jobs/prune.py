@@ -147,19 +147,18 @@ class _Pruning:
             yield now if stands else None
 
     def _likeness(self, duplicate: Stored, keeper: Stored) -> Json | None:
-        """Its marks, unless they describe a former keeper. None if it is no copy of this one."""
-        if duplicate.marks["duplicate_of"] == keeper.address.id:
-            return duplicate.marks
+        """Worked out afresh, as its marks may describe a former keeper. None if it is no copy."""
         likeness: Json = {
-            "figures_differ": duplicate.marks.get("figures") != keeper.marks.get("figures")
+            "figures_differ": duplicate.marks.get("figures") != keeper.marks.get("figures"),
+            "relation": duplicate.marks.get("relation"),
         }
-        if not self._settings.match:
+        if not self._settings.match or duplicate.marks["digest"] == keeper.marks["digest"]:
             return likeness
         ours, theirs = (text_of(d.source, self._settings.fields) for d in (duplicate, keeper))
         (reading,) = read_pairs([(theirs, ours)], released_model())
-        return (
-            likeness | {"relation": reading.relation} if reading.best_chance >= THRESHOLD else None
-        )
+        if reading.relation == "longer":
+            likeness["relation"] = "longer"
+        return likeness if reading.best_chance >= THRESHOLD or "merged" in duplicate.marks else None
 
     def _share_own_prose(self, duplicate: Stored, keeper: Stored) -> bool:
         # The story rule has read the prose already, and a ready fingerprint has none.

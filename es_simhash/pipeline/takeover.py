@@ -132,6 +132,8 @@ def _content(marks: Json) -> tuple[object, ...]:
 
 
 def _misleads(old: Json, new: Json) -> bool:
-    # Under the story rule, later copies of a member that holds a wording take its relation.
-    hides_more = "passages" in old and old.get("relation") != new.get("relation") == "longer"
-    return hides_more or not new.get("duplicate") or new["group"] != old["group"]
+    # Later copies of a member that holds a wording take its relation. And `repair` would not
+    # notice a member whose keeper has a new text under the old id.
+    lasts = "passages" in old or old["duplicate_of"] == new.get("duplicate_of")
+    hides_more = old.get("relation") != new.get("relation") == "longer"
+    return (lasts and hides_more) or not new.get("duplicate") or new["group"] != old["group"]
