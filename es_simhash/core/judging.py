@@ -29,6 +29,8 @@ class Decision(NamedTuple):
     """What to write, or why nothing has to be written."""
     round: int
     """The decision holds once every change of the earlier rounds has been written."""
+    is_new: bool
+    """False if the document keeps the verdict that it had."""
 
 
 def judge(
@@ -67,9 +69,9 @@ def judge(
         if isinstance(change, Change):
             written[address] = Stored(address, change.source or {}, marks)
         round = rounds.assign(address, matcher.related(position), changes_keepers)
-        decisions.append(Decision(marks, change, round))
+        decisions.append(Decision(marks, change, round, is_new=marks is described[position]))
     if isinstance(matcher, StoryMatcher):
-        _add_passages(decisions, described, passage_marks(matcher.held))
+        _add_passages(decisions, passage_marks(matcher.held))
     return decisions
 
 
@@ -97,10 +99,10 @@ def merged_marks(documents: Sequence[Document], keeper: Document, settings: Sett
     ]
 
 
-def _add_passages(decisions: list[Decision], described: list[Json], passages: list[str]) -> None:
+def _add_passages(decisions: list[Decision], passages: list[str]) -> None:
     """Spelling the keys is quick only for the whole batch, and so comes last."""
-    for (marks, change, _), new_marks, held in zip(decisions, described, passages, strict=True):
-        if held and marks is new_marks:
+    for (marks, change, _, is_new), held in zip(decisions, passages, strict=True):
+        if held and is_new:
             marks["passages"] = held
             if isinstance(change, Change) and change.marks:
                 change.marks["passages"] = held

@@ -32,6 +32,8 @@ class Result:
     marks: Json | None = None
     """None if it failed."""
     is_written: bool = False
+    is_new: bool = False
+    """Whether it was judged, and did not just keep the verdict that it had."""
     is_conflict: bool = False
     """It failed because another writer changed the document."""
     version: Version | None = None
@@ -225,7 +227,7 @@ def _result(document: Document, decision: Decision, outcome: Outcome | None) -> 
         return _failure(document, outcome.error, outcome.is_conflict)
     verdict = stored_verdict(document.address.id, decision.marks, decision.change == "skipped")
     address = outcome.address if outcome else document.address
-    return Result(verdict, address, decision.marks, is_written=outcome is not None)
+    return Result(verdict, address, decision.marks, outcome is not None, decision.is_new)
 
 
 def _failure(document: Document, error: str, is_conflict: bool = False) -> Result:

@@ -1,5 +1,6 @@
 """What a batch can set off: a story that needs a keeper, a better keeper, or an override."""
 
+import warnings
 from collections import defaultdict
 from dataclasses import replace
 
@@ -7,11 +8,14 @@ from es_simhash.core.arrays import Array
 from es_simhash.core.documents import Address, Document, Stored
 from es_simhash.core.fingerprinting.signatures import SIGNATURE
 from es_simhash.core.format.marks import read_signatures
-from es_simhash.core.matching.rule import DEFAULT_SIMILARITY
 from es_simhash.core.matching.table import matching_pairs
 from es_simhash.core.overrides import OverrideSet
 from es_simhash.core.preference import is_preferred
+from es_simhash.core.records import values_at
 from es_simhash.core.settings import Settings
+from es_simhash.core.story.model import THRESHOLD, released_model
+from es_simhash.core.story.reading import read_pairs
+from es_simhash.errors import SimhashWarning
 from es_simhash.pipeline.overruling import enforce, merge
 from es_simhash.pipeline.recent import Recent
 from es_simhash.pipeline.regrouping import Regrouping, marks_of
@@ -20,6 +24,8 @@ from es_simhash.pipeline.takeover import Takeover, best, contest, hand_over
 from es_simhash.stores.protocol import Store
 
 _SURVIVORS_READ = 100
+_WORTH_READING = 0.2
+"""The least similarity of a duplicate that the story rule compares with a new keeper."""
 
 Judged = tuple[Document, Result]
 
@@ -40,11 +46,9 @@ def follow_up(
     """The batch's results, with the verdicts that the documents have at the end."""
     last = {result.address.id: at for at, (_, result) in enumerate(judged) if result.marks}
     latest = [judged[at] for at in last.values()]
-    new = [at for at in last.values() if _is_new_keeper(judged[at][1])]
-    copies = _copies_among_duplicates(regrouping, [judged[at][1] for at in new], signatures[new])
-    if copies:
-        _rejoin(regrouping, overrides, copies)
+    _rejoin(regrouping, overrides, _copies_among_duplicates(regrouping, judged, last, signatures))
     if regrouping.settings.prefer:
+        _warn_if_missing([document for document, _ in latest], regrouping.settings)
         duplicates = [(d, result) for d, result in latest if result.verdict.duplicate_of]
         names = {result.verdict.duplicate_of or "" for _, result in duplicates}
         named = [stored for stored in found if stored.address.id in names]
@@ -59,21 +63,32 @@ def follow_up(
     return results
 
 
+def _warn_if_missing(documents: list[Document], settings: Settings) -> None:
+    field = settings.prefer_field
+    sources = [document.source for document in documents]
+    if field and len(sources) > 1 and next(values_at(sources, field), None) is None:
+        message = f"a whole batch lacks the field {field!r}, so none of it can take over"
+        warnings.warn(f"{message}; check --prefer", SimhashWarning, stacklevel=2)
+
+
 def _is_new_keeper(result: Result) -> bool:
-    return result.is_written and result.verdict.status == "unique"
+    return result.is_new and result.verdict.status == "unique"
 
 
 def _rejoin(
     regrouping: Regrouping, overrides: OverrideSet, copies: dict[Address, list[Stored]]
 ) -> None:
     """A new keeper may belong to a story whose keeper is gone, or that an editor merged."""
+    if not copies:
+        return
     groups = {stored.marks["group"] for some in copies.values() for stored in some}
     keepers = regrouping.keepers(groups)
     takeovers: dict[str, Takeover] = {}
     for newcomer in regrouping.read([Stored(address, {}, {}) for address in copies]):
         group = copies[newcomer.address][0].marks["group"]
         survivors = [d for d in copies[newcomer.address] if d.marks["group"] == group]
-        standing = [keeper for keeper in keepers[group] if keeper.address not in copies]
+        # A newcomer with the founder's very text has this group, but is not yet its keeper.
+        standing = [keeper for keeper in keepers[group] if not _joins(keeper, group, copies)]
         if standing and any(stored.marks.get("merged") for stored in survivors):
             merge(regrouping, marks_of(newcomer)["group"], into=standing[0])
         elif group in takeovers:
@@ -88,24 +103,51 @@ def _rejoin(
     hand_over(regrouping, list(takeovers.values()), overrides)
 
 
+def _joins(keeper: Document, group: str, copies: dict[Address, list[Stored]]) -> bool:
+    return any(stored.marks["group"] == group for stored in copies.get(keeper.address, ()))
+
+
 def _copies_among_duplicates(
-    regrouping: Regrouping, new_keepers: list[Result], signatures: Array
+    regrouping: Regrouping, judged: list[Judged], last: dict[str, int], signatures: Array
 ) -> dict[Address, list[Stored]]:
-    """For each new keeper, the older duplicates that it is a near copy of."""
-    if not new_keepers:
+    """For each new keeper of the batch, the older duplicates that it matches."""
+    if not (new := [at for at in last.values() if _is_new_keeper(judged[at][1])]):
         return {}
-    rule = regrouping.settings.rule
+    rule, signatures = regrouping.settings.rule, signatures[new]
     if rule.is_story:  # duplicates hold no passage keys, so the sketch has to find them
-        rule = replace(rule, is_story=False, min_similarity=DEFAULT_SIMILARITY)
+        rule = replace(rule, is_story=False, min_similarity=_WORTH_READING)
         signatures = signatures[list(SIGNATURE.names or ())].astype(SIGNATURE)
+    just_judged = {result.address for _, result in judged if result.is_new}
     found = regrouping.store.candidates(signatures, rule, regrouping.select.duplicates)
-    duplicates = sorted({d.address: d for d in found}.values(), key=lambda d: d.address[1::-1])
+    older = {stored.address: stored for stored in found if stored.address not in just_judged}
+    duplicates = sorted(
+        older.values(), key=lambda stored: (stored.address.index, stored.address.id)
+    )
     pairs = matching_pairs(signatures, read_signatures([d.marks for d in duplicates]), rule)
     copies = defaultdict(list)
     for position, row in zip(*(side.tolist() for side in pairs), strict=True):
-        if duplicates[row].address != new_keepers[position].address:
-            copies[new_keepers[position].address].append(duplicates[row])
-    return copies
+        copies[new[position]].append(duplicates[row])
+    if regrouping.settings.match:
+        texts = {at: judged[at][0].content.text for at in copies}
+        copies.update(_same_stories(regrouping, texts, copies))
+    return {judged[at][1].address: some for at, some in copies.items() if some}
+
+
+def _same_stories(
+    regrouping: Regrouping, texts: dict[int, str], similar: dict[int, list[Stored]]
+) -> dict[int, list[Stored]]:
+    """Nothing shows here what text is common, so no name or figure may conflict."""
+    pairs = [(at, stored) for at, some in similar.items() for stored in some[:_SURVIVORS_READ]]
+    wanted = list({stored.address: stored for _, stored in pairs}.values())
+    theirs = {document.address: document.content.text for document in regrouping.read(wanted)}
+    pairs = [(at, stored) for at, stored in pairs if stored.address in theirs]
+    readings = read_pairs([(theirs[d.address], texts[at]) for at, d in pairs], released_model())
+    same: dict[int, list[Stored]] = {at: [] for at in similar}
+    for (at, stored), reading in zip(pairs, readings, strict=True):
+        has_conflicts = reading.figure_conflicts or reading.name_conflicts
+        if reading.best_chance >= THRESHOLD and not has_conflicts:
+            same[at].append(stored)
+    return same
 
 
 def _challenge(

@@ -1,9 +1,12 @@
 """A better copy takes over, and a story outlives its keeper."""
 
+import json
+from pathlib import Path
+
 import pytest
 
-from es_simhash import StoreError, UsageError
-from es_simhash.pipeline import takeover
+from es_simhash import SimhashWarning, StoreError, UsageError
+from es_simhash.pipeline import takeover, upkeep
 from tests.jobs.model import assert_groups_are_true, brief, by_id, keeper_of, records, tangle
 from tests.texts import excerpt, repost, story
 
@@ -54,6 +57,64 @@ def test_what_is_preferred(place, prefer, keeper):
     verdicts = brief(place.open(prefer=prefer).ingest(documents))
     assert [id for id, status, _ in verdicts if status == "unique"] == [keeper]
     assert set(keeper_of(place.documents()).values()) == {None, keeper}
+
+
+@pytest.mark.parametrize("prefer", ["rank", "rank:desc"])
+def test_a_blank_or_a_word_never_beats_a_number(place, prefer):
+    list(place.open(prefer=prefer).ingest([copy("a", "9"), copy("b", " "), copy("c", "n/a")]))
+    assert keeper_of(place.documents()) == {"a": None, "b": "a", "c": "a"}
+
+
+def test_a_preferred_field_that_nothing_has_is_pointed_out(place):
+    with pytest.warns(SimhashWarning, match="'rnak'.*--prefer"):
+        list(place.open(prefer="rnak").ingest([copy("a", 1), copy("b", 2)]))
+
+
+def notices():
+    """Two companies' dividend notices from one template."""
+    examples = Path(__file__).parents[2] / "examples/stories.jsonl"
+    found = map(json.loads, examples.read_text(encoding="utf-8").splitlines())
+    return [record["text"] for record in found if "dividend" in record["text"].lower()]
+
+
+@pytest.mark.parametrize("batch_size", [1, 100])
+def test_another_report_from_a_template_joins_no_story_through_its_duplicates(place, batch_size):
+    one, other = notices()
+    index = place.open(match="story", prefer="longest")
+    list(index.ingest(records(a=one, twin=one, x=story(4)), batch_size=batch_size))
+    assert keeper_of(place.documents()) == {"a": None, "twin": "a", "x": None}
+    index.overrides.merge("x", "a")
+    assert index.add({"id": "other", "text": other}).status == "unique"
+    assert len(set(groups(place).values())) == 2
+
+
+@pytest.mark.parametrize(
+    ("match", "edit", "spared"),
+    [
+        ("story", lambda text: text[: len(text) * 2 // 3], "longer"),
+        ("similar", "{} 7".format, "figures_differ"),
+    ],
+)
+def test_prune_reads_the_keeper_of_a_large_story_as_it_is_now(
+    place, monkeypatch, match, edit, spared
+):
+    monkeypatch.setattr(takeover, "RELINKED_UP_TO", 1)
+    index, text = place.open(match=match, prefer="longest"), story(2, words=150)
+    list(index.ingest(records(k=text, a=text, b=text)))
+    monkeypatch.setattr(takeover, "_misleads", lambda *_: False)  # as if it had been cut off
+    monkeypatch.setattr(upkeep, "best", lambda heirs, *_: heirs[0])
+    index.add({"id": "k", "text": edit(text)})
+    assert keeper_of(place.documents()) == {"k": None, "a": "k", "b": "k"}
+    summary = index.prune()
+    assert (summary.deleted, getattr(summary, spared)) == (0, 2)
+
+
+def test_updating_a_keepers_other_fields_writes_only_the_keeper(place):
+    index = place.open(prefer="rank:desc")
+    list(index.ingest([copy("a", 2), copy("b", 1, edit=1)]))
+    before = place.versions()
+    index.add(copy("a", 3))
+    assert place.versions()["b"] == before["b"]
 
 
 def test_members_that_do_not_match_the_new_keeper_are_judged_again(place):
