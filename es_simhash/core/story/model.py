@@ -18,7 +18,7 @@ from es_simhash.core.arrays import Array
 PATH = Path(__file__).with_name("model-1.json")
 COMMON = "common"
 """The one measure that two texts cannot give: how many other stories have their shared text."""
-THRESHOLD = 0.55
+THRESHOLD = 0.6
 """A wrong merge does more harm than a missed copy."""
 
 

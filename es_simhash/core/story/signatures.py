@@ -10,7 +10,7 @@ import numpy as np
 from es_simhash.core.arrays import Array, mix64
 from es_simhash.core.fingerprinting.recipes import chunks
 from es_simhash.core.fingerprinting.signatures import SIGNATURE, text_signatures
-from es_simhash.core.story.model import released_model
+from es_simhash.core.story.model import THRESHOLD, released_model
 from es_simhash.core.story.passages import SAMPLED, as_wording, passage_keys, wording_keys
 from es_simhash.core.story.words import words_of
 from es_simhash.core.text.prose import fold_prose
@@ -59,7 +59,7 @@ def with_passages(signatures: Array, texts: Sequence[str]) -> Array:
 def story_checksum() -> str:
     """This installation's model, and its keys for a hard text. Stored, it reveals drift."""
     keys = with_passages(text_signatures([_PROBE], "shingles"), [_PROBE])
-    model = json.dumps(released_model().tests, sort_keys=True).encode()
+    model = json.dumps([released_model().tests, THRESHOLD], sort_keys=True).encode()
     return hashlib.sha256(
         model + keys["wording"].tobytes() + keys["passages"].tobytes()
     ).hexdigest()[:16]
