@@ -118,9 +118,17 @@ class End:
         has_raced = not self.plan.exclusive and len(self.plan.writers) > 1
         keepers = [stored for stored in self.judged.values() if not stored.marks["duplicate"]]
         for one, other in combinations(keepers, 2):
-            if self._match(one.source, other.source):
+            if self._match(one.source, other.source) and not self._is_common(one, other, keepers):
                 detail = f"{one.address.id} and {other.address.id}"
                 yield Breach("no two keepers match", detail, RACED if has_raced else self.abandoned)
+
+    def _is_common(self, one, other, keepers):
+        """Under the story rule, text that a third keeper has too is no sign of one story."""
+        thirds = (third for third in keepers if third is not one and third is not other)
+        return self.settings.match and any(
+            self._match(third.source, one.source) or self._match(third.source, other.source)
+            for third in thirds
+        )
 
     def was_rewritten(self, id):
         return len({record["text"] for record in self.given[id] if not is_rejected(record)}) > 1

@@ -5,7 +5,7 @@ from functools import cache
 
 import pytest
 
-from es_simhash import UsageError, dedup
+from es_simhash import Index, UsageError, dedup
 from es_simhash.core.content import read_content, signatures_of
 from es_simhash.core.matching.memory import MemoryIndex
 from es_simhash.core.settings import chosen_settings, resolve
@@ -14,7 +14,7 @@ from es_simhash.core.story.model import THRESHOLD, released_model
 from es_simhash.core.story.reading import read_pairs
 from es_simhash.core.story.reasons import explain
 from tests.story.articles import FERRY, FERRY_UPDATE, feed
-from tests.texts import story
+from tests.texts import repost, story
 
 LIMITS = [{}, {"scope": "site", "time_field": "day", "within": "2d"}, {"same_figures": True}]
 
@@ -146,3 +146,10 @@ def test_copies_of_references_are_duplicates():
 def test_settings_that_cannot_work(settings, message):
     with pytest.raises(UsageError, match=message):
         dedup([], **settings)
+
+
+def test_a_copy_finds_its_story_although_two_keepers_have_its_text(tmp_path):
+    with Index.embedded(tmp_path / "x.db", match="story") as index:
+        list(index.ingest([{"id": "a", "text": story(2)}, {"id": "b", "text": repost(2)}]))
+        index.overrides.separate("a", "b")
+        assert index.add({"id": "c", "text": repost(2, 2)}).duplicate_of == "a"

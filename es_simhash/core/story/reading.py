@@ -20,6 +20,7 @@ _CHUNK_CHARACTERS = 200_000
 _LEAST_SHARE = 0.35
 """Of one of the texts. The model has seen no pair with much less in common."""
 _RARE_WORDS_A_DIFFERENCE = 20
+_NEARLY_ALL = 0.9
 _LONGEST_MESSAGE = 3000
 """Characters. In a longer text, a signature and small print are too little to make a match."""
 
@@ -44,6 +45,12 @@ class Reading(NamedTuple):
     """Those of B's passage keys that lie in the shared text."""
     rests_on_boilerplate: bool = False
 
+    @property
+    def is_all_but_identical(self) -> bool:
+        """One text is the other with a few words more, so no slot was filled in another way."""
+        has_conflicts = self.own_length or self.figure_conflicts or self.name_conflicts
+        return not has_conflicts and min(self.share_of_a, self.share_of_b) >= _NEARLY_ALL
+
     def chance(self, model: Model, holders: Sequence[int] = ()) -> float:
         """That it is one story. `holders` has the number of other stories for each shared key."""
         if self.is_identical or not self.best_chance:
@@ -52,6 +59,8 @@ class Reading(NamedTuple):
 
     def commonness(self, holders: Sequence[int]) -> float:
         """Common text matters little where the two share much rare text, and differ in little."""
+        if self.is_all_but_identical:
+            return 0  # the others that have this text are copies too, as after writers raced
         rare_length = self.shared_length * holders.count(0) / (len(holders) + 1)
         excuse = rare_length / (_RARE_WORDS_A_DIFFERENCE * (self.own_length + 1))
         return sum(map(math.log1p, holders)) / (len(holders) + 1) / (1 + excuse**2)
