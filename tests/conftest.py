@@ -37,7 +37,8 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
     spared = spared_from_faults(server_names())
 
     def is_spared(item: pytest.Item) -> bool:
-        if not item.get_closest_marker("faults") or not hasattr(item, "callspec"):
+        is_slow = item.get_closest_marker("faults") or item.get_closest_marker("slow")
+        if not is_slow or not hasattr(item, "callspec"):
             return False
         return any(isinstance(v, str) and v in spared for v in item.callspec.params.values())
 

@@ -145,7 +145,7 @@ class Editors(Writers):
 
 
 @pytest.mark.filterwarnings("ignore::es_simhash.SimhashWarning")
-@pytest.mark.parametrize("machine", [Writers, Editors])
+@pytest.mark.parametrize("machine", [Writers, pytest.param(Editors, marks=pytest.mark.slow)])
 def test_invariants_hold(place, machine):
     examples = settings().max_examples // (12 if place.is_server else 2)
     few = settings(max_examples=examples, stateful_step_count=12)

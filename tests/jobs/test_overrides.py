@@ -49,6 +49,7 @@ UPHEAVALS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("match", ["similar", "story"])
 def test_decisions_hold_at_once_and_outlast_everything(place, match):
     index = edited(place, match=match)

@@ -10,6 +10,7 @@ from es_simhash.pipeline import takeover, upkeep
 from tests.jobs.model import assert_groups_are_true, brief, by_id, keeper_of, records, tangle
 from tests.texts import excerpt, repost, story
 
+pytestmark = pytest.mark.slow
 RULES = pytest.mark.parametrize("match", ["similar", "story"])
 
 
