@@ -7,7 +7,6 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
-from typing import NamedTuple
 
 from es_simhash.core.arrays import Array
 from es_simhash.core.content import signatures_of
@@ -21,6 +20,7 @@ from es_simhash.pipeline.batches import Batch, Batching, weight, with_signatures
 from es_simhash.pipeline.callers import Callers
 from es_simhash.pipeline.installation import Installation
 from es_simhash.pipeline.late import LateWrites
+from es_simhash.pipeline.lookahead import LookAhead
 from es_simhash.pipeline.overruling import enforce
 from es_simhash.pipeline.recent import Recent
 from es_simhash.pipeline.regrouping import Regrouping
@@ -32,13 +32,6 @@ REFRESH_SECONDS = 30
 """No verdict rests on a view of the index that is older than this."""
 
 Results = Generator[list[Result], None, None]
-
-
-class _LookUp(NamedTuple):
-    """A search made ahead of its batch. It is whole only together with these recent writes."""
-
-    found: Future[list[Stored]]
-    recent: Recent
 
 
 class Pipeline:
@@ -71,19 +64,27 @@ class Pipeline:
         documents: list[Document],
         signatures: Array,
         settings: Settings,
-        ahead: _LookUp | None = None,
+        ahead: LookAhead | None = None,
         upcoming: Batch[Document] | None = None,
-    ) -> tuple[list[Result], _LookUp | None]:
+    ) -> tuple[list[Result], LookAhead | None]:
         """Every document that gets a stored verdict passes through here."""
         with self.turn() as turn:
             recent = self._recent_writes(settings)
+            is_foreseen = ahead and (ahead.recent, ahead.writes) == (recent, self._writes)
+            foreseen = ahead.decisions if ahead and is_foreseen else None
             # A search made before our turn would miss what others write in theirs.
             found, ahead = self._look_up(
                 documents, signatures, recent, ahead, None if turn else upcoming
             )
             overrides = self._installation.overrides()
             documents = [_never_skipped(d) if overrides.on(d.address.id) else d for d in documents]
-            results = Settling(self.store, recent, found, self._write).settle(documents, signatures)
+            settling = Settling(self.store, recent, found, self._write)
+            meanwhile = ahead.judging if ahead and not overrides else None
+            results = settling.settle(
+                documents, signatures, None if overrides else foreseen, meanwhile
+            )
+            if ahead:
+                ahead.writes = self._writes if settling.went_as_decided else -1
             if upkeep.is_needed(self.store, settings, overrides):
                 with self.regrouping(settings) as regrouping:
                     judged = list(zip(documents, results, strict=True))
@@ -99,9 +100,9 @@ class Pipeline:
         documents: list[Document],
         signatures: Array,
         recent: Recent,
-        ahead: _LookUp | None,
+        ahead: LookAhead | None,
         upcoming: Batch[Document] | None,
-    ) -> tuple[list[Stored], _LookUp | None]:
+    ) -> tuple[list[Stored], LookAhead | None]:
         """What the store has for this batch. The search for the next one begins at once."""
         store, settings = self.store, recent.settings
         if ahead and ahead.recent is recent:
@@ -110,9 +111,7 @@ class Pipeline:
             found = look_up(store, settings, documents, signatures)
         if upcoming is None or recent.is_full(after=len(documents)):
             return found, None
-        members, signed = upcoming.members, upcoming.signatures
-        search = in_background(lambda: look_up(store, settings, members, signed.result()))
-        return found, _LookUp(search, recent)
+        return found, LookAhead(store, recent, upcoming)
 
     def _write(self, changes: Sequence[Change]) -> list[Outcome]:
         try:
@@ -195,9 +194,9 @@ class Pipeline:
         documents: list[Document],
         signatures: Array,
         rehearsal: Recent,
-        ahead: _LookUp | None,
+        ahead: LookAhead | None,
         upcoming: Batch[Document] | None,
-    ) -> tuple[list[Result], _LookUp | None]:
+    ) -> tuple[list[Result], LookAhead | None]:
         if rehearsal.is_full():
             # The newest stay, as under `annotate` they may still wait in the user's bulk helper.
             self.refresh()

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import cast
@@ -21,6 +22,8 @@ from es_simhash.pipeline.stories import keeper_texts
 from es_simhash.stores.protocol import Store
 
 Write = Callable[[Sequence[Change]], list[Outcome]]
+Meanwhile = Callable[[Sequence[Document], Array, list[Decision]], AbstractContextManager[None]]
+"""Surrounds the writing of a batch's first decisions."""
 _TRIES = 20
 _NARROWEST = 16
 
@@ -66,9 +69,20 @@ class Settling:
         self._parsed = keepers_among(self._keepers, self._signatures(self._keepers), self._settings)
         self._conflicts: defaultdict[int, int] = defaultdict(int)
         self._results: dict[int, Result] = {}
+        self._expected: Recent | None = None
+        self.went_as_decided = True
 
-    def settle(self, documents: Sequence[Document], signatures: Array) -> list[Result]:
-        """One result a document, each given only once all that it rests on is stored."""
+    def settle(
+        self,
+        documents: Sequence[Document],
+        signatures: Array,
+        foreseen: list[Decision] | None = None,
+        meanwhile: Meanwhile | None = None,
+    ) -> list[Result]:
+        """One result a document, each given only once all that it rests on is stored.
+
+        `foreseen` are its decisions, if they have been made already.
+        """
         documents = list(documents)
         self._results = {at: _failure(d, d.error) for at, d in enumerate(documents) if d.error}
         pending = [at for at in range(len(documents)) if at not in self._results]
@@ -77,14 +91,47 @@ class Settling:
             some, pending = pending[:width], pending[width:]
             located = self._locate([documents[at] for at in some])
             its_signatures = signatures[some]
-            candidates = self._candidates(its_signatures)
-            decisions = judge(located, its_signatures, candidates, self._settings, self._texts)
-            self._carry_out(some, located, its_signatures, decisions)
+            decisions = foreseen or judge(
+                located,
+                its_signatures,
+                self._candidates(its_signatures),
+                self._settings,
+                self._texts,
+            )
+            with meanwhile(located, its_signatures, decisions) if meanwhile else nullcontext():
+                written, contested = self._carry_out(some, located, decisions)
+            self._remember_written(written, its_signatures)
+            self._remember(contested)  # without a version, so that the next try reads them
+            self.went_as_decided &= not contested and not any(
+                self._results[at].verdict.error for at in some if at in self._results
+            )
+            foreseen = meanwhile = None
             left = [at for at in some if at not in self._results]
             # Narrowing spares a batch of many failures from being judged whole for each of them.
             width = max(width // 2, _NARROWEST) if left else 2 * width
             pending = left + pending
         return [self._results[at] for at in range(len(documents))]
+
+    def pretend(
+        self, documents: Sequence[Document], signatures: Array, decisions: list[Decision]
+    ) -> None:
+        """Remember these decisions as if they had been carried out."""
+        written, _ = self._carry_out(list(range(len(documents))), list(documents), decisions)
+        self._remember_written(written, signatures)
+
+    def foresee(
+        self, documents: list[Document], signatures: Array, expected: Recent
+    ) -> list[Decision] | None:
+        """The decisions once the `expected` writes are made. None unless all ids are new."""
+        ids = {document.address.id for document in documents}
+        is_known = any(self._recent.with_id(id) or expected.with_id(id) for id in ids)
+        is_known |= any(stored.address.id in ids for stored in self._found)
+        if is_known or len(ids) < len(documents) or any(d.error for d in documents):
+            return None
+        self._expected = expected
+        return judge(
+            documents, signatures, self._candidates(signatures), self._settings, self._texts
+        )
 
     def _locate(self, documents: list[Document]) -> list[Document]:
         """Point each document at the one it replaces, whichever index behind the name has that."""
@@ -135,12 +182,19 @@ class Settling:
         ]
 
     def _candidates(self, signatures: Array) -> Keepers:
-        current = [at for at, d in enumerate(self._keepers) if not self._recent.has(d.address)]
-        return Keepers.joined([self._parsed.only(current), self._recent.keepers(signatures)])
+        recents = [self._recent, self._expected] if self._expected else [self._recent]
+        current = [
+            at
+            for at, stored in enumerate(self._keepers)
+            if not any(recent.has(stored.address) for recent in recents)
+        ]
+        remembered = (recent.keepers(signatures) for recent in recents)
+        return Keepers.joined([self._parsed.only(current), *remembered])
 
     def _texts(self, keepers: list[Keeper]) -> list[str | None]:
         """A rehearsal that may be ahead of the store remembers the texts itself."""
-        recent = (self._recent.with_id(k.id).get(cast(Address, k.identity)) for k in keepers)
+        ahead = self._expected or self._recent
+        recent = (ahead.with_id(k.id).get(cast(Address, k.identity)) for k in keepers)
         known = {
             d.address: text_of(d.source, self._settings.fields) for d in recent if d and d.source
         }
@@ -152,10 +206,9 @@ class Settling:
         self,
         positions: list[int],
         documents: list[Document],
-        signatures: Array,
         decisions: list[Decision],
-    ) -> None:
-        """Write round by round, and stop after a round in which a write failed."""
+    ) -> tuple[dict[int, Stored], list[Stored]]:
+        """Write round by round, until a write fails. Returns the written and the contested."""
         latest: dict[Address, Outcome] = {}
         written: dict[int, Stored] = {}
         contested: list[Stored] = []
@@ -175,11 +228,13 @@ class Settling:
                     self._results[positions[at]] = _result(document, decision, outcome)
             if any(outcome.error for outcome in outcomes.values()):
                 break
+        return written, contested
+
+    def _remember_written(self, written: dict[int, Stored], signatures: Array) -> None:
         if self._settings.match:  # a document holds only some of its signature's keys
             self._remember(list(written.values()))
         else:
             self._recent.add(list(written.values()), signatures[list(written)])
-        self._remember(contested)  # without a version, so that the next try reads them
 
     def _source_to_remember(self, document: Document) -> Json:
         is_needed = self._settings.match and self._write is None and document.mode != "in_place"
