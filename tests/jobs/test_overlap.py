@@ -10,7 +10,7 @@ from es_simhash.pipeline import recent
 from es_simhash.pipeline.batches import PROMPT_BELOW
 from es_simhash.stores.server import writing
 from tests.jobs.model import brief, one_at_a_time, tangle
-from tests.texts import story
+from tests.texts import repost, story
 
 UNRELATED = [{"id": n, "text": story(n)} for n in range(8)]
 
@@ -31,6 +31,23 @@ def test_verdicts_equal_judging_one_at_a_time(place, monkeypatch, generation):
     expected, _ = one_at_a_time(documents)
     with place.open() as index:
         assert brief(index.ingest(documents, batch_size=PROMPT_BELOW)) == expected
+
+
+@pytest.mark.parametrize("match", ["similar", "story"])
+@pytest.mark.parametrize("upset", ["nothing", "a rejected keeper", "another write"])
+def test_decisions_made_ahead_hold_only_if_all_went_as_expected(server_place, match, upset):
+    server_place.create(mappings={"properties": {"n": {"type": "long"}}})
+    first = [{"id": f"s{n}", "text": story(2 * n)} for n in range(PROMPT_BELOW)]
+    second = [{"id": f"r{n}", "text": repost(2 * n)} for n in range(1, PROMPT_BELOW + 1)]
+    expected = [f"s{n}" for n in range(1, PROMPT_BELOW)] + [None]
+    if upset == "a rejected keeper":
+        first[1]["n"], expected[0] = "many", None
+    index = server_place.open(match=match)
+    verdicts = index.ingest(first + second, batch_size=PROMPT_BELOW)
+    next(verdicts)
+    if upset == "another write":
+        expected[-1] = index.add({"id": "added", "text": story(2 * PROMPT_BELOW)}).id
+    assert [verdict.duplicate_of for verdict in verdicts][-PROMPT_BELOW:] == expected
 
 
 def test_what_was_read_before_the_input_failed_is_stored(place):
