@@ -132,11 +132,13 @@ class Index:
 
         Concurrent callers are batched together, and see each other's documents.
         """
-        return self._submit(document, on_duplicate, id_field).result()
+        return self._submit(document, on_duplicate, id_field, waits=True).result()
 
-    def _submit(self, document: Any, on_duplicate: Policy, id_field: str) -> Future[Verdict]:
+    def _submit(
+        self, document: Any, on_duplicate: Policy, id_field: str, waits: bool = False
+    ) -> Future[Verdict]:
         require_policy(on_duplicate)
-        return ingest.add(self._pipeline, document, on_duplicate, id_field)
+        return ingest.add(self._pipeline, document, on_duplicate, id_field, waits)
 
     def ingest(
         self,

@@ -15,8 +15,10 @@ from es_simhash.pipeline.intake import Item, take_one
 from es_simhash.pipeline.pipeline import Pipeline
 
 
-def add(pipeline: Pipeline, given: object, on_duplicate: Policy, id_field: str) -> Future[Verdict]:
-    """Queue one document. It never blocks."""
+def add(
+    pipeline: Pipeline, given: object, on_duplicate: Policy, id_field: str, waits: bool
+) -> Future[Verdict]:
+    """Queue one document. Unless the caller `waits` for it anyway, this never blocks."""
     arrivals = Arrivals(pipeline.store, on_duplicate)
     if arrivals.need_an_index:
         fields = given.fields if isinstance(given, Record) else as_mapping(given)
@@ -25,7 +27,7 @@ def add(pipeline: Pipeline, given: object, on_duplicate: Policy, id_field: str) 
     def document(settings: Settings) -> Document:
         return arrivals.document(take_one(given, settings, id_field))
 
-    return pipeline.submit(document)
+    return pipeline.submit(document, waits)
 
 
 def ingest(

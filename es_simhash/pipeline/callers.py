@@ -20,7 +20,7 @@ class _Call(NamedTuple):
 class Callers:
     """Nobody waits for a batch to fill: it is whatever arrived while the last one was written.
 
-    A thread of ours does the work, so a caller that is interrupted or cancelled harms no other.
+    A caller writes at most its own document, so one that is interrupted harms no other.
     """
 
     def __init__(
@@ -34,16 +34,27 @@ class Callers:
         self._lock = threading.Lock()
         self._serving: Future[None] | None = None
 
-    def submit(self, make_document: Callable[[Settings], Document]) -> Future[Verdict]:
+    def submit(self, make_document: Callable[[Settings], Document], waits: bool) -> Future[Verdict]:
+        """It blocks only if the caller `waits` anyway."""
         call = _Call(make_document, Future())
         with self._lock:
-            self._calls.append(call)
-            self._serving = self._serving or in_background(self._serve)
+            if self._serving or not waits:
+                self._calls.append(call)
+                self._serving = self._serving or in_background(self._serve)
+                return call.verdict
+            alone: Future[None] = Future()
+            self._serving = alone
+        try:
+            self._answer([call])  # a new thread would add a sixth to the latency
+        finally:
+            with self._lock:
+                self._serving = in_background(self._serve) if self._calls else None
+            alone.set_result(None)
         return call.verdict
 
     def wait(self) -> None:
         """Return once every caller has had an answer."""
-        if serving := self._serving:
+        while serving := self._serving:
             wait([serving])
 
     def _serve(self) -> None:

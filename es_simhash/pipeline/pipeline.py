@@ -50,9 +50,9 @@ class Pipeline:
         self._writes = self._refreshed_writes = 0
         self._has_written = False
 
-    def submit(self, make_document: Callable[[Settings], Document]) -> Future[Verdict]:
-        """Queue one document, to be batched with those of other callers. It never blocks."""
-        return self._callers.submit(make_document)
+    def submit(self, make_document: Callable[[Settings], Document], waits: bool) -> Future[Verdict]:
+        """Queue one document, to be batched with those of other callers."""
+        return self._callers.submit(make_document, waits)
 
     def _add_batch(self, documents: list[Document], settings: Settings) -> list[Verdict]:
         signatures = signatures_of([document.content for document in documents], settings)
