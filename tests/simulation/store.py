@@ -50,7 +50,8 @@ class ModelStore:
         return self._request("fetch", where, fields, order, limit)
 
     def get(self, addresses):
-        return self._request("get", addresses) if addresses else []
+        # A copy, as the caller may empty it and the log holds the original.
+        return list(self._request("get", addresses)) if addresses else []
 
     def count(self, where):
         return self._request("count", where)
