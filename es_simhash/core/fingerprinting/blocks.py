@@ -5,6 +5,9 @@ stores twelve blocks, each numbered by its position:
 
 - 0 to 3: the four pairs of adjacent bands (16 bits).
 - 4 to 11: for each band, the three other bands of its half of the fingerprint (24 bits).
+
+They are terms of one field, as a server seeks integers or `term` clauses at half the speed. More
+stored blocks would spare some seeks, but their disk space is the larger cost.
 """
 
 from functools import cache
