@@ -48,11 +48,12 @@ def _dedup(path):
 
 
 def dedup(options):
-    header("`dedup`, whole process, seconds", "Corpus", "es-simhash", "datasketch", "gaoya")
+    names = ("datasketch", "gaoya", "rensa")
+    header("`dedup`, whole process, seconds", "Corpus", "es-simhash", *names)
     for corpus in options.corpora:
         peers = {
             peer: partial(process_seconds, sys.executable, "-m", "benchmarks.peers", peer, corpus)
-            for peer in ("datasketch", "gaoya")
+            for peer in names
         }
         seconds = race({"ours": _dedup(corpus), **peers}, options.rounds)
         ours = seconds.pop("ours")

@@ -48,14 +48,17 @@ def simhash_keepers(texts):
             index.add(str(position), value)
 
 
+def _letters(texts):
+    return (re.sub(r"[\W_]+", "", text.lower()) for text in texts)
+
+
 def datasketch_keepers(texts):
     from datasketch import MinHash, MinHashLSH
 
     width = shingle_width(texts)
-    letters = (re.sub(r"[\W_]+", "", text.lower()) for text in texts)
     shingles = (
         {text[at : at + width].encode() for at in range(max(1, len(text) - width + 1))}
-        for text in letters
+        for text in _letters(texts)
     )
     index, sketches = MinHashLSH(threshold=THRESHOLD, num_perm=128), {}
     for position, sketch in enumerate(MinHash.generator(shingles, num_perm=128)):
@@ -81,7 +84,28 @@ def gaoya_keepers(texts):
             index.insert_document(position, text)
 
 
-PEERS = {"simhash": simhash_keepers, "datasketch": datasketch_keepers, "gaoya": gaoya_keepers}
+def rensa_keepers(texts):
+    from rensa import RMinHash, RMinHashDeduplicator
+
+    width = shingle_width(texts)
+    # rensa ignores repeats itself, and lists are quicker to make than sets.
+    shingles = (
+        [text[at : at + width] for at in range(max(1, len(text) - width + 1))]
+        for text in _letters(texts)
+    )
+    sketches = RMinHash.from_token_sets(shingles, num_perm=128, seed=42)
+    index = RMinHashDeduplicator(threshold=THRESHOLD, num_perm=128, use_lsh=True, seed=42)
+    for position, sketch in enumerate(sketches):
+        near = [] if index.add(str(position), sketch) else map(int, index.get_duplicates(sketch))
+        yield max(sorted(near), key=lambda keeper: sketch.jaccard(sketches[keeper]), default=None)
+
+
+PEERS = {
+    "simhash": simhash_keepers,
+    "datasketch": datasketch_keepers,
+    "gaoya": gaoya_keepers,
+    "rensa": rensa_keepers,
+}
 
 
 def main(peer, corpus):
