@@ -60,7 +60,7 @@ class _Cursor:
 
     def __init__(self, chunks: Iterable[bytes]) -> None:
         self.line = 1
-        self._pieces = line_pieces(chunks, MIB, newline=None)
+        self._pieces = line_pieces(chunks, MIB)
         self._piece = b""
         self._masked = b""  # the piece with escapes blanked out, so that every quote counts
         self._start = self._position = 0

@@ -8,21 +8,27 @@ from es_simhash.files.limits import MAX_RECORD_SIZE, MIB
 from es_simhash.files.source import ChunkFile
 
 
-def line_pieces(chunks: Iterable[bytes], size: int, newline: str | None) -> Iterator[bytes]:
-    """Lines with their ends, in pieces of at most `size`. `newline` is as for `open`."""
+def line_pieces(chunks: Iterable[bytes], size: int) -> Iterator[bytes]:
+    """Lines in pieces of at most `size`, with a line feed for whatever ends them."""
     # Latin-1 passes every byte through, so that sizes are in bytes and bad ones fail one record.
-    text = io.TextIOWrapper(io.BufferedReader(ChunkFile(chunks)), "latin-1", newline=newline)
+    text = io.TextIOWrapper(io.BufferedReader(ChunkFile(chunks)), "latin-1")
     while piece := text.readline(size):
         yield piece.encode("latin-1")
 
 
 def split_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
     """Lines with their ends. One over the size limit is cut short, but is still over it."""
-    starts_line = True
-    for piece in line_pieces(chunks, MAX_RECORD_SIZE + MIB, newline=""):
-        if starts_line:
-            yield piece
-        starts_line = piece.endswith((b"\n", b"\r"))
+    held = bytearray()
+    for chunk in filter(None, chunks):
+        # A return at the very end may be half of a line's end.
+        end = max(chunk.rfind(b"\n"), chunk.rfind(b"\r", 0, -1)) + 1
+        if end or held.endswith(b"\r"):
+            whole, held = b"".join([held, chunk[:end]]), bytearray()
+            yield from whole.splitlines(keepends=True)
+        held += chunk[end:]
+        del held[MAX_RECORD_SIZE + MIB : -1]
+    if held:
+        yield bytes(held)
 
 
 def filled_lines(chunks: Iterable[bytes]) -> Iterator[tuple[int, bytes]]:

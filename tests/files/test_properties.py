@@ -41,6 +41,15 @@ def test_lines_do_not_depend_on_the_chunks(chunks):
 
 
 @seeded
+@given(st.lists(st.text("aaab\r\n", max_size=5).map(str.encode)))
+def test_a_line_over_the_limit_stays_over_it_and_spares_the_others(monkeypatch, chunks):
+    monkeypatch.setattr("es_simhash.files.lines.MAX_RECORD_SIZE", 1)
+    monkeypatch.setattr("es_simhash.files.lines.MIB", 1)
+    lines = b"".join(chunks).splitlines(keepends=True)
+    assert [line[:2] for line in split_lines(chunks)] == [line[:2] for line in lines]
+
+
+@seeded
 @given(documents, encodings, line_ends, st.sampled_from([None, 1]), st.booleans())
 def test_json_array(save, documents, encoding, end, indent, escaped):
     text = json.dumps(documents, indent=indent, ensure_ascii=escaped).replace("\n", end)
