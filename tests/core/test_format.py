@@ -1,12 +1,16 @@
+import base64
 import hashlib
 
+import numpy as np
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from es_simhash import Fingerprint, UnsuitableIndexError, index_fields, mapping
 from es_simhash.core.fingerprinting.signatures import text_signatures
+from es_simhash.core.fingerprinting.sketch import sketches_and_keys
 from es_simhash.core.format.marks import read_signatures
+from es_simhash.core.text.shingles import Shingles
 from tests.core import reference
 from tests.texts import story
 
@@ -29,6 +33,13 @@ def test_marks_are_what_the_specification_says(text):
     assert marks["sketch"] == reference.sketch(hashes)
     assert marks["digest"] == marks["group"] == hashlib.sha256(text.encode()).hexdigest()[:16]
     assert marks.keys() <= mapping()["properties"]["simhash"]["properties"].keys()
+
+
+@pytest.mark.parametrize("hashes", [[0], [2**32 - 1], [n << 24 | n for n in range(256)]])
+def test_the_sketch_holds_the_least_and_greatest_hash_and_every_last_byte(hashes):
+    shingles = Shingles(np.array(hashes, np.uint32), np.array([0, len(hashes)]))
+    sketches, _ = sketches_and_keys(shingles)
+    assert base64.b64encode(sketches.tobytes()).decode() == reference.sketch(hashes)
 
 
 def test_figures_are_what_the_specification_says():

@@ -96,10 +96,11 @@ def _bit_counts(features: Array, bounds: Array) -> Array:
     for bit in range(8):
         sums[:, bit] = np.add.reduceat(features & 0x0101010101010101, pieces)
         features >>= 1
-    totals = np.zeros((len(pieces) + 1, BITS), np.int32)
-    by_bit = sums.view(np.uint8).reshape(-1, 8, 8).transpose(0, 2, 1).reshape(-1, BITS)
-    np.cumsum(by_bit, axis=0, dtype=np.int32, out=totals[1:])
-    return np.diff(totals[bounds_of(piece_counts)], axis=0)
+    totals = np.zeros((len(pieces) + 1, 8, 8), np.int32)
+    totals[1:] = sums.view(np.uint8).reshape(-1, 8, 8).transpose(0, 2, 1)
+    two_at_once = totals.view(np.int64)
+    np.cumsum(two_at_once, axis=0, out=two_at_once)
+    return np.diff(totals[bounds_of(piece_counts)], axis=0).reshape(-1, BITS)
 
 
 def _of_words(chunk: Chunk) -> list[int | None]:

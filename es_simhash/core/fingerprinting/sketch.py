@@ -1,14 +1,14 @@
 """A small MinHash sketch that estimates similarity (Jaccard), and the keys that look it up.
 
-Both come from one pass over a text's sorted shingle hashes: the top bits of a hash name its bin,
+Both come from one pass over a text's shingle hashes: the top bits of a hash name its bin,
 and the smallest hash in each bin stands for the bin (one-permutation hashing).
 """
 
-from functools import cache
+from functools import cache, reduce
 
 import numpy as np
 
-from es_simhash.core.arrays import Array, mix64, run_starts
+from es_simhash.core.arrays import Array, mix64
 from es_simhash.core.text.shingles import Shingles
 
 BINS = 384
@@ -26,21 +26,22 @@ _TILE = 32_768
 
 def sketches_and_keys(shingles: Shingles) -> tuple[Array, Array]:
     """A row of `SKETCH_WORDS` and a row of `KEYS` a text. No shingles give a sketch of zeros."""
-    count = len(shingles.bounds) - 1
-    slots = np.repeat(np.arange(count, dtype=np.uint32) * BINS, np.diff(shingles.bounds))
-    slots += (shingles.hashes >> 16) * BINS >> 16
-    firsts = np.flatnonzero(run_starts(slots))
-    slots, smallest = slots.take(firsts), shingles.hashes.take(firsts)
+    hashes, bounds = shingles
+    count = len(bounds) - 1
+    slots = np.repeat(np.arange(count) * BINS, np.diff(bounds))
+    slots += (hashes >> 16) * BINS >> 16
+    smallest = np.full((count, BINS), _EMPTY, np.uint32)
+    np.minimum.at(smallest.ravel(), slots, hashes)
+    is_filled = smallest != _EMPTY
+    is_filled.ravel()[slots[hashes == _EMPTY]] = True
 
-    symbols = np.zeros((count, 1, BINS), np.uint8)
-    symbols.ravel()[slots] = (((smallest & 0xFF) * 3 >> 8) + 1).astype(np.uint8)
-    planes = np.packbits(symbols & np.array([[1], [2]], np.uint8), axis=-1)
+    last_bytes = smallest.astype(np.uint8)
+    symbols = is_filled * (np.uint8(1) + (last_bytes > 256 // 3) + (last_bytes > 2 * 256 // 3))
+    planes = np.packbits(np.hstack([symbols & 1, symbols & 2]), axis=1)
 
-    slots //= BINS // _KEY_BINS
-    firsts = np.flatnonzero(run_starts(slots))
-    minima = np.full((count, _KEY_BINS), _EMPTY, np.uint32)
-    minima.ravel()[slots.take(firsts)] = smallest.take(firsts)
-    return planes.view("<u8").reshape(count, SKETCH_WORDS), _keys(minima)
+    step = BINS // _KEY_BINS
+    minima = reduce(np.minimum, (smallest[:, first::step] for first in range(step)))
+    return planes.view("<u8"), _keys(minima)
 
 
 @cache
