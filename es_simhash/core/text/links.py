@@ -12,11 +12,11 @@ _REST = rf"{_PATH}(?:{_INSIDE}{_PATH})*"
 # A word that runs into "http" is no part of the scheme.
 _SCHEME = r"(?i:https?|(?<![a-z])(?![a-z]{1,11}https?:)[a-z][a-z0-9+]{1,11})"
 _DOMAIN_END = r"\.(?:com|org|net|edu|gov|info|app|dev|news|link|example|(?!js)[a-z]{2})/"
-_LINK = re.compile(
-    rf"(?:{_SCHEME}://|(?<![\w.@])(?i:www)\.(?=\w))[\w.:@%{_SPACED}-]*(?:[/?#]{_REST})?"
+# Compiled on first use, since its wide ranges would slow the start of every command.
+_LINK = (
+    rf"(?a)(?:{_SCHEME}://|(?<![\w.@])(?i:www)\.(?=\w))[\w.:@%{_SPACED}-]*(?:[/?#]{_REST})?"
     rf"|(?<![\w.@-])(?:mailto:|magnet:\?|data:[a-z]+/[\w.+;=-]{{1,100}},"
-    rf"|[a-z0-9][a-z0-9.-]{{0,100}}{_DOMAIN_END}){_REST}",
-    re.ASCII,
+    rf"|[a-z0-9][a-z0-9.-]{{0,100}}{_DOMAIN_END}){_REST}"
 )
 # Each opens with one fixed character, which is many times quicker to find than `_LINK` is.
 _SIGNS_OF_LINK = (
@@ -62,7 +62,7 @@ def without_links(text: str, dropped: list[str]) -> str:
             start = max(done, at - _BEFORE_SIGN)
             start = max(start, text.rfind(" ", start, at))
             end = gap.start() if (gap := _GAP.search(text, at)) else len(text)
-            pieces += text[done:start], _LINK.sub(drop, text[start:end])
+            pieces += text[done:start], re.sub(_LINK, drop, text[start:end])
             done = end
     return "".join([*pieces, text[done:]])
 

@@ -18,9 +18,7 @@ from es_simhash.core.text.spelling import plain_spelling
 _LAYERS_OF_ESCAPING = 4
 _FEWEST_LETTERS = 16
 """Less than this beside a link ("Read more:") only points at it. Han, kana and Hangul count two."""
-_LETTER = re.compile(
-    r"[0-9A-Za-z\u00c0-\u1fff\uff10-\uff5a]|(?P<wide>[\u3040-\ud7ff\U00020000-\U0003ffff])"
-)
+_LETTER = r"[0-9A-Za-z\u00c0-\u1fff\uff10-\uff5a]|(?P<wide>[\u3040-\ud7ff\U00020000-\U0003ffff])"
 _DIGEST_OF_LINKS = re.compile(r" [0-9a-f]{64}")
 
 
@@ -64,7 +62,7 @@ def _digest(text: str, dropped: list[str]) -> str:
 
 
 def _says_little(text: str) -> bool:
-    letters = islice(_LETTER.finditer(text), _FEWEST_LETTERS)
+    letters = islice(re.finditer(_LETTER, text), _FEWEST_LETTERS)
     return sum(2 if letter["wide"] else 1 for letter in letters) < _FEWEST_LETTERS
 
 

@@ -13,7 +13,7 @@ from es_simhash.core.text.figures import figure_digests
 from es_simhash.core.text.slices import slices
 
 _HAN = "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003fffd"
-_HAN_RUN = re.compile(f"([{_HAN}]+)")
+_HAN_RUN = f"([{_HAN}]+)"
 _NUMBER_OR_WORD = re.compile(r"(?:(?<![A-Za-z0-9])[-−+])?\.?\d+(?:[.,]\d+)*|[^\W\d_]+|.", re.DOTALL)
 
 
@@ -37,7 +37,7 @@ def _tokenizer() -> Any:
 
 def cut_chinese(text: str) -> Iterator[str]:
     """Every character of the text, in pieces: Chinese words, and whatever lies between them."""
-    for position, piece in enumerate(_HAN_RUN.split(text)):
+    for position, piece in enumerate(re.split(_HAN_RUN, text)):
         if position % 2:
             # The HMM reads a global list that the host's `jieba.del_word` writes to.
             yield from _tokenizer().cut(piece, HMM=False)
