@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from es_simhash.core.arrays import Array
+from es_simhash.core.arrays import Array, distinct
 from es_simhash.core.fingerprinting.sketch import similarities
 from es_simhash.core.matching.keepers import Keeper, Keepers
 from es_simhash.core.matching.rule import Rule, distances
@@ -60,6 +60,12 @@ class Matcher:
         self._rows[row] = Keeper(id, identity, group)
         return True
 
+    def matching_positions(self) -> list[int]:
+        """Those that match an earlier or a later row. The others have no keeper and no copy."""
+        later = np.flatnonzero(np.diff(self._bounds)).tolist()
+        earlier = (other - self._first for other in set(self._others) if other >= self._first)
+        return sorted({*later, *earlier})
+
     def related(self, position: int) -> Iterator[Hashable]:
         """The earlier documents that have a bearing on this one's verdict, or it on theirs."""
         others = self._others[self._bounds[position] : self._bounds[position + 1]]
@@ -87,8 +93,10 @@ class Matcher:
     def _rank(self, rows: Array, others: Array) -> None:
         """Sort each row's matches by distance, then by falling similarity, then by id."""
         found = _evidence(self._signatures, rows, others)
-        by_id = sorted(range(len(self._rows)), key=lambda row: self._rows[row].id)
-        id_ranks = np.argsort(by_id)[others]
+        matched = distinct(others)
+        ids = [self._rows[row].id for row in matched.tolist()]
+        by_id = sorted(range(len(ids)), key=ids.__getitem__)
+        id_ranks = np.argsort(by_id)[np.searchsorted(matched, others)]
         order = np.lexsort((id_ranks, 2.0 * found["distance"] - found["similarity"], rows))
         self._evidence = found[order]
         self._others: list[int] = others[order].tolist()
