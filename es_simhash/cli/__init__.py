@@ -29,10 +29,26 @@ from es_simhash.cli import (
 )
 from es_simhash.errors import SimhashError, SimhashWarning, UsageError
 
+_BY_JOB: dict[str, tuple[click.Command, ...]] = {
+    "Check files and texts": (dedup.dedup, compare.compare),
+    "Mark duplicates in an index": (ingest.ingest, backfill.backfill, mapping.mapping),
+    "Search": (find.find, search.search),
+    "Inspect": (status.status, status.groups, report.report, tune.tune, kibana.kibana),
+    "Correct": (backfill.repair, overrides.overrides),
+    "Remove": (removal.prune, removal.restore, removal.uninstall),
+}
+
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        column = max(map(len, self.commands))
+        for job, commands in _BY_JOB.items():
+            rows = [(f"{c.name:<{column}}", c.get_short_help_str(sys.maxsize)) for c in commands]
+            with formatter.section(job):
+                formatter.write_dl(rows)
 
     def invoke(self, ctx: click.Context) -> Any:
         """Whatever goes wrong ends as one line and an exit status."""
@@ -63,35 +79,18 @@ def _explain(error: OSError) -> str:
     return f"{error.filename or 'writing failed'}: {error.strerror or error}; mend that and retry"
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Commands,
+    commands=[command for commands in _BY_JOB.values() for command in commands],
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog="`es-simhash COMMAND --help` lists a command's options.",
+)
 @click.version_option(package_name="es-simhash", message="%(package)s %(version)s")
 def cli() -> None:
     """Find near-duplicate Chinese and English texts, in files or in Elasticsearch.
 
     Exit status: 0 done, 1 failed or partly failed, 2 wrong usage.
     """
-
-
-for command in (
-    dedup.dedup,
-    ingest.ingest,
-    find.find,
-    search.search,
-    compare.compare,
-    tune.tune,
-    backfill.backfill,
-    status.status,
-    status.groups,
-    report.report,
-    kibana.kibana,
-    backfill.repair,
-    overrides.overrides,
-    removal.prune,
-    removal.restore,
-    removal.uninstall,
-    mapping.mapping,
-):
-    cli.add_command(command)
 
 
 def main() -> None:

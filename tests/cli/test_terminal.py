@@ -2,12 +2,14 @@
 
 import os
 import pty
+import re
 import subprocess
 from contextlib import suppress
 from importlib.metadata import version
 
 import pytest
 
+from es_simhash.cli import cli
 from tests.command import COMMAND, run, write_lines
 from tests.texts import story
 
@@ -30,6 +32,14 @@ def on_a_terminal(*arguments):
 
 def test_version():
     assert run("--version").out == f"es-simhash {version('es-simhash')}\n"
+
+
+def test_help_lists_every_command_once_under_its_job():
+    sections = re.findall(r"^(\S.*):\n((?:  .*\n)+)", run("--help").out, re.MULTILINE)
+    jobs = {job: re.findall(r"^  (\w+)  +\w", rows, re.MULTILINE) for job, rows in sections}
+    assert sorted(name for names in jobs.values() for name in names) == sorted(cli.commands)
+    assert jobs["Search"] == ["find", "search"]
+    assert jobs["Remove"] == ["prune", "restore", "uninstall"]
 
 
 @pytest.mark.parametrize(
