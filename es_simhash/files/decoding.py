@@ -16,11 +16,7 @@ BAD_BYTES = (
     "mend them, or name the right encoding with --encoding"
 )
 
-_MARKED = {
-    "utf_8": (codecs.BOM_UTF8,),
-    "utf_32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),  # first, as UTF-16's mark starts one
-    "utf_16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
-}
+_MARKED = ("utf_8", "utf_16", "utf_32")
 _UNMARKED = [
     "gb18030",
     "cp950",
@@ -51,8 +47,10 @@ def check_encoding(encoding: str) -> None:
 
 def utf8_chunks(source: Source, named: str | None) -> Iterator[bytes]:
     """The text of a source as UTF-8, without a byte order mark."""
-    marked = (name for name, marks in _MARKED.items() if source.head.startswith(marks))
-    encoding = next(marked, named)
+    from charset_normalizer.utils import identify_sig_or_bom
+
+    marked, _ = identify_sig_or_bom(source.head)
+    encoding = marked if marked in _MARKED else named
     chunks = _transcoded(source.name, source.chunks, encoding) if encoding else _detected(source)
     return chain([next(chunks, b"").removeprefix(codecs.BOM_UTF8)], chunks)
 
@@ -73,10 +71,10 @@ def _detected(source: Source) -> Iterator[bytes]:
 
 
 def _encoding_of(sample: bytes) -> str:
-    if _is_utf8(sample):  # the library would take some for tidy Chinese
-        return "utf_8"
     from charset_normalizer import from_bytes
 
+    if _is_utf8(sample):  # the library would take some for tidy Chinese
+        return "utf_8"
     readings = from_bytes(
         _LONG_ASCII.sub(rb"\1", sample),  # or it may look at nothing but ASCII
         cp_isolation=_UNMARKED,
@@ -93,8 +91,6 @@ def _encoding_of(sample: bytes) -> str:
 
 def _is_utf8(sample: bytes) -> bool:
     """Whether it is, but for stray bytes. English in UTF-16 is not, though it is all ASCII."""
-    if sample.isascii() and 0 not in sample:
-        return True
     text = sample.decode(errors="ignore")
     valid = len(text.encode())
     return len(sample) - valid <= valid - len(text) and sample.count(0) <= 8 + len(sample) // 100

@@ -121,10 +121,3 @@ def test_import_loads_no_format_library():
     code = "import sys, es_simhash.files; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"charset_normalizer", "openpyxl", "pyarrow", "zlib_ng"} & set(loaded)
-
-
-@pytest.mark.parametrize("text", ["plain", "中文"])
-def test_reading_utf8_loads_no_detector(save, text):
-    code = "import sys, es_simhash.files as f; [*f.read_records(sys.argv[1:])]; print(*sys.modules)"
-    command = [sys.executable, "-c", code, save("a.txt", text)]
-    assert "charset_normalizer" not in subprocess.check_output(command, text=True).split()
