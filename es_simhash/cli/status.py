@@ -82,7 +82,7 @@ def _rows(found: "Status") -> list[tuple[str, str]]:
     settings = [
         f"{name} {'+'.join(value) if isinstance(value, tuple) else value}"
         for name, value in (found.settings or {}).items()
-        if name not in ("recipe", "overrides") and value is not None and value is not False
+        if name != "recipe" and value is not None and value is not False
     ]
     relations = ", ".join(f"{count:,} {name}" for name, count in sorted(found.relations.items()))
     return [

@@ -94,7 +94,7 @@ def status(
     found = Status(
         index=store.name,
         recipe=settings.recipe if is_set_up or fingerprinted else None,
-        settings=asdict(settings) if is_set_up else None,
+        settings=_shown(settings) if is_set_up else None,
         documents=store.count(all_of()),
         fingerprinted=fingerprinted,
         no_text=store.count(without_text(select)),
@@ -129,6 +129,11 @@ def relations_in(store: Store, select: Select) -> dict[Relation, int]:
     if not select.settings.match:
         return {}
     return store.tally(select.duplicates, "relation", len(get_args(Relation)))
+
+
+def _shown(settings: Settings) -> Json:
+    """Without the key under which overrides are kept, which is nobody's choice."""
+    return {name: value for name, value in asdict(settings).items() if name != "overrides"}
 
 
 def _checked(

@@ -23,6 +23,14 @@ def mend(place, problem):
     run(*arguments, *place.arguments)
 
 
+def test_an_override_does_not_show_among_the_settings(place):
+    fill(place, NEWS)
+    before = status_of(place).settings
+    with place.open() as index:
+        index.overrides.promote("tea")
+    assert status_of(place).settings == before
+
+
 def test_totals_of_the_example(place):
     fill(place, NEWS)
     (found,) = run("status", *place.arguments, "--json").lines
