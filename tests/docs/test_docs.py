@@ -66,3 +66,13 @@ def test_links_lead_somewhere(page):
 def test_the_readme_lists_every_page():
     listed = set(re.findall(r"\]\(docs/([\w-]+\.md)", read(ROOT / "README.md")))
     assert listed == {page.name for page in ROOT.glob("docs/*.md")}
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [r"\]\((docs/.*?)\)", r"\d+\.\d+|\d+%", r"(?m)^(?:uv|pip|es-simhash|assert) [^#\n]*"],
+    ids=["links", "figures", "code"],
+)
+def test_the_chinese_readme_keeps_up(pattern):
+    english, chinese = (read(ROOT / name) for name in ("README.md", "README.zh.md"))
+    assert re.findall(pattern, chinese) == re.findall(pattern, english) != []
