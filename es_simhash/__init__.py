@@ -1,6 +1,6 @@
 """Near-duplicate detection for Elasticsearch and OpenSearch, with nothing to install on the server.
 
-The names here are the public API. Everything in the submodules may change.
+The names here are the public API, as docs/python.md lists it. The submodules may change.
 """
 
 from importlib import import_module
@@ -54,13 +54,16 @@ _HOMES = {
     "Band": "inspection.status",
     "Comparison": "core.matching.comparison",
     "Connection": "stores.server.connection",
-    "Dashboard": "inspection.kibana.objects",
     "Copy": "core.page.results",
+    "Dashboard": "inspection.kibana.objects",
     "Fingerprint": "core.fingerprinting.fingerprint",
     "Group": "inspection.evidence",
     "Index": "index",
     "Match": "core.matching.matches",
     "Member": "inspection.evidence",
+    "Override": "core.overrides",
+    "Overrides": "jobs.overrides",
+    "Page": "core.page.results",
     "Pair": "inspection.evidence",
     "Passage": "core.matching.comparison",
     "Problem": "inspection.status",
@@ -70,13 +73,10 @@ _HOMES = {
     "RestoreSummary": "jobs.restore",
     "Settings": "core.settings",
     "Status": "inspection.status",
+    "Story": "core.page.results",
     "Summary": "core.verdicts",
     "Threshold": "inspection.tune",
     "Tuning": "inspection.tune",
-    "Override": "core.overrides",
-    "Overrides": "jobs.overrides",
-    "Page": "core.page.results",
-    "Story": "core.page.results",
     "Verdict": "core.verdicts",
     "band_query": "core.query",
     "compare": "core.matching.comparison",

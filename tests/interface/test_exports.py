@@ -1,36 +1,66 @@
-"""Whoever annotates a result can import its class from the package itself."""
+"""Whoever annotates a result can import its class from the package, and find it in the manual."""
 
 import dataclasses
 import inspect
 import typing
+from collections.abc import Callable
 
 import es_simhash
+from tests.interface.present import attribute, interface, listed_results
 
 PUBLIC = [getattr(es_simhash, name) for name in es_simhash.__all__]
 
 
-def classes_in(annotation):
+def parts_of(annotation):
     yield annotation
-    for part in typing.get_args(annotation):
-        yield from classes_in(part)
+    for part in annotation if isinstance(annotation, list) else typing.get_args(annotation):
+        yield from parts_of(part)
 
 
 def results_of(value):
-    """The annotations of what a function returns, or of what a class's public members give."""
+    """The annotations of what a function returns or gives a callback, or a class's members do."""
     if inspect.isfunction(value):
-        yield typing.get_type_hints(value).get("return")
+        hints = typing.get_type_hints(value)
+        yield hints.pop("return", None)
+        for part in parts_of(list(hints.values())):
+            if typing.get_origin(part) is Callable:
+                yield typing.get_args(part)[0]
     elif isinstance(value, property):
         yield from results_of(value.fget)
+    elif inspect.ismethod(value):
+        yield from results_of(value.__func__)
     elif inspect.isclass(value):
         fields = typing.get_type_hints(value) if dataclasses.is_dataclass(value) else {}
         yield from (kind for name, kind in fields.items() if not name.startswith("_"))
-        for name, member in vars(value).items():
+        for name, member in inspect.getmembers(value):
             if not name.startswith("_"):
                 yield from results_of(member)
 
 
+def our_classes(values):
+    reached = [kind for value in values for hint in results_of(value) for kind in parts_of(hint)]
+    return {kind for kind in reached if getattr(kind, "__module__", "").startswith("es_simhash")}
+
+
 def test_every_result_class_is_exported():
-    reached = [kind for value in PUBLIC for hint in results_of(value) for kind in classes_in(hint)]
-    ours = {kind for kind in reached if getattr(kind, "__module__", "").startswith("es_simhash")}
-    assert es_simhash.Member in ours
-    assert sorted(kind.__name__ for kind in ours if kind not in PUBLIC) == []
+    assert sorted(kind.__name__ for kind in our_classes(PUBLIC) if kind not in PUBLIC) == []
+
+
+def test_nested_results_and_those_of_callbacks_count():
+    assert our_classes([es_simhash.Group]) == {es_simhash.Member}
+    assert our_classes([es_simhash.Index.backfill]) == {es_simhash.Summary, es_simhash.Verdict}
+
+
+def test_the_manual_lists_every_result_class_with_real_attributes():
+    listed = listed_results()
+    assert set(listed) == {kind.__name__ for kind in our_classes(PUBLIC)} - {"Index", "AsyncIndex"}
+    for name, members in listed.items():
+        assert members
+        assert all(attribute(getattr(es_simhash, name), member) for member in members)
+
+
+def test_what_the_manual_leaves_out_is_not_promised():
+    promised = interface()
+    assert {"Story.copies", "Connection.close", "es-simhash overrides merge"} <= promised.keys()
+    assert not {"Connection.request", "Settings.stamp"} & promised.keys()
+    assert promised["Overrides"] == []

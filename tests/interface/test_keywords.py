@@ -1,12 +1,13 @@
 """The released keywords that pass through `**`, which no signature shows. Each is tried here."""
 
+import asyncio
 import json
 
 import pytest
 
-from es_simhash import Index, dedup, fingerprint, report, tune
+from es_simhash import AsyncIndex, Index, dedup, fingerprint, report, tune
 from tests.inspection.stand_in import StandIn
-from tests.interface.present import RELEASED
+from tests.interface.present import interface
 from tests.texts import story
 
 TEXT = story(2)
@@ -18,6 +19,7 @@ SETTINGS = [
     {"fields": ["text"], "recipe": "shingles-1", "max_distance": 3, "min_similarity": 0.8},
     {"same_figures": True, "scope": "site", "time_field": "day", "within": "3d"},
     {"fingerprint_field": "bits"},
+    {"match": "story"},
 ]
 each_setting = pytest.mark.parametrize("settings", SETTINGS, ids=lambda each: ",".join(each))
 
@@ -29,9 +31,8 @@ def stocked(server_place):
         yield index
 
 
-def test_no_released_function_is_left_out():
-    released = json.loads(RELEASED.read_text(encoding="utf-8"))
-    forwarding = {name for name, parameters in released.items() if "**" in parameters}
+def test_no_function_is_left_out():
+    forwarding = {name for name, parameters in interface().items() if "**" in parameters}
     assert [n for n in forwarding if f"test_{n.lower().replace('.', '_')}" not in globals()] == []
 
 
@@ -54,6 +55,40 @@ def test_tune(settings):
 def test_index_embedded(settings, tmp_path):
     with Index.embedded(tmp_path / "index.db", target="simhash", **settings) as index:
         assert [verdict.duplicate_of for verdict in index.ingest(DOCUMENTS)] == [None, "a"]
+
+
+def keepers_by(index, **options):
+    async def ingest():
+        async with index:
+            return [verdict.duplicate_of async for verdict in index.ingest(DOCUMENTS, **options)]
+
+    return asyncio.run(ingest())
+
+
+def test_asyncindex(server, index_name):
+    writing = {"write_to": f"{index_name}-1", "target": "marks", "prefer": "day", **SETTINGS[0]}
+    assert keepers_by(AsyncIndex(server.url, f"{index_name}-*", **writing)) == [None, "a"]
+
+
+@each_setting
+def test_asyncindex_embedded(settings, tmp_path):
+    index = AsyncIndex.embedded(tmp_path / "index.db", exclusive=True, prefer="day", **settings)
+    assert keepers_by(index) == [None, "a"]
+
+
+def test_asyncindex_ingest(tmp_path):
+    options = {"id_field": "id", "batch_size": 1, "workers": 1, "max_wait": 1}
+    assert keepers_by(AsyncIndex.embedded(tmp_path / "index.db"), **options) == [None, "a"]
+
+
+def test_asyncindex_annotate(server, index_name):
+    async def annotate():
+        actions = [{"_id": document["id"], "_source": document} for document in DOCUMENTS]
+        async with AsyncIndex(server.url, index_name) as index:
+            return [action async for action in index.annotate(actions, batch_size=1, workers=1)]
+
+    marks = [action["_source"]["simhash"] for action in asyncio.run(annotate())]
+    assert [one.get("duplicate_of") for one in marks] == [None, "a"]
 
 
 def test_index_tune(stocked):
