@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.servers import Proxy, Server, ServerPool, Unavailable, server_names
 from tests.servers.broker import redis_server
-from tests.servers.pool import SECURED, spared_from_faults
+from tests.servers.pool import SECURED, TWO_NODES, spared_from_faults
 from tests.servers.schemas import published_schemas
 from tests.stores import FilePlace, ServerPlace
 
@@ -83,6 +83,11 @@ def server(request: pytest.FixtureRequest, server_named: Callable[[str], Server]
 def secured_server(server_named: Callable[[str], Server]) -> Server:
     """Elasticsearch with TLS and passwords: see `.ca_certs`, `.username` and `.password`."""
     return server_named(SECURED)
+
+
+@pytest.fixture(scope="session")
+def two_nodes(server_named: Callable[[str], Server]) -> Server:
+    return server_named(TWO_NODES)
 
 
 @pytest.fixture

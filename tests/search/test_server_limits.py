@@ -4,8 +4,6 @@ import pytest
 
 from es_simhash import Fingerprint, IncompleteSearchError, Index, connect
 from tests.search.haystack import CENTRE, CENTRES, fill, listed, plans, planted, scan
-from tests.servers import local_server
-from tests.servers.pool import DEFAULT
 from tests.stores import ServerPlace
 from tests.texts import story
 
@@ -81,12 +79,10 @@ def test_only_a_refusal_turns_scripts_off(server_place, proxy, status, scripts):
 
 
 @pytest.mark.faults
-@pytest.mark.usefixtures("secured_server")  # which skips where the release cannot be installed
-def test_two_nodes_give_the_same_answers():
-    with local_server(DEFAULT, nodes=2, quick_start=True) as cluster:
-        place = ServerPlace(cluster, "spread")
-        plant(place, shards=4, max_result_window=200)
-        shards = cluster.request("GET", "/_cat/shards/spread")
-        assert len({shard["node"] for shard in shards if int(shard["docs"])}) == 2
-        with place.open() as index:
-            assert_exact(index, range(12))
+def test_two_nodes_give_the_same_answers(two_nodes, index_name):
+    place = ServerPlace(two_nodes, index_name)
+    plant(place, shards=4, max_result_window=200)
+    shards = two_nodes.request("GET", f"/_cat/shards/{index_name}")
+    assert len({shard["node"] for shard in shards if int(shard["docs"])}) == 2
+    with place.open() as index:
+        assert_exact(index, range(12))

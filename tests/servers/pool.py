@@ -11,6 +11,7 @@ from .server import Server
 DEFAULT = "elasticsearch-8"
 EXTERNAL = "external"
 SECURED = "secured"
+TWO_NODES = "two nodes"
 
 
 def server_names() -> list[str]:
@@ -55,6 +56,8 @@ class ServerPool(ExitStack):
             return Server(name, os.environ["ES_SIMHASH_TEST_URL"])
         if name == SECURED:
             return self.enter_context(local_server(DEFAULT, secured=True, quick_start=True))
+        if name == TWO_NODES:
+            return self.enter_context(local_server(DEFAULT, nodes=2, quick_start=True))
         try:
             return self.enter_context(container_server(name))
         except Unavailable as no_docker:
