@@ -75,3 +75,5 @@ class Outcome:
     error: str | None = None
     is_conflict: bool = False
     """The error is that someone else changed, deleted or created the document."""
+    was_forestalled: bool = False
+    """Someone else had just made the very same change."""

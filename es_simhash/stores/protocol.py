@@ -106,8 +106,15 @@ class Store(Protocol):
     ) -> list[Stored]:
         """Like `scan`, but quicker for an answer that fits in memory."""
 
-    def get(self, addresses: Sequence[Address]) -> list[Stored | None]:
-        """Whole documents as they are this instant, refreshed or not."""
+    def addresses(
+        self, where: Json, order: Sequence[Order], page_size: int
+    ) -> Generator[Address, None, None]:
+        """Like `scan` and in the same order, but it reads no document."""
+
+    def get(
+        self, addresses: Sequence[Address], fields: Sequence[str] | None = None
+    ) -> list[Stored | None]:
+        """Documents as they are this instant, refreshed or not."""
 
     def count(self, where: Json) -> int: ...
 

@@ -131,7 +131,14 @@ class EmbeddedStore:
     ) -> list[Stored]:
         return list(self._load(self._rows(where, order, limit), {"match_all": {}}, fields, 500))
 
-    def get(self, addresses: Sequence[Address]) -> list[Stored | None]:
+    def addresses(
+        self, where: Json, order: Sequence[Order], page_size: int
+    ) -> Generator[Address, None, None]:
+        yield from (stored.address for stored in self.scan(where, [], order, page_size))
+
+    def get(
+        self, addresses: Sequence[Address], fields: Sequence[str] | None = None
+    ) -> list[Stored | None]:
         statement = f"SELECT {_COLUMNS}, {_SOURCE} FROM documents WHERE id = ? AND routing = ?"
         found = (self._query(statement, id, routing or "") for id, _, routing in addresses)
         return [self._stored(rows[0]) if rows else None for rows in found]

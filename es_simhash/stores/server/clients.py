@@ -3,15 +3,16 @@
 import os
 import ssl
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from importlib import import_module
+from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 from urllib3.exceptions import HTTPError, SSLError
 
-from es_simhash.core.jsontext import loads
+from es_simhash.core.jsontext import Json, loads
 from es_simhash.errors import StoreError, UsageError
 from es_simhash.stores.server.access import (
     authorization,
@@ -46,7 +47,11 @@ class Client:
     """Returns the status and parsed body, or raises `NoReplyError`."""
     label: str
     """What to call the server in messages. Never holds a secret."""
+    address: Callable[[], Json]
+    """The arguments of `connect` that lead another process to this server, without secrets."""
     close: Callable[[], None] = lambda: None
+    credentials: Json | None = field(default=None, repr=False)
+    """The rest of those arguments. None for the user's own client, which does not tell."""
 
 
 Wait = Callable[[Any], Any]
@@ -69,15 +74,30 @@ def adopt(client: Any, wait: Wait | None = None) -> Client:
     wait = wait or (lambda result: result)
     packages = {kind.__module__.partition(".")[0] for kind in type(client).__mro__}
     if "opensearchpy" in packages:
-        return Client(partial(_send_v7, "opensearchpy", client, wait), "the OpenSearch server")
+        send = partial(_send_v7, "opensearchpy", client, wait)
+        return Client(send, "the OpenSearch server", partial(_address_v7, client))
     if "elasticsearch" not in packages:
         raise UsageError(
             f"cannot talk to a server through a {type(client).__name__}; pass a URL, "
             "an elasticsearch.Elasticsearch or an opensearchpy.OpenSearch"
         )
+    label = "the Elasticsearch server"
     if hasattr(client, "perform_request"):
-        return Client(_ElasticsearchSender(client, wait), "the Elasticsearch server")
-    return Client(partial(_send_v7, "elasticsearch", client, wait), "the Elasticsearch server")
+        return Client(_ElasticsearchSender(client, wait), label, partial(_address, client))
+    send = partial(_send_v7, "elasticsearch", client, wait)
+    return Client(send, label, partial(_address_v7, client))
+
+
+def _address(client: Any) -> Json:
+    node = client.transport.node_pool.get()
+    tls = {"ca_certs": node.config.ca_certs, "verify_certs": node.config.verify_certs}
+    return {"server": node.base_url, **tls}
+
+
+def _address_v7(client: Any) -> Json:
+    node, given = client.transport.get_connection(), client.transport.kwargs
+    tls = {name: given[name] for name in ("ca_certs", "verify_certs") if name in given}
+    return {"server": node.host + node.url_prefix, **tls}
 
 
 class _ElasticsearchSender:
@@ -175,8 +195,8 @@ def open_url(
     address = checked_url(url, "the server's", 9200)
     pool = open_pool(address, ca_certs, verify_certs, timeout)
     headers = {"accept": "application/json", "user-agent": "es-simhash"}
-    credentials = authorization(api_key, basic_auth) or authorization(None, url_credentials(url))
-    if credentials:
+    basic_auth = basic_auth or (None if api_key else url_credentials(url))
+    if credentials := authorization(api_key, basic_auth):
         headers["authorization"] = credentials
 
     def send(request: Request) -> tuple[int, Any]:
@@ -196,4 +216,8 @@ def open_url(
             return reply.status, reply.data[:200].decode(errors="replace")
 
     host = address.netloc if address.port else f"{address.netloc.rstrip(':')}:{pool.port}"
-    return Client(send, f"{address.scheme}://{host.lower()}{address.path}", pool.close)
+    label = f"{address.scheme}://{host.lower()}{address.path}"
+    tls = {"ca_certs": ca_certs and Path(ca_certs).absolute(), "verify_certs": verify_certs}
+    arguments = {"server": label, "timeout": timeout, **tls}
+    secrets = {"api_key": api_key, "basic_auth": basic_auth}
+    return Client(send, label, lambda: arguments, pool.close, secrets)

@@ -32,14 +32,21 @@ class MissingIndexError(UnsuitableIndexError):
     """Its name, with any date math worked out."""
 
 
+@dataclass
+class _History:
+    """Shared by the copies of a connection."""
+
+    has_replies: bool = False
+    repeats: int = 0
+
+
 @dataclass(frozen=True)
 class Connection:
     """A server to give to `Index`. Make one with `connect`."""
 
     _client: Client
     retry_for: float = _RETRY_FOR
-    _answered: set[bool] = field(default_factory=set)
-    """Whether the server has ever replied. A set, so that copies share it."""
+    _history: _History = field(default_factory=_History)
     _pattern: Pattern | None = None
 
     def __repr__(self) -> str:
@@ -47,6 +54,21 @@ class Connection:
 
     def close(self) -> None:
         self._client.close()
+
+    @property
+    def repeats(self) -> int:
+        """How many requests have been sent again."""
+        return self._history.repeats
+
+    @property
+    def address(self) -> Json:
+        """The arguments of `connect` for the same server, but for the credentials."""
+        return self._client.address() | {"retry_for": self.retry_for}
+
+    @property
+    def credentials(self) -> Json | None:
+        """None if they are inside the user's own client."""
+        return self._client.credentials
 
     def impatient(self) -> "Connection":
         """The same connection for when someone is waiting on the answer."""
@@ -75,7 +97,8 @@ class Connection:
             request = Request(method, path, params, body, "x-ndjson")
         else:
             request = Request(method, path, params, None if body is None else dumps(body), "json")
-        for _ in self.attempts():
+        for attempt, _ in enumerate(self.attempts()):
+            self._history.repeats += bool(attempt)
             try:
                 status, reply = self._client.send(request)
             except NoReplyError as silence:
@@ -83,10 +106,10 @@ class Connection:
                     f"no reply from {self._client.label} ({silence}); check the URL and that the "
                     "server is running, then run this again"
                 )
-                if self._answered:
+                if self._history.has_replies:
                     continue
                 break  # more likely a wrong address than a restart
-            self._answered.add(True)
+            self._history.has_replies = True
             if status < 300 and isinstance(reply, dict):
                 return reply
             error = refusal(status, reply, f"{method} {path}")

@@ -96,12 +96,31 @@ class Searcher:
     ) -> list[Stored]:
         return list(map(self._stored, self._reader.hits(self._search(where, fields, order), limit)))
 
-    def get(self, addresses: Sequence[Address]) -> list[Stored | None]:
-        with_vectors = bool(addresses) and self._hides_vectors
-        return self._get(addresses, {"_source_exclude_vectors": "false"} if with_vectors else {})
+    def addresses(
+        self, where: Json, order: Sequence[Order], page_size: int
+    ) -> Generator[Address, None, None]:
+        body = self._search(where, [], order) | {"_source": False, "seq_no_primary_term": False}
+        with closing(self._reader.scroll(body, page_size)) as hits:
+            yield from map(_address, hits)
+
+    def get(
+        self, addresses: Sequence[Address], fields: Sequence[str] | None = None
+    ) -> list[Stored | None]:
+        params = {}
+        if fields is not None:
+            params["_source_includes"] = ",".join(
+                [*(name.replace(",", "*") for name in fields), self.target]
+            )
+        elif addresses and self._hides_vectors:
+            params["_source_exclude_vectors"] = "false"
+        return [
+            None if document is None else self._stored(document)
+            for start in range(0, len(addresses), _GET_AT_ONCE)
+            for document in self._reader.get(addresses[start : start + _GET_AT_ONCE], params)
+        ]
 
     def get_marks(self, addresses: Sequence[Address]) -> list[Stored | None]:
-        return self._get(addresses, {"_source_includes": self.target})
+        return self.get(addresses, fields=[])
 
     def count(self, where: Json) -> int:
         return self._reader.count(where)
@@ -120,13 +139,6 @@ class Searcher:
     @property
     def _hides_vectors(self) -> bool:
         return any(index.hides_vectors for index in self._layout)
-
-    def _get(self, addresses: Sequence[Address], params: Json) -> list[Stored | None]:
-        return [
-            None if document is None else self._stored(document)
-            for start in range(0, len(addresses), _GET_AT_ONCE)
-            for document in self._reader.get(addresses[start : start + _GET_AT_ONCE], params)
-        ]
 
     def _step(self, signatures: Array, rule: Rule) -> int:
         """How many signatures one request can look up."""
@@ -179,6 +191,8 @@ class Searcher:
             if found is not None:
                 source[self.target] = found
         version = (hit["_seq_no"], hit["_primary_term"]) if "_seq_no" in hit else None
-        return Stored(
-            Address(hit["_id"], hit["_index"], hit.get("_routing")), source, marks, version
-        )
+        return Stored(_address(hit), source, marks, version)
+
+
+def _address(hit: Json) -> Address:
+    return Address(hit["_id"], hit["_index"], hit.get("_routing"))

@@ -56,7 +56,8 @@ class ServerStore(Searcher):
             Destinations(connection, self._live, pattern, write_to) if pattern else None
         )
         """None unless the name is a pattern or list."""
-        self._owns_connection = owned
+        self.connection, self._owns_connection = connection, owned
+        self.is_exclusive = exclusive
         self._safeguards = Safeguards(connection, target)
         register = ServerRegister(connection, f"{name}:{target}")
         self._turns = Turns(register, self.refresh) if exclusive else None

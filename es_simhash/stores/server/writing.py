@@ -39,7 +39,9 @@ class Writer:
     """Without it, one request is sent at a time."""
 
     def write(self, changes: Sequence[Change]) -> list[Outcome]:
-        return self._recognise_own(changes, self._confirm(changes, self._write(changes)))
+        repeats = self.connection.repeats
+        outcomes = self._confirm(changes, self._write(changes))
+        return self._recognise_own(changes, outcomes, self.connection.repeats > repeats)
 
     def _write(self, changes: Sequence[Change]) -> list[Outcome]:
         outcomes: dict[int, Outcome] = {}
@@ -162,14 +164,17 @@ class Writer:
             for at, outcome in enumerate(outcomes)
         ]
 
-    def _recognise_own(self, changes: Sequence[Change], outcomes: list[Outcome]) -> list[Outcome]:
+    def _recognise_own(
+        self, changes: Sequence[Change], outcomes: list[Outcome], was_repeated: bool
+    ) -> list[Outcome]:
         """A request repeated after a lost reply conflicts with itself: see what is really there."""
         conflicts = [at for at, outcome in enumerate(outcomes) if outcome.is_conflict]
         for at, stored in zip(
             conflicts, self.searcher.get([outcomes[at].address for at in conflicts]), strict=True
         ):
             if _is_applied(changes[at], stored):
-                outcomes[at] = Outcome(outcomes[at].address, stored.version if stored else None)
+                address, version = outcomes[at].address, stored.version if stored else None
+                outcomes[at] = Outcome(address, version, was_forestalled=not was_repeated)
         return outcomes
 
 
