@@ -5,7 +5,7 @@ import threading
 import warnings
 import weakref
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Executor, Future
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
@@ -32,19 +32,23 @@ from es_simhash.inspection.shown import Show, field_names, with_only
 from es_simhash.inspection.status import DEFAULT_SAMPLE, Status, status
 from es_simhash.inspection.tune import Tuner, Tuning
 from es_simhash.jobs import annotate, ingest, prune, uninstall
-from es_simhash.jobs.backfill import Backfill, Listeners, Selection, require_safe
+from es_simhash.jobs.backfill import Backfill, require_safe
 from es_simhash.jobs.find import Criteria, Finder, Query, Search
+from es_simhash.jobs.in_place import InPlace
 from es_simhash.jobs.overrides import Overrides
 from es_simhash.jobs.page import Names, Pager
 from es_simhash.jobs.prune import PruneSummary
 from es_simhash.jobs.repair import Repair, RepairSummary, reconsider, writable_part
 from es_simhash.jobs.restore import RestoreSummary, restore
-from es_simhash.jobs.scanning import OnProgress
+from es_simhash.jobs.scanning import Listeners, OnProgress, Selection
+from es_simhash.jobs.sweeping import Sweep
 from es_simhash.pipeline.batches import DEFAULT_BATCH_SIZE, Batching
 from es_simhash.pipeline.documents import Policy, require_policy
 from es_simhash.pipeline.intake import DEFAULT_ID_FIELD, Documents, take_in
 from es_simhash.pipeline.pipeline import Pipeline
+from es_simhash.pipeline.workers import Spread
 from es_simhash.stores.embedded.store import EmbeddedStore
+from es_simhash.stores.location import ConnectionFactory
 from es_simhash.stores.protocol import Order, Store
 from es_simhash.stores.server.connection import Connection, connect
 from es_simhash.stores.server.store import ServerStore
@@ -256,29 +260,41 @@ class Index:
         change_settings: bool = False,
         batch_size: int = DEFAULT_BATCH_SIZE,
         workers: int = 1,
+        executor: Executor | None = None,
+        connection_factory: ConnectionFactory | None = None,
         on_verdict: Callable[[Verdict], None] | None = None,
         on_progress: OnProgress | None = None,
+        on_phase: Callable[[str], None] | None = None,
     ) -> Summary:
         """Judge, in place, every document that has no verdict yet. It is always safe to run again.
 
         The first copy by `order_by` ("published", or "views:desc") is the keeper. `rate` limits
         documents a second. With `follow`, it looks for more every so many seconds until `stop` is
         set. `change_settings` replaces the stored settings with this object's, and judges all anew.
+        `workers` spreads the job over local processes, and `executor` over a cluster, whose workers
+        connect with their own environment or a `connection_factory`. See docs/large-indices.md.
         """
-        if follow is not None and dry_run:
+        if dry_run and follow is not None:
             raise UsageError("a dry run records nothing, so it cannot follow; drop one of the two")
+        if dry_run and executor is not None:
+            raise UsageError(
+                "a dry run records nothing, so workers could not see each other's keepers; "
+                "leave out --dask (executor=), and try it on a part with --query"
+            )
         stored = self._store.settings()
         settings = resolve(self._chosen, stored, change=change_settings)
         selection = Selection(query, _order(order_by))
-        listeners = Listeners(on_verdict, on_progress)
-        batching = Batching(batch_size, workers)
-        job = Backfill(self._pipeline, settings, selection, listeners, batching, rate, dry_run)
+        in_place = InPlace(Batching(batch_size, workers), rate)
+        spread = Spread(1 if dry_run else in_place.batching.processes, executor, connection_factory)
         require_safe(self._store, settings, selection, is_set_up=settings == stored)
         if not dry_run:
             self._pipeline.install(settings, change=True)
-        with self._changing():
+        listeners = Listeners(on_verdict, on_progress, on_phase)
+        with self._changing(), spread.workers(self._store, settings) as team:
+            sweep = Sweep(self._pipeline, settings, selection, listeners, team)
             if change_settings and stored and stored.stamp == settings.stamp and not dry_run:
-                reconsider(self._pipeline, settings, selection, on_progress)
+                reconsider(sweep)
+            job = Backfill(sweep, in_place, dry_run)
             return job.run() if follow is None else job.follow(follow, stop or threading.Event())
 
     def repair(
@@ -286,17 +302,25 @@ class Index:
         *,
         order_by: str | Sequence[str] = (),
         query: Json | None = None,
+        workers: int = 1,
+        executor: Executor | None = None,
+        connection_factory: ConnectionFactory | None = None,
         on_verdict: Callable[[Verdict], None] | None = None,
         on_progress: OnProgress | None = None,
+        on_phase: Callable[[str], None] | None = None,
     ) -> RepairSummary:
-        """Make groups true again after writers raced, keepers were deleted or texts were edited."""
+        """Make groups true again after writers raced, keepers were deleted or texts were edited.
+
+        It can be spread over workers as `backfill` can.
+        """
         settings = self._stored_settings()
         selection = Selection(writable_part(self._store, query), _order(order_by))
-        listeners = Listeners(on_verdict, on_progress)
+        spread = Spread(Batching(workers=workers).processes, executor, connection_factory)
         require_safe(self._store, settings, selection, self._store.settings() is not None)
         self._pipeline.install(settings)
-        with self._changing():
-            return Repair(self._pipeline, settings, selection, listeners).run()
+        listeners = Listeners(on_verdict, on_progress, on_phase)
+        with self._changing(), spread.workers(self._store, settings) as team:
+            return Repair(Sweep(self._pipeline, settings, selection, listeners, team)).run()
 
     def prune(
         self,

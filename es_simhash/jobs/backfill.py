@@ -1,75 +1,57 @@
 """Judges the documents that an index already holds, in place."""
 
-import math
 import threading
-import time
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
-from es_simhash.core.documents import Address, Document, Stored, Version
+from es_simhash.core.documents import Address, Version
 from es_simhash.core.filters import Select, all_of, exists
 from es_simhash.core.jsontext import Json
 from es_simhash.core.records import values_at
 from es_simhash.core.settings import Settings
 from es_simhash.core.verdicts import Summary, Verdict, failed_verdict
-from es_simhash.errors import InputError, SimhashWarning, UnsuitableIndexError, UsageError
-from es_simhash.jobs.scanning import PASSES, OnProgress, settles
-from es_simhash.pipeline.batches import Batching
-from es_simhash.pipeline.documents import has_own_target, in_place
-from es_simhash.pipeline.pipeline import Pipeline
+from es_simhash.errors import SimhashWarning, UnsuitableIndexError, UsageError
+from es_simhash.jobs.in_place import InPlace
+from es_simhash.jobs.rivals import RivalWatch
+from es_simhash.jobs.scanning import PASSES, Selection, settles
+from es_simhash.jobs.sweeping import Sweep
+from es_simhash.jobs.waves import Waves
+from es_simhash.pipeline.documents import has_own_target
+from es_simhash.pipeline.pipeline import Results
 from es_simhash.pipeline.recent import Recent
 from es_simhash.pipeline.settling import Result
+from es_simhash.pipeline.workers import Workers
 from es_simhash.stores.protocol import Order, Store
 
 _SAMPLE = 1000
 _KEPT_CHANGING = "another writer kept changing it; run this again"
 
 
-@dataclass(frozen=True)
-class Selection:
-    """The stored documents that a job is about, and the order in which copies count as first."""
-
-    query: Json | None = None
-    order: Sequence[Order] = ()
-
-
-@dataclass(frozen=True)
-class Listeners:
-    on_verdict: Callable[[Verdict], None] | None = None
-    on_progress: OnProgress | None = None
-
-
 @dataclass
 class Backfill:
     """Needs no record of its progress: a document is done when it carries the settings' stamp."""
 
-    pipeline: Pipeline
-    settings: Settings
-    selection: Selection
-    listeners: Listeners
-    batching: Batching = field(default_factory=Batching)
-    rate: float | None = None
+    sweep: Sweep
+    in_place: InPlace = field(default_factory=InPlace)
     dry_run: bool = False
-    groups: Mapping[Address, str] = field(default_factory=dict)
-    """The group that each of these documents carries on, if it turns out a keeper."""
 
     def __post_init__(self) -> None:
-        if self.rate is not None and not self.rate > 0:
-            raise UsageError(f"rate is a number of documents a second above 0, not {self.rate}")
         self.summary = Summary()
-        self._store = self.pipeline.store
-        self._pending = pending(self._store, self.settings, self.selection)
+        self._pipeline, self._settings = self.sweep.pipeline, self.sweep.settings
+        self._store, self._listeners = self._pipeline.store, self.sweep.listeners
+        self._pending = pending(self._store, self._settings, self.sweep.selection)
         self._failed: dict[Address, Version | None] = {}
         self._conflicts: list[str] = []
+        self._total = 0
+        self._rivals = RivalWatch(self._store, self._settings)
 
     def run(self) -> Summary:
         """Go over what is left until nothing is, since a pass skips what is being edited."""
         if not settles(self._one_pass, passes=1 if self.dry_run else PASSES):
             for id in self._conflicts:
                 self._report(failed_verdict(id, _KEPT_CHANGING))
-        self.pipeline.refresh()
         return self.summary
 
     def follow(self, interval: float, stop: threading.Event) -> Summary:
@@ -77,44 +59,44 @@ class Backfill:
             self.run()
             if stop.wait(interval):
                 return self.summary
-            if self._store.settings() != self.settings:
+            if self._store.settings() != self._settings:
                 raise UnsuitableIndexError("the index's settings changed; start this again")
 
     def _one_pass(self) -> bool:
         """Returns whether no document lost to a concurrent write."""
-        store, settings, on_progress = self._store, self.settings, self.listeners.on_progress
-        self.pipeline.refresh()
-        store.require_updatable(self._pending)  # an index may have joined since the last pass
-        total = self.summary.total + max(0, store.count(self._pending) - len(self._failed))
-        size = math.ceil(min(self.batching.batch_size, self.rate or math.inf))
-        scan = store.scan(self._pending, settings.source_fields, self.selection.order, size)
-        rehearsal = Recent(settings, keepers_only=True) if self.dry_run else None
-        batching = replace(self.batching, batch_size=size)
-        batches = self.pipeline.run(self._documents(scan), settings, batching, rehearsal)
+        self._pipeline.refresh()
+        self._store.require_updatable(self._pending)  # an index may have joined since the last pass
+        left = self._store.count(self._pending)
+        self._total = self.summary.total + max(0, left - len(self._failed))
         self._conflicts = []
-        due = time.monotonic()
-        with closing(scan), closing(batches):
+        if not left:
+            return True
+        if not self.dry_run:
+            self._rivals.begin()
+        workers = self.sweep.workers
+        with closing(self._spread(workers) if workers else self._here()) as batches:
             for results in batches:
                 self._account_for(results)
-                if self.rate:
-                    due += len(results) / self.rate
-                    time.sleep(max(0, due - time.monotonic()))
-                    due = max(due, time.monotonic())  # a stall earns no burst afterwards
-                if on_progress:
-                    on_progress(self.summary.total, max(total, self.summary.total))
+                self._show_progress()
+                self._rivals.note(results)
+        self._pipeline.refresh()
+        self._rivals.look()
         return not self._conflicts
 
-    def _documents(self, scan: Iterator[Stored]) -> Iterator[Document]:
-        for stored in scan:
-            if self._failed.get(stored.address, False) == stored.version:
-                continue
-            try:
-                document = in_place(stored, self.settings, self._store.target)
-                document.group = self.groups.get(stored.address, document.group)
-                yield document
-            except InputError as error:
-                self._failed[stored.address] = stored.version
-                self._report(failed_verdict(stored.address.id, str(error)))
+    def _here(self) -> Results:
+        settings, in_place, order = self._settings, self.in_place, self.sweep.selection.order
+        self._listeners.enter("judging")
+        rehearsal = Recent(settings, keepers_only=True) if self.dry_run else None
+        scan = self._store.scan(self._pending, settings.source_fields, order, in_place.batch_size)
+        with closing(scan):
+            untried = (d for d in scan if self._failed.get(d.address, False) != d.version)
+            yield from in_place.judge(self._pipeline, settings, untried, rehearsal)
+
+    def _spread(self, workers: Workers) -> Results:
+        waves = Waves(
+            self._pipeline, self._settings, workers, self.in_place, self._listeners, self._failed
+        )
+        return waves.judge(self._pending, self.sweep.selection.order, self._show_progress)
 
     def _account_for(self, results: list[Result]) -> None:
         for result in results:
@@ -127,8 +109,13 @@ class Backfill:
 
     def _report(self, verdict: Verdict) -> None:
         self.summary.add(verdict)
-        if self.listeners.on_verdict:
-            self.listeners.on_verdict(verdict)
+        if self._listeners.on_verdict:
+            self._listeners.on_verdict(verdict)
+
+    def _show_progress(self, unreported: int = 0) -> None:
+        if self._listeners.on_progress:
+            done = self.summary.total + unreported
+            self._listeners.on_progress(done, max(done, self._total))
 
 
 def pending(store: Store, settings: Settings, selection: Selection) -> Json:

@@ -172,7 +172,7 @@ class _Pruning:
         deletes last sees so afterwards."""
         deletions = [Change("delete", stored.address, version=stored.version) for stored in batch]
         try:
-            deleted = write_all(self._store, deletions)
+            deleted = write_all(self._store, deletions).applied
             put_back = self._put_back_orphans(batch, keepers)
         except BaseException:  # Ctrl-C too: any of them may be gone
             self._put_back_orphans_or_say_how(batch, keepers)
@@ -191,9 +191,8 @@ class _Pruning:
             return 0
         self._store.refresh()  # or a data stream would still find their ids in use
         self._put_back.update(orphan.address for orphan in orphans)
-        return write_all(
-            self._store, [Change("create", d.address, d.source, d.marks) for d in orphans]
-        )
+        changes = [Change("create", d.address, d.source, d.marks) for d in orphans]
+        return write_all(self._store, changes).applied
 
     def _put_back_orphans_or_say_how(
         self, batch: list[Stored], keepers: dict[Address, Address]

@@ -1,7 +1,7 @@
 """Makes groups true again: withdraws each verdict that no longer holds, then judges those anew."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from es_simhash.core.documents import Address, Change, Stored
@@ -10,17 +10,18 @@ from es_simhash.core.format.marks import STALE
 from es_simhash.core.jsontext import Json
 from es_simhash.core.settings import Settings
 from es_simhash.core.verdicts import Summary
-from es_simhash.jobs.backfill import Backfill, Listeners, Selection
+from es_simhash.jobs.backfill import Backfill
+from es_simhash.jobs.in_place import InPlace
 from es_simhash.jobs.keeping import group_keepers, keepers_of, matching_keepers
-from es_simhash.jobs.scanning import OnProgress, is_as_judged, pages, write_in_passes
-from es_simhash.pipeline.overruling import enforce
+from es_simhash.jobs.scanning import Written, is_as_judged, write_all, write_in_passes
+from es_simhash.jobs.sweeping import Sweep
 from es_simhash.pipeline.pipeline import Pipeline
 from es_simhash.pipeline.regrouping import marks_of
 from es_simhash.pipeline.takeover import contest
 from es_simhash.stores.protocol import Store
 
-Untrue = Callable[[list[Stored]], list[Stored]]
-"""Picks from a page the documents whose verdict no longer holds."""
+Rivals = list[tuple[Stored, set[Address]]]
+"""Keepers that match others, each with those others."""
 
 
 @dataclass(frozen=True)
@@ -36,58 +37,53 @@ class RepairSummary:
 
 
 class Repair:
-    def __init__(
-        self, pipeline: Pipeline, settings: Settings, selection: Selection, listeners: Listeners
-    ) -> None:
-        self._pipeline, self._store, self._settings = pipeline, pipeline.store, settings
-        self._selection, self._on_progress = selection, listeners.on_progress
-        self._select = Select(self._store.target, settings)
+    """The sweep finds what is untrue, on workers if it has any. What needs order is done here."""
+
+    def __init__(self, sweep: Sweep) -> None:
+        self._sweep, self._store, self._settings = sweep, sweep.pipeline.store, sweep.settings
+        self._select = Select(self._store.target, self._settings)
         self._overrides = self._store.overrides()
-        self._standing: dict[Address, set[Address]] = {}
-        """The keepers that match others and stay keepers, each with those that it matches."""
         self._heirs: dict[Address, str] = {}
         """The first orphan of each group that has no keeper, which carries the group on."""
-        self._backfill = Backfill(pipeline, settings, selection, listeners, groups=self._heirs)
 
     def run(self) -> RepairSummary:
         """Each step writes only what is true by itself, so it is safe to stop anywhere."""
-        select, settings = self._select, self._settings
-        self._store.require_updatable(all_of(self._selection.query))
-        edited = self._withdraw(select.judged, settings.source_fields, self._edited)
-        fields = settings.source_fields if settings.match else ()
-        rival_keepers = self._withdraw(select.keepers, fields, self._double_keepers)
+        sweep = self._sweep
+        backfill = Backfill(sweep, InPlace(groups=self._heirs))
+        self._store.require_updatable(all_of(sweep.selection.query))
+        edited = write_in_passes(self._withdraw_edited)
+        rival_keepers = write_in_passes(self._withdraw_double_keepers)
         # Keepers first: one that was only waiting for its verdict keeps its duplicates.
-        self._backfill.run()
-        orphans = self._withdraw(select.duplicates, [], self._orphans)
-        judged = self._backfill.run()
-        _choose_keepers(self._pipeline, settings, self._selection, self._on_progress)
+        backfill.run()
+        orphans = write_in_passes(self._withdraw_orphans)
+        judged = backfill.run()
+        _choose_keepers(sweep)
         return RepairSummary(edited, rival_keepers, orphans, judged)
 
-    def _withdraw(self, where: Json, fields: Sequence[str], untrue: Untrue) -> int:
-        def scan() -> Iterator[list[Stored]]:
-            self._standing.clear()
-            query, order = self._selection.query, self._selection.order
-            return pages(self._store, all_of(where, query), fields, order, self._on_progress)
+    def _withdraw_edited(self) -> Iterator[Written]:
+        self._sweep.listeners.enter("looking for edits")
+        return self._sweep.over(
+            self._select.judged, self._settings.source_fields, _withdraw_if_edited
+        )
 
-        return _withdraw(self._store, lambda: map(untrue, scan()))
-
-    def _edited(self, page: list[Stored]) -> list[Stored]:
-        return [stored for stored in page if not is_as_judged(stored, self._settings)]
-
-    def _double_keepers(self, page: list[Stored]) -> list[Stored]:
+    def _withdraw_double_keepers(self) -> Iterator[Written]:
         """Of keepers that match each other, the first in the scan stands, or an immovable one."""
-        beaten = []
-        page = [stored for stored in page if not self._overrides.sets_apart(stored.address.id)]
-        found = matching_keepers(self._store, self._settings, page)
-        for stored, matches in zip(page, found, strict=True):
-            if any(
-                stored.address in self._standing.get(other, ()) or self._is_immovable(other)
-                for other in matches
-            ):
-                beaten.append(stored)
-            elif matches:
-                self._standing[stored.address] = matches
-        return beaten
+        self._sweep.listeners.enter("looking for double keepers")
+        fields = self._settings.source_fields if self._settings.match else ()
+        standing: dict[Address, set[Address]] = {}
+        for rivals in self._sweep.over(self._select.keepers, fields, _rivals):
+            beaten = []
+            for stored, matches in rivals:
+                if self._overrides.sets_apart(stored.address.id):
+                    continue
+                if any(
+                    stored.address in standing.get(other, ()) or self._is_immovable(other)
+                    for other in matches
+                ):
+                    beaten.append(stored)
+                else:
+                    standing[stored.address] = matches
+            yield _withdraw(self._sweep.pipeline, self._settings, beaten)
 
     def _is_immovable(self, keeper: Address) -> bool:
         """Promoted or read-only, so its copies yield to it, unless an editor separated it."""
@@ -95,22 +91,17 @@ class Repair:
         is_fixed = is_sealed or bool(self._overrides.on(keeper.id, "promote"))
         return is_fixed and not self._overrides.on(keeper.id, "separate")
 
-    def _orphans(self, page: list[Stored]) -> list[Stored]:
-        """With them go the members that still name a former keeper, but for merged ones."""
+    def _withdraw_orphans(self) -> Iterator[Written]:
+        self._sweep.listeners.enter("looking for orphans")
         store, settings = self._store, self._settings
-        orphans = [
-            stored
-            for stored, keeper in zip(page, keepers_of(store, settings, page), strict=True)
-            if keeper is None
-            or (keeper.address.id != stored.marks["duplicate_of"] and "merged" not in stored.marks)
-        ]
-        lost = {orphan.marks["group"] for orphan in orphans} - set(self._heirs.values())
-        lost -= {keeper.marks["group"] for keeper in group_keepers(store, settings, lost)}
-        for orphan in orphans:
-            if orphan.marks["group"] in lost:
-                lost.remove(orphan.marks["group"])
-                self._heirs[orphan.address] = orphan.marks["group"]
-        return orphans
+        for orphans in self._sweep.over(self._select.duplicates, [], _orphans):
+            lost = {orphan.marks["group"] for orphan in orphans}.difference(self._heirs.values())
+            lost -= {keeper.marks["group"] for keeper in group_keepers(store, settings, lost)}
+            for orphan in orphans:
+                if orphan.marks["group"] in lost:
+                    lost.remove(orphan.marks["group"])
+                    self._heirs[orphan.address] = orphan.marks["group"]
+            yield _withdraw(self._sweep.pipeline, settings, orphans)
 
 
 def writable_part(store: Store, query: Json | None) -> Json | None:
@@ -122,43 +113,57 @@ def writable_part(store: Store, query: Json | None) -> Json | None:
     )
 
 
-def reconsider(
-    pipeline: Pipeline, settings: Settings, selection: Selection, on_progress: OnProgress | None
-) -> None:
+def reconsider(sweep: Sweep) -> None:
     """What `change_settings` means where the verdicts would otherwise stand as they are."""
-    store = pipeline.store
-    judged = all_of(Select(store.target, settings).judged, selection.query)
-    store.require_updatable(judged)
-    if selection.order or not settings.prefer:
-        _withdraw(store, lambda: pages(store, judged, [], on_progress=on_progress))
+    store = sweep.pipeline.store
+    judged = Select(store.target, sweep.settings).judged
+    store.require_updatable(all_of(judged, sweep.selection.query))
+    if sweep.selection.order or not sweep.settings.prefer:
+        sweep.listeners.enter("withdrawing verdicts")
+        write_in_passes(lambda: sweep.over(judged, [], _withdraw))
     else:
-        _choose_keepers(pipeline, settings, selection, on_progress)
+        _choose_keepers(sweep)
 
 
-def _withdraw(store: Store, scan: Callable[[], Iterable[list[Stored]]]) -> int:
-    def one_pass() -> Iterator[list[Change]]:
-        for page in scan():
-            yield [
-                Change("mark", d.address, marks={"settings": STALE}, version=d.version)
-                for d in page
-            ]
-
-    return write_in_passes(store, one_pass)
-
-
-def _choose_keepers(
-    pipeline: Pipeline, settings: Settings, selection: Selection, on_progress: OnProgress | None
-) -> None:
+def _choose_keepers(sweep: Sweep) -> None:
     """Let every preferred copy take over, and every override hold."""
-    store = pipeline.store
-    overrides = store.overrides()
-    duplicates = all_of(Select(store.target, settings).duplicates, selection.query)
-    for page in pages(store, duplicates, [], on_progress=on_progress) if settings.prefer else ():
-        with pipeline.turn(), pipeline.regrouping(settings) as regrouping:
-            challengers = defaultdict(list)
-            for document in regrouping.read([d for d in page if "merged" not in d.marks]):
-                challengers[marks_of(document)["group"]].append(document)
-            contest(regrouping, challengers, overrides)
-    if overrides:
-        with pipeline.turn(), pipeline.regrouping(settings) as regrouping:
-            enforce(regrouping, overrides, {id for override in overrides for id in override.ids})
+    if sweep.settings.prefer:
+        sweep.listeners.enter("choosing keepers")
+        duplicates = Select(sweep.pipeline.store.target, sweep.settings).duplicates
+        for _ in sweep.over(duplicates, [], _contest, at_once=1):  # or takeovers would race
+            pass
+    sweep.pipeline.enforce_overrides(sweep.settings)
+
+
+def _withdraw(pipeline: Pipeline, settings: Settings, page: list[Stored]) -> Written:
+    changes = [
+        Change("mark", d.address, marks={"settings": STALE}, version=d.version) for d in page
+    ]
+    return write_all(pipeline.store, changes)
+
+
+def _withdraw_if_edited(pipeline: Pipeline, settings: Settings, page: list[Stored]) -> Written:
+    return _withdraw(pipeline, settings, [d for d in page if not is_as_judged(d, settings)])
+
+
+def _rivals(pipeline: Pipeline, settings: Settings, page: list[Stored]) -> Rivals:
+    found = zip(page, matching_keepers(pipeline.store, settings, page), strict=True)
+    return [(Stored(d.address, {}, {}, d.version), matches) for d, matches in found if matches]
+
+
+def _orphans(pipeline: Pipeline, settings: Settings, page: list[Stored]) -> list[Stored]:
+    """With them go the members that still name a former keeper, but for merged ones."""
+    return [
+        Stored(stored.address, {}, {"group": stored.marks["group"]}, stored.version)
+        for stored, keeper in zip(page, keepers_of(pipeline.store, settings, page), strict=True)
+        if keeper is None
+        or (keeper.address.id != stored.marks["duplicate_of"] and "merged" not in stored.marks)
+    ]
+
+
+def _contest(pipeline: Pipeline, settings: Settings, page: list[Stored]) -> None:
+    with pipeline.turn(), pipeline.regrouping(settings) as regrouping:
+        challengers = defaultdict(list)
+        for document in regrouping.read([d for d in page if "merged" not in d.marks]):
+            challengers[marks_of(document)["group"]].append(document)
+        contest(regrouping, challengers, pipeline.store.overrides())

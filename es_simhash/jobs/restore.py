@@ -35,7 +35,7 @@ def restore(store: Store, backup: Path) -> RestoreSummary:
             for stored, there in zip(by_address.values(), reread(store, [*by_address]), strict=True)
             if not there
         ]
-        restored = write_all(store, absent)
+        restored = write_all(store, absent).applied
         summary.restored += restored
         summary.present += len(batch) - restored
     store.refresh()

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from es_simhash.core.content import read_content
 from es_simhash.core.documents import Change, Stored
 from es_simhash.core.format.marks import basis, same_basis
 from es_simhash.core.jsontext import Json
 from es_simhash.core.settings import Settings
+from es_simhash.core.verdicts import Verdict
 from es_simhash.errors import IncompleteSearchError, InputError, StoreError
 from es_simhash.jobs.rereading import in_batches, reread
 from es_simhash.pipeline.batches import DEFAULT_BATCH_SIZE, batched
@@ -17,6 +20,31 @@ OnProgress = Callable[[int, int], None]
 """Called with how many documents are done, and how many there are."""
 PASSES = 5
 """How often a job goes over an index again after a conflict or a lost scan."""
+
+
+class Written(NamedTuple):
+    applied: int
+    lost: int
+    """To another writer."""
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The stored documents that a job is about, and the order in which copies count as first."""
+
+    query: Json | None = None
+    order: Sequence[Order] = ()
+
+
+@dataclass(frozen=True)
+class Listeners:
+    on_verdict: Callable[[Verdict], None] | None = None
+    on_progress: OnProgress | None = None
+    on_phase: Callable[[str], None] | None = None
+
+    def enter(self, phase: str) -> None:
+        if self.on_phase:
+            self.on_phase(phase)
 
 
 def pages(
@@ -31,13 +59,20 @@ def pages(
     done, total = 0, store.count(where) if on_progress else 0
     with closing(store.scan(where, [], order)) as documents:
         for page in batched(documents, DEFAULT_BATCH_SIZE, lambda _: 0):
-            if fields is not None and not fields:
-                yield page
-            else:  # a scan cannot shrink its pages when it comes to large documents
-                yield from in_batches(_with_sources(store, page))
+            yield from read_page(store, page, fields)
             done += len(page)
             if on_progress:
                 on_progress(done, max(done, total))
+
+
+def read_page(
+    store: Store, page: list[Stored], fields: Sequence[str] | None
+) -> Iterator[list[Stored]]:
+    """Adds the fields to the marks, as a scan cannot shrink its pages for large documents."""
+    if fields is None or fields:
+        yield from in_batches(_with_sources(store, page))
+    elif page:
+        yield page
 
 
 def _with_sources(store: Store, page: list[Stored]) -> Iterator[Stored]:
@@ -66,25 +101,24 @@ def until_settled(one_pass: Callable[[], bool]) -> None:
         )
 
 
-def write_in_passes(store: Store, one_pass: Callable[[], Iterable[Sequence[Change]]]) -> int:
-    """Write each page of changes, and go round again while any lost. Returns how many applied."""
-    written = 0
+def write_in_passes(one_pass: Callable[[], Iterable[Written]]) -> int:
+    """Go round again while any change lost to another writer. Returns how many were applied."""
+    applied = 0
 
     def write_pass() -> bool:
-        nonlocal written
+        nonlocal applied
         is_settled = True
-        for changes in one_pass():
-            applied = write_all(store, changes)
-            written += applied
-            is_settled &= applied == len(changes)
+        for written in one_pass():
+            applied += written.applied
+            is_settled &= not written.lost
         return is_settled
 
     until_settled(write_pass)
-    return written
+    return applied
 
 
-def write_all(store: Store, changes: Sequence[Change]) -> int:
-    """Returns how many were applied. The rest lost to another writer; any other failure raises."""
+def write_all(store: Store, changes: Sequence[Change]) -> Written:
+    """Any failure but a conflict raises."""
     outcomes = store.write(changes)
     for outcome in outcomes:
         if outcome.error and not outcome.is_conflict:
@@ -92,7 +126,8 @@ def write_all(store: Store, changes: Sequence[Change]) -> int:
                 f"document {outcome.address.id!r} cannot be updated: {outcome.error}; "
                 "mend or delete it, then run this again"
             )
-    return sum(not outcome.error for outcome in outcomes)
+    lost = sum(outcome.is_conflict for outcome in outcomes)
+    return Written(len(outcomes) - lost, lost)
 
 
 def is_as_judged(stored: Stored, settings: Settings) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from es_simhash.core.documents import Change
 from es_simhash.core.filters import exists
 from es_simhash.jobs.rereading import in_batches, reread
-from es_simhash.jobs.scanning import OnProgress, pages, write_in_passes
+from es_simhash.jobs.scanning import OnProgress, Written, pages, write_all, write_in_passes
 from es_simhash.stores.protocol import Store
 
 
@@ -14,12 +14,13 @@ def uninstall(store: Store, on_progress: OnProgress | None) -> int:
     marked = exists(f"{store.target}.recipe")
     store.require_updatable(marked)
 
-    def one_pass() -> Iterator[list[Change]]:
+    def one_pass() -> Iterator[Written]:
         for page in pages(store, marked, [], on_progress=on_progress):
             for batch in in_batches(reread(store, [scanned.address for scanned in page])):
-                yield [Change("unmark", d.address, d.source, version=d.version) for d in batch]
+                changes = [Change("unmark", d.address, d.source, version=d.version) for d in batch]
+                yield write_all(store, changes)
 
-    stripped = write_in_passes(store, one_pass)
+    stripped = write_in_passes(one_pass)
     store.refresh()
     store.change_overrides(removed=[*store.overrides()])
     store.remove_settings()

@@ -15,7 +15,7 @@ from es_simhash.core.content import Content, signatures_of
 from es_simhash.core.settings import Settings
 from es_simhash.errors import UsageError
 from es_simhash.pipeline.intake import Item
-from es_simhash.pipeline.threads import fingerprinters, in_background
+from es_simhash.pipeline.threads import in_background, local_workers
 
 DEFAULT_BATCH_SIZE = 1000
 _LARGEST_BATCH = 2000
@@ -51,6 +51,10 @@ class Batching:
         if self.max_wait is not None and not self.max_wait >= 0:
             raise UsageError(f"max_wait is a number of seconds, 0 or more, not {self.max_wait}")
 
+    @property
+    def processes(self) -> int:
+        return self.workers or os.cpu_count() or 1
+
 
 @dataclass(frozen=True)
 class Batch(Generic[C]):
@@ -59,10 +63,17 @@ class Batch(Generic[C]):
 
 
 def with_signatures(
-    items: Iterable[C], weigh: Callable[[C], int], settings: Settings, batching: Batching
+    items: Iterable[C],
+    weigh: Callable[[C], int],
+    settings: Settings,
+    batching: Batching,
+    known: Callable[[list[C]], Array] | None = None,
 ) -> Generator[tuple[Batch[C], Batch[C] | None], None, None]:
-    """Each batch in order, with the next one if that has been read."""
-    workers = batching.workers or os.cpu_count() or 1
+    """Each batch in order, with the next one if that has been read.
+
+    `known` gives the signatures of a batch, if they have been computed before.
+    """
+    workers = batching.processes
     ahead = 0 if batching.batch_size < PROMPT_BELOW else workers
     if batching.max_wait is None:
         batches = batched(items, batching.batch_size, weigh)
@@ -75,14 +86,16 @@ def with_signatures(
             queue[0].signatures.result()
             yield queue.popleft(), queue[0] if queue else None
 
-    with fingerprinters(workers) as executor, closing(batches):
+    with local_workers(workers) as executor, closing(batches):
         while True:
             try:
                 members = next(batches, None)
             except Exception:
                 yield from hand_on(0)  # what was read before the input failed still counts
                 raise
-            if members:
+            if members and known:
+                queue.append(Batch(members, executor.submit(known, members)))
+            elif members:
                 contents = [member.content for member in members]
                 queue.append(Batch(members, executor.submit(signatures_of, contents, settings)))
             yield from hand_on(ahead if members else 0)

@@ -174,10 +174,11 @@ class Pipeline:
         batching: Batching,
         rehearsal: Recent | None = None,
         begin: Callable[[], None] = lambda: None,
+        known: Callable[[list[Document]], Array] | None = None,
     ) -> Results:
         """The results of each batch, in order. With `rehearsal`, writes go there and no further."""
         ahead = None
-        batches = with_signatures(documents, lambda d: weight(d.source), settings, batching)
+        batches = with_signatures(documents, lambda d: weight(d.source), settings, batching, known)
         with closing(batches):
             for number, (batch, upcoming) in enumerate(batches):
                 if not number:
@@ -211,7 +212,7 @@ class Pipeline:
             try:
                 with self.store.exclusive(in_background) as turn:
                     if turn and turn.shows_every_write:
-                        self._note_refresh(time.monotonic(), self._writes)
+                        self.assume_refreshed()
                     yield turn
             except BaseException:
                 self.forget()  # a write may have been applied though we never heard so
@@ -224,6 +225,13 @@ class Pipeline:
         yield Regrouping(self.store, settings, self._write, self.show_writes)
         if self._writes != writes:
             self.refresh()  # the recent writes know nothing of those moves
+
+    def enforce_overrides(self, settings: Settings) -> None:
+        """Make all of them hold, whoever judged their documents."""
+        if overrides := self.store.overrides():
+            self.refresh()
+            with self.turn(), self.regrouping(settings) as regrouping:
+                enforce(regrouping, overrides, {id for one in overrides for id in one.ids})
 
     def _recent_writes(self, settings: Settings) -> Recent:
         recent = self._recent
@@ -239,6 +247,10 @@ class Pipeline:
             began = time.monotonic()
             self.store.refresh()
             self._note_refresh(began, self._writes)
+
+    def assume_refreshed(self) -> None:
+        """Searches have just been made to see every write, though not by us."""
+        self._note_refresh(time.monotonic(), self._writes)
 
     def _note_refresh(self, time: float, writes: int) -> None:
         self._recent, self._refreshed_at, self._refreshed_writes = None, time, writes

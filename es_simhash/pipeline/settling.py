@@ -41,6 +41,8 @@ class Result:
     """It failed because another writer changed the document."""
     version: Version | None = None
     """If it failed, the version at which the stored document was left."""
+    was_forestalled: bool = False
+    """Another writer had just stored the same verdict."""
 
 
 def look_up(
@@ -281,8 +283,10 @@ def _result(document: Document, decision: Decision, outcome: Outcome | None) -> 
     if outcome and outcome.error:
         return _failure(document, outcome.error, outcome.is_conflict)
     verdict = stored_verdict(document.address.id, decision.marks, decision.change == "skipped")
-    address = outcome.address if outcome else document.address
-    return Result(verdict, address, decision.marks, outcome is not None, decision.is_new)
+    if outcome is None:
+        return Result(verdict, document.address, decision.marks, is_new=decision.is_new)
+    result = Result(verdict, outcome.address, decision.marks, True, decision.is_new)
+    return replace(result, was_forestalled=True) if outcome.was_forestalled else result
 
 
 def _failure(document: Document, error: str, is_conflict: bool = False) -> Result:

@@ -11,6 +11,10 @@ from typing import TypeVar
 from es_simhash.errors import SimhashError
 
 T = TypeVar("T")
+DEAD_WORKER = (
+    "a worker process died; if memory was not short, put the program's top-level code "
+    "under `if __name__ == '__main__':`, or use workers=1"
+)
 
 
 def in_background(task: Callable[[], T]) -> Future[T]:
@@ -28,16 +32,13 @@ def in_background(task: Callable[[], T]) -> Future[T]:
 
 
 @contextmanager
-def fingerprinters(workers: int) -> Iterator[Executor]:
+def local_workers(workers: int) -> Iterator[Executor]:
     """A thread for one worker, and processes for more."""
     executor = ThreadPoolExecutor(1) if workers == 1 else _processes(workers)
     try:
         yield executor
     except BrokenExecutor:
-        raise SimhashError(
-            "a worker process died; if memory was not short, put the program's top-level code "
-            "under `if __name__ == '__main__':`, or use workers=1"
-        ) from None
+        raise SimhashError(DEAD_WORKER) from None
     finally:
         executor.shutdown(cancel_futures=True)
 

@@ -6,8 +6,8 @@ from types import SimpleNamespace
 import pytest
 
 from es_simhash import SimhashWarning, UsageError, fingerprint, index_fields
-from es_simhash.jobs import backfill
-from es_simhash.pipeline import recent
+from es_simhash.jobs import in_place
+from es_simhash.pipeline import pipeline, recent
 from tests.jobs.model import (
     assert_groups_are_true,
     brief,
@@ -65,10 +65,11 @@ def test_a_query_limits_it_and_a_rerun_does_only_what_is_left(place):
 def test_the_rate_spaces_out_the_writes(place, monkeypatch):
     pauses, seen = [], []
     clock = SimpleNamespace(sleep=pauses.append, monotonic=lambda: sum(pauses))
-    monkeypatch.setattr(backfill, "time", clock)
+    monkeypatch.setattr(in_place, "time", clock)
     place.put(by_id(pairs(5)[0]))
     place.open().backfill(rate=4, on_progress=lambda done, _: seen.append((done, sum(pauses))))
-    assert seen == [(4, 1), (8, 2), (10, 2.5)]
+    assert seen == [(4, 0), (8, 1), (10, 2)]
+    assert sum(pauses) == 2.5
 
 
 def test_follow_keeps_up_with_another_writer(place):
@@ -86,16 +87,19 @@ def test_follow_keeps_up_with_another_writer(place):
     assert [verdict.duplicate_of for verdict in verdicts] == [None, "0", "0"]
 
 
-def test_a_concurrent_edit_or_delete_wins(place):
+def test_a_concurrent_edit_or_delete_wins(place, monkeypatch):
     documents = [{"id": id, "text": story(1), "n": n, "at": n} for n, id in enumerate("abcd", 1)]
     place.put(by_id([{"id": "timeless", "text": story(1), "n": 0}, *documents]))
 
-    def interfere(verdict):
-        if verdict.id == "timeless":  # the scan has read the others, and none is written yet
-            place.edit("a", text=story(2))
-            place.delete("b")
+    def interfere(documents, *rest):
+        scanned = list(documents)  # the scan has read them all, and none is written yet
+        monkeypatch.undo()
+        place.edit("a", text=story(2))
+        place.delete("b")
+        return pipeline.with_signatures(scanned, *rest)
 
-    summary = place.open(time_field="at", within="1h").backfill(order_by="n", on_verdict=interfere)
+    monkeypatch.setattr(pipeline, "with_signatures", interfere)
+    summary = place.open(time_field="at", within="1h").backfill(order_by="n")
     found = place.documents()
     assert "simhash" not in found.pop("timeless")
     assert (summary.total, summary.failed) == (4, 1)

@@ -1,0 +1,181 @@
+"""Runs the tasks of a job on an executor. Each task has a store and a pipeline of its own."""
+
+import hashlib
+import os
+import pickle
+import socket
+import threading
+import uuid
+from collections import deque
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Executor, Future, wait
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from functools import cache
+from itertools import islice
+from pathlib import Path
+from typing import Any, TypeVar
+
+from es_simhash.core.settings import Settings
+from es_simhash.errors import SimhashError, StoreError, UnsuitableIndexError, UsageError
+from es_simhash.pipeline.pipeline import Pipeline
+from es_simhash.pipeline.threads import DEAD_WORKER, local_workers
+from es_simhash.stores.location import ConnectionFactory, Location, location_of
+from es_simhash.stores.protocol import Store
+from es_simhash.stores.server.store import ServerStore
+
+T = TypeVar("T")
+Task = Callable[[Pipeline, Settings], T]
+"""It is pickled, and must be safe to run twice."""
+
+_FEWEST_SHARES = 8
+
+
+class Workers:
+    def __init__(self, executor: Executor, location: Location, settings: Settings) -> None:
+        self._executor, self._location, self._settings = executor, location, settings
+        self._seen: set[Hashable] = set()
+        self._unfinished: set[Future[Any]] = set()
+
+    @property
+    def count(self) -> int:
+        """How many have answered so far, since an executor does not say how many it has."""
+        return max(1, len(self._seen))
+
+    @property
+    def shares(self) -> int:
+        """How many tasks keep them all busy, and bring to light any that have not answered yet."""
+        return max(_FEWEST_SHARES, 2 * self.count)
+
+    def map(self, tasks: Iterable[Task[T]], at_once: int | None = None) -> Iterator[T]:
+        """The results in order. The first tasks start now, and others as results are taken."""
+        waiting = iter(tasks)
+        started: deque[Future[Any]] = deque()
+
+        def start_more() -> None:
+            started.extend(
+                map(self._start, islice(waiting, (at_once or self.shares) - len(started)))
+            )
+
+        def results() -> Iterator[T]:
+            while started:
+                result = self._result(started.popleft())
+                start_more()
+                yield result
+
+        start_more()
+        return results()
+
+    def stop(self, *, waits: bool) -> None:
+        """Drop the tasks that have not begun."""
+        running = [future for future in self._unfinished if not future.cancel()]
+        self._unfinished.clear()
+        if waits:
+            wait(running)
+
+    def _start(self, task: Task[Any]) -> Future[Any]:
+        # One opaque value, which Dask neither walks through nor takes for an earlier task.
+        packed = pickle.dumps((uuid.uuid4(), self._settings, task))
+        with _explained():
+            future = self._executor.submit(run_task, build(), self._location, packed)
+        self._unfinished.add(future)
+        return future
+
+    def _result(self, future: Future[Any]) -> Any:
+        with _explained():
+            worker, packed = future.result()
+        self._unfinished.discard(future)
+        self._seen.add(worker)
+        return pickle.loads(packed)
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except SimhashError:
+        raise
+    except BrokenExecutor:
+        raise SimhashError(DEAD_WORKER) from None
+    except Exception as error:
+        raise SimhashError(
+            f"a task failed on the cluster ({type(error).__name__}: {error}); see that it is "
+            "running and has the same es-simhash throughout, then run this again"
+        ) from error
+
+
+@dataclass(frozen=True)
+class Spread:
+    """What a caller asked for: processes of our own, or their executor."""
+
+    processes: int
+    executor: Executor | None
+    factory: ConnectionFactory | None
+
+    def __post_init__(self) -> None:
+        if self.executor is not None and not isinstance(self.executor, Executor):
+            raise UsageError(
+                f"executor is a concurrent.futures.Executor, not a {type(self.executor).__name__}; "
+                "a Dask client gives one with get_executor()"
+            )
+        if self.executor is not None and self.processes > 1:
+            raise UsageError("--dask (executor=) brings its own workers; leave out --workers")
+
+    @contextmanager
+    def workers(self, store: Store, settings: Settings) -> Iterator[Workers | None]:
+        """None if the job is to stay in this process."""
+        if self.executor is None and not self._can_use_processes(store):
+            yield None
+            return
+        location = location_of(store, self.factory, with_credentials=self.executor is None)
+        theirs = None if self.executor is None else nullcontext(self.executor)
+        with theirs or local_workers(self.processes) as executor:
+            workers = Workers(executor, location, settings)
+            try:
+                yield workers
+            except BaseException as error:
+                workers.stop(waits=isinstance(error, Exception))  # Ctrl-C does not wait
+                raise
+
+    def _can_use_processes(self, store: Store) -> bool:
+        """A file takes one writer at a time, and the user's own client cannot be copied."""
+        if self.processes == 1 or not isinstance(store, ServerStore):
+            return False
+        return bool(self.factory or store.connection.credentials)
+
+
+def run_task(its_build: str, location: Location, packed: bytes) -> tuple[Hashable, bytes]:
+    """Runs on the worker. Every later release must keep this name and these parameters."""
+    host = socket.gethostname()
+    try:
+        if build() != its_build:
+            raise UsageError(
+                f"it has es-simhash version {build()}, and the job has {its_build}; "
+                "install the same version on every worker, and restart them"
+            )
+        _, settings, task = pickle.loads(packed)
+        with location.open() as store:
+            # Reading the settings also checks this machine's recipe against their checksum.
+            if store.settings() != settings:
+                raise UnsuitableIndexError("the index's settings changed; start this again")
+            result = task(Pipeline(store, {}, on_install=lambda: None), settings)
+    except SimhashError as error:
+        cause = str(error)
+        if isinstance(error, StoreError) and error.status == 401:
+            cause = (
+                "the server refused it (401); set ES_SIMHASH_API_KEY, or ES_SIMHASH_USER and "
+                "ES_SIMHASH_PASSWORD, in the environment of every worker"
+            )
+        error.args = (f"a worker on {host}: {cause}",)
+        raise
+    return (host, os.getpid(), threading.get_ident()), pickle.dumps(result)
+
+
+@cache
+def build() -> str:
+    """The version with a digest of the source, since two installs from git can share a version."""
+    from importlib.metadata import version
+
+    paths = sorted(Path(__file__).parents[1].rglob("*.py"), key=lambda path: path.parts)
+    source = "".join(path.read_text(encoding="utf-8") for path in paths)
+    return f"{version('es-simhash')}+{hashlib.sha256(source.encode()).hexdigest()[:8]}"

@@ -1,0 +1,263 @@
+"""`backfill` and `repair` on an executor. Its workers are threads; test_dask.py has processes."""
+
+import random
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
+from unittest.mock import Mock
+
+import pytest
+
+from es_simhash import SimhashError, SimhashWarning, UsageError, dedup
+from es_simhash.jobs import in_place, sweeping, waves
+from es_simhash.pipeline import workers
+from tests.jobs.model import assert_groups_are_true, by_id, keeper_of, pairs, tangle, unmarked
+from tests.stores import FilePlace, ServerPlace
+from tests.story.articles import feed
+from tests.texts import story
+
+
+@pytest.fixture(autouse=True)
+def small_waves(monkeypatch):
+    """Three shares of eight documents, so that a few dozen make several waves."""
+    monkeypatch.setattr(workers.Workers, "shares", 3)
+    monkeypatch.setattr(waves, "SHARE", 8)
+    monkeypatch.setattr(sweeping, "DEFAULT_BATCH_SIZE", 16)
+
+
+@pytest.fixture
+def threads():
+    with ThreadPoolExecutor(3) as executor:
+        yield executor
+
+
+class Meddling(ThreadPoolExecutor):
+    """Runs each task through `around(run)`."""
+
+    def __init__(self, around):
+        super().__init__(1)
+        self._around = around
+
+    def submit(self, task, *arguments):
+        return super().submit(self._around, lambda: task(*arguments))
+
+
+def in_one_process(tmp_path, documents, **settings):
+    alone, verdicts = FilePlace(tmp_path / "alone.db"), []
+    alone.create()
+    alone.put(by_id(documents))
+    alone.open(**settings).backfill(order_by="n", on_verdict=verdicts.append)
+    return verdicts, stored_in(alone)
+
+
+def stored_in(place):
+    """Less what differs by store: cleared marks, and groups made from the name of the index."""
+    documents = place.documents()
+    marks = {id: document["simhash"] for id, document in documents.items()}
+    keepers = {own["group"]: id for id, own in marks.items() if not own["duplicate"]}
+    for id, own in marks.items():
+        kept = {name: value for name, value in own.items() if value is not None}
+        documents[id]["simhash"] = kept | {"group": keepers[own["group"]]}
+    return documents
+
+
+def varied(seed, count=60):
+    rng = random.Random(seed)
+    return [
+        document | {"site": rng.choice("ab"), "at": rng.randrange(9000), "rank": rng.randrange(9)}
+        for document in tangle(seed, count)
+    ]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"max_distance": 11}, {"scope": "site", "time_field": "at", "within": "1h"}],
+    ids=["similarity", "distance", "scope and time"],
+)
+def test_verdicts_and_marks_equal_those_of_one_process(place, tmp_path, threads, settings):
+    documents, verdicts = varied(len(settings)), []
+    place.put(by_id(documents))
+    place.open(**settings).backfill(order_by="n", executor=threads, on_verdict=verdicts.append)
+    assert (verdicts, stored_in(place)) == in_one_process(tmp_path, documents, **settings)
+
+
+def test_the_story_rule_finds_the_duplicates_that_one_process_finds(place):
+    documents = [record | {"n": n} for n, record in enumerate(feed(70))]
+    place.put(by_id(documents))
+    with ThreadPoolExecutor(1) as in_turn:  # so that a share always sees the same of the others
+        place.open(match="story").backfill(order_by="n", executor=in_turn)
+    keepers = keeper_of(place.documents())
+    expected = {verdict.id for verdict in dedup(documents, match="story") if verdict.duplicate_of}
+    assert {id for id, keeper in keepers.items() if keeper} == expected
+    assert {keepers[keepers[id]] for id in expected} == {None}
+
+
+def test_preferred_copies_take_over_and_overrides_hold(place, threads):
+    documents = [d | {"rank": n * 7 % 11} for n, d in enumerate(pairs(14)[0])]
+    random.Random(0).shuffle(documents)
+    place.put(by_id(documents))
+    index = place.open(prefer="rank:desc")
+    index.backfill(query={"ids": {"values": ["s0", "s1"]}})
+    index.overrides.merge("s0", "s1")
+    place.put(by_id(documents))  # which erases their verdicts
+    index.backfill(order_by="rank", executor=threads)
+
+    stored = place.documents()
+    keepers = {id: keeper or id for id, keeper in keeper_of(stored).items()}
+    assert len({keepers[id] for id in ("s0", "r0", "s1", "r1")}) == 1
+    for n in range(2, 14):
+        best = max(f"s{n}", f"r{n}", key=lambda id: stored[id]["rank"])
+        assert keepers[f"s{n}"] == keepers[f"r{n}"] == best
+
+
+def test_a_task_that_runs_twice_changes_nothing(place, tmp_path):
+    documents, verdicts = tangle(4), []
+    place.put(by_id(documents))
+    with Meddling(lambda run: run() and run()) as twice:
+        place.open().backfill(order_by="n", executor=twice, on_verdict=verdicts.append)
+    assert (verdicts, stored_in(place)) == in_one_process(tmp_path, documents)
+
+
+def test_what_is_edited_after_it_was_fingerprinted_is_judged_as_it_now_is(place, threads):
+    documents = pairs(6)[0]
+    place.put(by_id(documents))
+    edits = [lambda: place.edit("s0", text=story(5)), lambda: place.delete("s1")]
+
+    def edit(phase):
+        while phase == "judging wave 1" and edits:
+            edits.pop()()
+
+    summary = place.open().backfill(order_by="n", executor=threads, on_phase=edit)
+    stored = place.documents()
+    assert (summary.total, summary.failed) == (11, 0)
+    assert unmarked(stored)["s0"] == documents[0] | {"text": story(5)}
+    assert keeper_of(stored).items() >= {"s0": "s5", "r0": None, "r1": None}.items()
+    assert_groups_are_true(stored)
+
+
+def test_a_document_that_cannot_be_read_fails_once_and_stops_no_other(place, threads):
+    place.put(by_id([{"id": "timeless", "text": story(1)}, *varied(1, 9)]))
+    index, stop = place.open(time_field="at", within="1h"), Mock(**{"wait.side_effect": [0, 1]})
+    summary = index.backfill(executor=threads, follow=1, stop=stop)  # which looks twice
+    assert (summary.total, summary.failed) == (10, 1)
+
+
+def test_repair_mends_what_one_process_would(place, tmp_path, threads):
+    documents = tangle(2, count=40)
+    unseen, alone = FilePlace(tmp_path / "unseen.db"), FilePlace(tmp_path / "alone.db")
+    list(unseen.open().ingest(documents[1::2]))
+    for damaged in (place, alone):
+        list(damaged.open().ingest(documents[::2]))
+        damaged.put(unseen.documents())
+        damaged.edit("d2", text=story(9))
+        damaged.delete("d0")
+    summary = place.open().repair(order_by="n", executor=threads)
+    assert summary == alone.open().repair(order_by="n")
+    assert min(summary.edited, summary.rival_keepers, summary.orphans) > 0
+    assert stored_in(place) == stored_in(alone)
+
+
+def test_progress_names_each_phase_and_counts_up_to_the_total(place, threads):
+    place.put(by_id(pairs(15)[0]))
+    phases, counts = [], []
+    place.open().backfill(
+        executor=threads, on_phase=phases.append, on_progress=lambda *both: counts.append(both)
+    )
+    assert phases == [f"{p} wave {n}" for n in (1, 2) for p in ("fingerprinting", "judging")]
+    assert counts == sorted(counts)
+    assert counts[0] < counts[-1] == (30, 30)
+
+
+def test_the_rate_is_that_of_all_workers_together(tmp_path, threads, monkeypatch):
+    place, pauses = FilePlace(tmp_path / "index.db"), []
+    place.create()
+    place.put({str(n): {"text": story(n)} for n in range(24)})
+    monkeypatch.setattr(in_place, "time", SimpleNamespace(sleep=pauses.append, monotonic=lambda: 0))
+    monkeypatch.setattr(workers.Workers, "count", 3)
+    place.open().backfill(rate=48, executor=threads)
+    assert len(pauses) == 3  # they ran side by side, so each must last about as long as all
+    assert sum(pauses) / 3 == pytest.approx(24 / 48)
+
+
+def test_between_waves_a_search_says_what_it_cannot_see(created, threads):
+    created.put(by_id(pairs(15)[0]))
+    answers = []
+
+    def search(phase):
+        if phase == "judging wave 2":
+            with pytest.warns(SimhashWarning, match="6 documents have no fingerprint yet"):
+                answers.append([match.id for match in created.open().find(story(0))])
+            answers.append(created.open().search(size=30).total)
+
+    created.open().backfill(order_by="n", executor=threads, on_phase=search)
+    assert answers == [["s0", "r0"], 12 + 6]
+
+
+def test_workers_connect_through_the_factory(created, proxy, threads):
+    created.put(by_id(pairs(2)[0]))
+    summary = created.open().backfill(executor=threads, connection_factory=lambda: proxy.url)
+    assert summary.duplicate == 2
+    assert sum(len(request.bulk_items) for request in proxy.sent("_bulk")) == 4
+
+
+@pytest.mark.parametrize("difference", ["version", "recipe"])
+def test_a_worker_that_differs_is_refused_before_it_writes(place, monkeypatch, difference):
+    place.put(by_id(pairs(2)[0]))
+
+    def elsewhere(run):
+        with monkeypatch.context() as patch:
+            if difference == "version":
+                patch.setattr(workers, "build", lambda: "0.0.1")
+            else:
+                patch.setattr("es_simhash.core.settings.probe_checksum", lambda recipe: "another")
+            return run()
+
+    with (
+        Meddling(elsewhere) as executor,
+        pytest.raises(SimhashError, match=f"worker.*{difference}"),
+    ):
+        place.open().backfill(executor=executor)
+    assert place.documents() == by_id(pairs(2)[0])
+
+
+def test_a_worker_on_another_cluster_is_refused(created, two_nodes, threads):
+    namesake = ServerPlace(two_nodes, created.name)
+    namesake.create()
+    for place in (created, namesake):
+        place.put(by_id(pairs(1)[0]))
+    namesake.open().setup()
+    with pytest.raises(UsageError, match="another index of the name"):
+        created.open().backfill(executor=threads, connection_factory=lambda: two_nodes.url)
+    assert namesake.documents() == by_id(pairs(1)[0])
+
+
+@pytest.mark.parametrize(
+    ("options", "remedy"),
+    [
+        ({"dry_run": True}, "leave out --dask"),
+        ({"workers": 2}, "leave out --workers"),
+        ({"executor": "tcp://localhost:8786"}, r"get_executor\(\)"),
+    ],
+)
+def test_what_cannot_be_spread_is_refused(tmp_path, threads, options, remedy):
+    place = FilePlace(tmp_path / "index.db")
+    place.create()
+    with pytest.raises(UsageError, match=remedy):
+        place.open().backfill(**{"executor": threads} | options)
+
+
+@pytest.mark.parametrize("halves", [False, True], ids=["the same documents", "split by query"])
+def test_two_plain_backfills_at_once_warn(created, proxy, proxied, halves):
+    created.put({str(n): {"text": story(n), "n": n} for n in range(30)})
+    first, second = ({"range": {"n": {side: 15}}} if halves else None for side in ("lt", "gte"))
+    proxy.on("_bulk").run(lambda _: created.open().backfill(query=second))
+    with pytest.warns(SimhashWarning, match="another job is backfilling.*--dask"):
+        proxied().backfill(query=first)
+
+
+@pytest.mark.filterwarnings("error:another job")
+@pytest.mark.filterwarnings("ignore:30 stored documents have no verdict")
+def test_an_ingest_beside_a_backfill_is_no_cause_to_warn(created, proxy, proxied):
+    created.put({str(n): {"text": story(n)} for n in range(30)})
+    arrivals = [{"id": str(n), "text": story(n)} for n in range(30, 60)]
+    proxy.on("_bulk").run(lambda _: list(created.open().ingest(arrivals)))
+    assert proxied().backfill().total == 30
