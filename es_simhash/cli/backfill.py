@@ -5,6 +5,7 @@ import sys
 import click
 
 from es_simhash.cli import options, terminal
+from es_simhash.cli.cluster import spreading_arguments
 from es_simhash.cli.options import Options
 from es_simhash.cli.records import Account
 from es_simhash.core.jsontext import Json
@@ -36,7 +37,8 @@ _order_option = click.option(
 @options.place_options
 @options.settings_options
 @options.prefer_option
-@options.batching_options
+@options.batch_size_option
+@options.spreading_options
 @options.json_option
 def backfill(
     order_by: tuple[str, ...],
@@ -50,6 +52,7 @@ def backfill(
     place: Options,
     settings: Options,
     batching: Options,
+    spreading: Options,
     as_json: bool,
 ) -> None:
     """Add fingerprints and groups to an existing index, in place.
@@ -57,7 +60,7 @@ def backfill(
     If it is stopped, run it again: it does only what is left.
     """
     index = options.open_index(place, settings | {"exclusive": exclusive})
-    account = Account(as_json)
+    spread, account = spreading_arguments(spreading), Account(as_json)
     try:
         with terminal.progress("Backfilling") as show:
 
@@ -74,7 +77,9 @@ def backfill(
                 change_settings=change_settings,
                 on_verdict=account.add,
                 on_progress=on_progress,
+                on_phase=show.show_phase,
                 **batching,
+                **spread,
             )
     except KeyboardInterrupt:
         if not follow:
@@ -92,6 +97,7 @@ def backfill(
 @options.place_options
 @options.settings_options
 @options.prefer_option
+@options.spreading_options
 @options.json_option
 def repair(
     order_by: tuple[str, ...],
@@ -99,6 +105,7 @@ def repair(
     exclusive: bool,
     place: Options,
     settings: Options,
+    spreading: Options,
     as_json: bool,
 ) -> None:
     """Make groups true again.
@@ -106,10 +113,15 @@ def repair(
     Judges anew what was edited, what lost its keeper, and keepers that two writers both made.
     """
     index = options.open_index(place, settings | {"exclusive": exclusive})
-    account = Account(as_json)
+    spread, account = spreading_arguments(spreading), Account(as_json)
     with terminal.progress("Repairing") as show:
         found = index.repair(
-            order_by=order_by, query=query, on_verdict=account.add, on_progress=show
+            order_by=order_by,
+            query=query,
+            on_verdict=account.add,
+            on_progress=show,
+            on_phase=show.show_phase,
+            **spread,
         )
     terminal.note(
         f"found {found.edited:,} edited, {terminal.counted(found.rival_keepers, 'rival keeper')} "

@@ -142,15 +142,21 @@ _WORKERS: Options = {
     "metavar": "N",
     "help": "Processes that fingerprint; 0 for one a core.  [default: 1]",
 }
-batching_options = _group(
-    "batching",
+_BATCH_SIZE = _option(
+    "--batch-size",
+    type=int,
+    metavar="N",
+    help="Documents a batch, at most; 2000 is the cap.  [default: 1000]",
+)
+batching_options = _group("batching", _BATCH_SIZE, _option("--workers", **_WORKERS))
+batch_size_option = _group("batching", _BATCH_SIZE)
+spreading_options = _group(
+    "spreading",
     _option(
-        "--batch-size",
-        type=int,
-        metavar="N",
-        help="Documents a batch, at most; 2000 is the cap.  [default: 1000]",
+        "--workers",
+        **_WORKERS | {"help": "Spread the job over N processes; 0 for one a core.  [default: 1]"},
     ),
-    _option("--workers", **_WORKERS),
+    _option("--dask", metavar="ADDRESS", help="Spread it over the cluster of this Dask scheduler."),
 )
 workers_option = click.option("--workers", default=1, **_WORKERS)
 id_field_option = click.option(

@@ -6,6 +6,8 @@ import sys
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import click
@@ -17,6 +19,8 @@ from es_simhash.core.text.markup import visible_text
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _UNSAFE_IN_JSON = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8-\xae]|\xe2\x81[\xa6-\xa9]")
 _OPENING_CHARACTERS = 80
+_SPEED_SECONDS = 300
+"""The time left rests on so long a past, as workers report in bursts."""
 
 
 def tolerate_any_text() -> None:
@@ -88,18 +92,37 @@ def closeness(
     return ", ".join([*parts, "figures differ"] if figures_differ else parts)
 
 
+@dataclass(frozen=True)
+class Bar:
+    """Call it with the amount done and the total."""
+
+    _update: Callable[..., None] = lambda **changes: None
+
+    def __call__(self, done: int, total: int | None) -> None:
+        self._update(completed=done, total=total)
+
+    def show_phase(self, phase: str) -> None:
+        self._update(phase=f": {phase}")
+
+
 @contextmanager
-def progress(label: str, *, counts: bool = True) -> Iterator[Callable[[int, int | None], None]]:
-    """Gives a function to call with the amount done and the total. Shown only on a terminal."""
+def progress(label: str, *, counts: bool = True) -> Iterator[Bar]:
+    """Shown only on a terminal."""
     if not sys.stderr.isatty():
-        yield lambda done, total: None
+        yield Bar()
         return
     from rich import console
     from rich import progress as bars
 
     amount = bars.MofNCompleteColumn() if counts else bars.TaskProgressColumn()
-    columns = (label, bars.BarColumn(), amount, bars.TimeRemainingColumn(), "left")
+    title = label + "{task.fields[phase]}"
+    columns = (title, bars.BarColumn(), amount, bars.TimeRemainingColumn(), "left")
     screen = console.Console(stderr=True, highlight=False, emoji=False)
-    with bars.Progress(*columns, console=screen, transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(label, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+    with bars.Progress(
+        *columns,
+        console=screen,
+        transient=True,
+        redirect_stdout=False,
+        speed_estimate_period=_SPEED_SECONDS,
+    ) as bar:
+        yield Bar(partial(bar.update, bar.add_task(label, total=None, phase="")))
