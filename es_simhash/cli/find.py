@@ -31,7 +31,7 @@ _RELATIONS: dict[str | None, str] = {
 )
 @click.option("--limit", type=click.IntRange(0), metavar="N", help="Only the closest N.")
 @click.option("--plan", type=click.Choice(["bands", "blocks"]), help="Force one kind of query.")
-@click.option("--allow-partial", is_flag=True, help="Search although some have another recipe.")
+@click.option("--allow-partial", is_flag=True, help="Search although some cannot be seen yet.")
 @click.option("--explain", is_flag=True, help="Print the request, ready for Kibana's console.")
 @options.show_option
 @options.place_options

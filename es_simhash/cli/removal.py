@@ -79,14 +79,19 @@ def _undo(backup: str, place: Options) -> str:
 
 @click.command()
 @click.argument("backup", type=click.Path(exists=True, dir_okay=False))
+@click.option(
+    "--write-to",
+    metavar="NAME",
+    help="If --index is a pattern, the index for documents whose own is gone.",
+)
 @options.place_options
 @options.json_option
-def restore(backup: str, place: Options, as_json: bool) -> None:
+def restore(backup: str, write_to: str | None, place: Options, as_json: bool) -> None:
     """Put back what `prune` deleted.
 
     A document that is in the index is never overwritten.
     """
-    summary = options.open_index(place, {}).restore(backup)
+    summary = options.open_index(place, {"write_to": write_to}).restore(backup)
     if as_json:
         terminal.json_line(summary)
     restored = terminal.counted(summary.restored, "document")

@@ -8,6 +8,7 @@ import pytest
 
 from es_simhash import Index, InputError, StoreError, UnsuitableIndexError, UsageError
 from es_simhash.jobs import scanning
+from tests.command import run
 from tests.jobs.model import by_id, pairs, records, unmarked
 from tests.texts import repost, story
 
@@ -124,6 +125,17 @@ def test_restore_fills_an_index_that_takes_no_updates(server_place, tmp_path, ba
     server_place.create(mappings={"_source": {"excludes": ["secret"]}})
     server_place.put({"a": {"text": story(2)}})
     assert server_place.open().restore(backup).restored == 1
+
+
+def test_restore_puts_the_documents_of_a_deleted_day_into_write_to(server, index_name, backup):
+    pattern, gone, chosen = (f"{index_name}-{part}" for part in ("*", "2", "0"))
+    with Index(server.url, pattern, write_to=f"{index_name}-1") as index:
+        index.add({"id": "a", "text": story(2)})
+        index.add({"id": "b", "text": repost(2), "_index": gone})
+        assert index.prune(confirm=True, backup=backup).deleted == 1
+    server.request("DELETE", gone)
+    run("restore", backup, "--url", server.url, "--index", pattern, "--write-to", chosen)
+    assert server.request("GET", f"{chosen}/_doc/b")["found"]
 
 
 def test_restore_passes_a_sealed_index_behind_an_alias(server_place, backup):
