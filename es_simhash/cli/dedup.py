@@ -1,5 +1,7 @@
 """`es-simhash dedup`"""
 
+import atexit
+import gc
 from collections import defaultdict
 from contextlib import ExitStack
 from typing import Literal
@@ -54,6 +56,7 @@ def dedup(
 
     A FILE can also be a folder, or - for standard input.
     """
+    _collect_garbage_seldom()
     from es_simhash.core.settings import chosen_settings, resolve
     from es_simhash.jobs.dedup import Dedup
     from es_simhash.pipeline.batches import Batching
@@ -96,6 +99,12 @@ def dedup(
         terminal.note(f"wrote {written} to {output}{why if longer else ''}")
         note_left_out(left_out.duplicate, left_out.figures_differ)
     account.exit()
+
+
+def _collect_garbage_seldom() -> None:
+    """Records and keepers form no cycles, yet searching them for some is a tenth of the work."""
+    gc.set_threshold(50_000)  # more objects than the batches in flight hold
+    atexit.register(gc.freeze)  # or Python searches everything again on its way out
 
 
 class _Groups:
