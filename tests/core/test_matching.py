@@ -11,7 +11,7 @@ from es_simhash.core.fingerprinting.blocks import probe_blocks, stored_blocks
 from es_simhash.core.fingerprinting.signatures import bare_signatures, text_signatures
 from es_simhash.core.fingerprinting.sketch import similarities
 from es_simhash.core.matching.rule import Rule
-from es_simhash.core.matching.table import SignatureTable
+from es_simhash.core.matching.table import SignatureTable, matching_pairs, may_match
 from tests.core import reference
 from tests.texts import excerpt, story
 
@@ -106,6 +106,16 @@ def test_the_table_finds_every_pair_within_the_window(closeness, within):
     expected = np.nonzero([rule.holds(signatures[[at]], signatures) for at in range(301)])
     assert len(expected[0]) > len(signatures)
     assert np.array_equal(table.matches(signatures), expected)
+
+
+def test_only_what_matches_no_other_is_left_unjudged():
+    rule = Rule(None, 0.7)
+    signatures = text_signatures([story(n) for n in [*range(120), 7]], "shingles")
+    # These two are as far apart as a match without a shared key can be.
+    signatures["sketch"][50] = signatures["sketch"][0]
+    signatures["fingerprint"][50] = signatures["fingerprint"][0] ^ (1 << 63 | 1 << 40 | 1)
+    one, other = matching_pairs(signatures, signatures, rule)
+    assert one[one != other].tolist() == may_match(signatures, rule).tolist() == [0, 7, 50, 120]
 
 
 def test_a_recurring_text_is_not_checked_against_its_distant_past(monkeypatch):

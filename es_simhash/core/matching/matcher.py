@@ -9,7 +9,7 @@ from es_simhash.core.arrays import Array, distinct
 from es_simhash.core.fingerprinting.sketch import similarities
 from es_simhash.core.matching.keepers import Keeper, Keepers
 from es_simhash.core.matching.rule import Rule, distances
-from es_simhash.core.matching.table import matching_pairs
+from es_simhash.core.matching.table import matching_pairs, may_match
 from es_simhash.core.verdicts import Relation
 
 
@@ -74,7 +74,9 @@ class Matcher:
     def _matching_rows(self, rule: Rule) -> tuple[Array, Array]:
         """Pairs of a row of the batch and an earlier row that it matches."""
         first = self._first
-        batch = self._signatures[first:]
+        rows = may_match(self._signatures, rule)
+        rows = rows[rows >= first]
+        batch = self._signatures.take(rows)
         positions, candidates = matching_pairs(batch, self._signatures[:first], rule)
         # A copy of a keeper that this batch leaves alone can never be a keeper itself, so such
         # copies need not be compared with each other.
@@ -82,13 +84,13 @@ class Matcher:
         lasting = np.array([k.identity not in rewritten for k in self._rows[:first]], bool)
         may_keep = np.ones(len(batch), bool)
         may_keep[positions[lasting[candidates]]] = False
-        if len(batch) == 1:
-            return positions + first, candidates
+        if len(batch) <= 1:
+            return rows[positions], candidates
         one, other = matching_pairs(batch, batch[may_keep], rule)
         other = np.flatnonzero(may_keep)[other]
         once = (other < one) | ~may_keep[one]
         later, earlier = np.maximum(one, other)[once], np.minimum(one, other)[once]
-        return np.append(positions, later) + first, np.append(candidates, earlier + first)
+        return rows[np.append(positions, later)], np.append(candidates, rows[earlier])
 
     def _rank(self, rows: Array, others: Array) -> None:
         """Sort each row's matches by distance, then by falling similarity, then by id."""

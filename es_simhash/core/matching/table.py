@@ -188,6 +188,17 @@ def _look_up(run: Array, probes: Array) -> _Postings:
     return _Postings(run, (probes & _ROW).astype(np.intp), starts, ends - starts)
 
 
+def may_match(signatures: Array, rule: Rule) -> Array:
+    """In order, a superset of the positions that match another: those that share a term."""
+    # A rule without keys may look up so many short blocks that hardly anything is left out.
+    if not rule.uses_keys or len(signatures) ** 2 <= _SCANNED_UP_TO:
+        return np.arange(len(signatures))
+    terms = np.hstack(rule.probes(signatures))
+    entries = np.sort(terms << 32 | np.arange(len(terms), dtype=np.uint64)[:, None], axis=None)
+    repeats = np.flatnonzero(entries[1:] ^ entries[:-1] <= _ROW)
+    return distinct(entries[[repeats, repeats + 1]] & _ROW).astype(np.intp)
+
+
 def matching_pairs(left: Array, right: Array, rule: Rule) -> Pairs:
     """Every (position in `left`, position in `right`) that matches."""
     table = SignatureTable(rule)
