@@ -102,6 +102,7 @@ class FilePlace:
                 database.execute("INSERT INTO sources VALUES (?, ?)", (row, json.dumps(source)))
                 terms = " ".join(marks.get(m, "") for m in ("blocks", "keys", "passages")).split()
                 rows = [(marks["duplicate"], term, row) for term in terms]
+                rows += [(2, term, row) for term in marks.get("reserve", "").split()]
                 database.executemany("INSERT INTO terms VALUES (?, ?, ?)", rows)
 
     def edit(self, id, **fields):

@@ -62,8 +62,8 @@ def judge(
         else:
             link = matcher.closest(position)
             marks |= _verdict_marks(marks, link, document)
-            if settings.match and link is None:
-                marks.pop("keys", None)  # passage keys take their room
+            if link is None:
+                marks.pop("reserve", None)  # a keeper's keys are in use, as its `passages`
             change = _change(document, stored, marks)
             changes_keepers = matcher.store(position, link, marks["group"], change != "skipped")
         if isinstance(change, Change):

@@ -79,7 +79,8 @@ def candidate_search(
         return [terms(f"{target}.{mark}", values[at : at + most_terms]) for at in starts]
 
     if rule.is_story:
-        near = any_of(*has_any("passages", passage_terms(signatures)))
+        mark = "reserve" if rule.uses_reserve else "passages"
+        near = any_of(*has_any(mark, passage_terms(signatures)))
     elif plan == "bands":
         values = map(Fingerprint, fingerprints.tolist())
         near = any_of(*(band_query(value, rule.reach, target=target) for value in values))

@@ -53,11 +53,14 @@ class Regrouping:
     def named(self, ids: Iterable[str]) -> dict[str, Document]:
         return {d.address.id: d for d in self.read(self._search(with_ids(ids)))}
 
-    def read(self, found: Sequence[Stored]) -> list[Document]:
+    def read(self, found: Iterable[Stored]) -> list[Document]:
+        return self.at([stored.address for stored in found])
+
+    def at(self, addresses: Sequence[Address]) -> list[Document]:
         """The documents as they are now, less those that are gone or have lost their verdict."""
         documents, settings = [], self.settings
-        for start in range(0, len(found), _READ_AT_ONCE):
-            for now in self.store.get([d.address for d in found[start : start + _READ_AT_ONCE]]):
+        for start in range(0, len(addresses), _READ_AT_ONCE):
+            for now in self.store.get(addresses[start : start + _READ_AT_ONCE]):
                 if now and now.marks.get("settings") == settings.stamp:
                     with suppress(InputError):
                         documents.append(in_place(now, settings, self.store.target))

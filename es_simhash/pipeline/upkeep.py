@@ -6,28 +6,20 @@ from dataclasses import replace
 
 from es_simhash.core.arrays import Array
 from es_simhash.core.documents import Address, Document, Stored
-from es_simhash.core.fingerprinting.signatures import SIGNATURE
-from es_simhash.core.format.marks import read_signatures
-from es_simhash.core.matching.table import matching_pairs
 from es_simhash.core.overrides import OverrideSet
 from es_simhash.core.preference import is_preferred
 from es_simhash.core.records import values_at
 from es_simhash.core.settings import Settings
-from es_simhash.core.story.model import THRESHOLD, released_model
-from es_simhash.core.story.reading import read_pairs
 from es_simhash.errors import SimhashWarning
 from es_simhash.pipeline.overruling import enforce, merge
 from es_simhash.pipeline.recent import Recent
 from es_simhash.pipeline.regrouping import Regrouping, marks_of
 from es_simhash.pipeline.settling import Result
+from es_simhash.pipeline.survivors import Judged, Survivors
 from es_simhash.pipeline.takeover import Takeover, best, contest, hand_over
 from es_simhash.stores.protocol import Store
 
 _SURVIVORS_READ = 100
-_WORTH_READING = 0.2
-"""The least similarity of a duplicate that the story rule compares with a new keeper."""
-
-Judged = tuple[Document, Result]
 
 
 def is_needed(store: Store, settings: Settings, overrides: OverrideSet) -> bool:
@@ -46,7 +38,10 @@ def follow_up(
     """The batch's results, with the verdicts that the documents have at the end."""
     last = {result.address.id: at for at, (_, result) in enumerate(judged) if result.marks}
     latest = [judged[at] for at in last.values()]
-    _rejoin(regrouping, overrides, _copies_among_duplicates(regrouping, judged, last, signatures))
+    if new := [at for at in last.values() if _is_new_keeper(judged[at][1])]:
+        just_judged = {result.address for _, result in judged if result.is_new}
+        survivors = Survivors(regrouping.store, recent, found, just_judged)
+        _rejoin(regrouping, overrides, survivors.of([judged[at] for at in new], signatures[new]))
     if regrouping.settings.prefer:
         _warn_if_missing([document for document, _ in latest], regrouping.settings)
         duplicates = [(d, result) for d, result in latest if result.verdict.duplicate_of]
@@ -84,7 +79,7 @@ def _rejoin(
     groups = {stored.marks["group"] for some in copies.values() for stored in some}
     keepers = regrouping.keepers(groups)
     takeovers: dict[str, Takeover] = {}
-    for newcomer in regrouping.read([Stored(address, {}, {}) for address in copies]):
+    for newcomer in regrouping.at(list(copies)):
         group = copies[newcomer.address][0].marks["group"]
         survivors = [d for d in copies[newcomer.address] if d.marks["group"] == group]
         # A newcomer with the founder's very text has this group, but is not yet its keeper.
@@ -107,49 +102,6 @@ def _joins(keeper: Document, group: str, copies: dict[Address, list[Stored]]) ->
     return any(stored.marks["group"] == group for stored in copies.get(keeper.address, ()))
 
 
-def _copies_among_duplicates(
-    regrouping: Regrouping, judged: list[Judged], last: dict[str, int], signatures: Array
-) -> dict[Address, list[Stored]]:
-    """For each new keeper of the batch, the older duplicates that it matches."""
-    if not (new := [at for at in last.values() if _is_new_keeper(judged[at][1])]):
-        return {}
-    rule, signatures = regrouping.settings.rule, signatures[new]
-    if rule.is_story:  # duplicates hold no passage keys, so the sketch has to find them
-        rule = replace(rule, is_story=False, min_similarity=_WORTH_READING)
-        signatures = signatures[list(SIGNATURE.names or ())].astype(SIGNATURE)
-    just_judged = {result.address for _, result in judged if result.is_new}
-    found = regrouping.store.candidates(signatures, rule, regrouping.select.duplicates)
-    older = {stored.address: stored for stored in found if stored.address not in just_judged}
-    duplicates = sorted(
-        older.values(), key=lambda stored: (stored.address.index, stored.address.id)
-    )
-    pairs = matching_pairs(signatures, read_signatures([d.marks for d in duplicates]), rule)
-    copies = defaultdict(list)
-    for position, row in zip(*(side.tolist() for side in pairs), strict=True):
-        copies[new[position]].append(duplicates[row])
-    if regrouping.settings.match:
-        texts = {at: judged[at][0].content.text for at in copies}
-        copies.update(_same_stories(regrouping, texts, copies))
-    return {judged[at][1].address: some for at, some in copies.items() if some}
-
-
-def _same_stories(
-    regrouping: Regrouping, texts: dict[int, str], similar: dict[int, list[Stored]]
-) -> dict[int, list[Stored]]:
-    """Nothing shows here what text is common, so no name or figure may conflict."""
-    pairs = [(at, stored) for at, some in similar.items() for stored in some[:_SURVIVORS_READ]]
-    wanted = list({stored.address: stored for _, stored in pairs}.values())
-    theirs = {document.address: document.content.text for document in regrouping.read(wanted)}
-    pairs = [(at, stored) for at, stored in pairs if stored.address in theirs]
-    readings = read_pairs([(theirs[d.address], texts[at]) for at, d in pairs], released_model())
-    same: dict[int, list[Stored]] = {at: [] for at in similar}
-    for (at, stored), reading in zip(pairs, readings, strict=True):
-        has_conflicts = reading.figure_conflicts or reading.name_conflicts
-        if reading.best_chance >= THRESHOLD and not has_conflicts:
-            same[at].append(stored)
-    return same
-
-
 def _challenge(
     regrouping: Regrouping, overrides: OverrideSet, duplicates: list[Judged], named: list[Stored]
 ) -> None:
@@ -168,8 +120,8 @@ def _challenge(
             if result.verdict.skipped:
                 challengers[marks["group"]].append(replace(document, mode="tag"))
             elif not marks.get("merged"):
-                stored.append(Stored(result.address, {}, {}))
-    for document in regrouping.read(stored):
+                stored.append(result.address)
+    for document in regrouping.at(stored):
         challengers[marks_of(document)["group"]].append(document)
     if challengers:
         contest(regrouping, challengers, overrides)

@@ -9,9 +9,11 @@ import pytest
 from es_simhash import AsyncIndex, Index, SimhashWarning, UnsuitableIndexError, UsageError
 from es_simhash.stores.server import destinations, patterns
 from es_simhash.stores.server.patterns import Pattern
+from es_simhash.stores.server.store import ServerStore
 from tests.command import run, write_lines
 from tests.stores import ServerPlace
-from tests.texts import repost, story
+from tests.story.articles import FERRY, LIBRARY, dividend
+from tests.texts import excerpt, repost, story
 
 RULES = pytest.mark.parametrize("match", ["similar", "story"])
 
@@ -235,6 +237,69 @@ def test_a_story_outlives_its_keepers_day(days, match):
     marks = {id: document["simhash"] for id, document in days.documents().items()}
     assert {one["group"] for one in marks.values()} == {group}
     assert [id for id, one in marks.items() if not one["duplicate"]] == [late.duplicate_of]
+
+
+WHOLE = " ".join(FERRY)
+
+
+def groups(days):
+    return {id: document["simhash"]["group"] for id, document in days.documents().items()}
+
+
+@pytest.mark.parametrize(
+    ("whole", "late", "relation"),
+    [
+        (WHOLE, " ".join(FERRY[:2]), "shorter"),
+        (story(2, words=400), story(2, words=70), "shorter"),
+        (WHOLE, WHOLE.replace("480,000", "520,000"), "copy"),
+        (WHOLE, WHOLE.replace("Mairead Lyle", "Moira Lisle"), "copy"),
+        ("".join(LIBRARY), "".join(LIBRARY[:2]), "shorter"),
+    ],
+    ids=["cut", "cut to a sixth", "another figure", "another name", "cut Chinese"],
+)
+def test_a_cut_or_corrected_copy_joins_the_survivors(days, whole, late, relation):
+    days.ingest(1, {"a": whole}, match="story")
+    days.ingest(2, {"b": whole, "c": whole})
+    group = groups(days)["a"]
+    days.expire(1)
+    (verdict,) = days.ingest(3, {"d": late})
+    assert (verdict.duplicate_of, verdict.relation) == ("b", relation)
+    assert groups(days) == dict.fromkeys("bcd", group)
+    assert days.open().repair().judged.total == 0
+
+
+def test_the_survivor_that_has_the_copys_text_carries_the_story_on(days):
+    days.ingest(1, {"a": WHOLE}, match="story")
+    parts = {"b": " ".join(FERRY[:4]), "c": " ".join([FERRY[0], *FERRY[4:]])}
+    assert keepers(days.ingest(2, parts)) == ["a", "a"]
+    group = groups(days)["a"]
+    days.expire(1)
+    assert keepers(days.ingest(3, {"d": " ".join(FERRY[4:])})) == ["c"]
+    assert groups(days)["d"] == group
+
+
+def test_survivors_take_in_no_other_report_from_their_template(days):
+    ours = dividend("Alder Mills", 12, "May 1", "April 9")
+    days.ingest(1, {"a": ours}, match="story")
+    days.ingest(2, {"b": ours})
+    days.expire(1)
+    assert keepers(days.ingest(3, {"c": dividend("Birch Gas", 31, "June 4", "May 20")})) == [None]
+    assert len(set(groups(days).values())) == 2
+
+
+@RULES
+def test_a_story_that_has_its_keeper_is_not_fetched_for_a_new_one(days, monkeypatch, match):
+    days.ingest(1, {f"copy {n}": excerpt(1, 0, 200) for n in range(30)}, match=match)
+    fetched, candidates = [], ServerStore.candidates
+
+    def watched(*arguments, **options):
+        fetched.extend(found := list(candidates(*arguments, **options)))
+        return iter(found)
+
+    monkeypatch.setattr(ServerStore, "candidates", watched)
+    quoting = f"{excerpt(2, 0, 90)} {excerpt(1, 20, 150)}" if match == "story" else None
+    assert keepers(days.ingest(2, {"new": quoting or excerpt(1, 45, 200)})) == [None]
+    assert {stored.address.id for stored in fetched} == {"copy 0"}
 
 
 def test_a_running_writer_keeps_the_settings_when_every_day_is_deleted(days):

@@ -89,6 +89,13 @@ def test_another_report_from_a_template_joins_no_story_through_its_duplicates(pl
     assert len(set(groups(place).values())) == 2
 
 
+def test_a_cut_copy_of_a_merged_document_follows_it(place):
+    index = place.open(match="story")
+    list(index.ingest(records(a=story(4), b=story(2, words=400))))
+    index.overrides.merge("a", "b")
+    assert index.add({"id": "cut", "text": story(2, words=70)}).duplicate_of == "a"
+
+
 @pytest.mark.parametrize(
     ("match", "edit", "spared"),
     [

@@ -35,7 +35,7 @@ def mark_properties(match: str | None = None) -> Json:
         "figures_differ": {"type": "boolean"},
     }
     if match:
-        properties |= {"passages": terms, "relation": grouped}
+        properties |= {"passages": terms, "reserve": terms, "relation": grouped}
     return {name: dict(field) for name, field in properties.items()}
 
 

@@ -86,16 +86,20 @@ def describe(contents: Sequence[Content], signatures: Array, settings: Settings)
     """The marks of each document, short of its verdict."""
     described = [basis(content, settings) for content in contents]
     fingerprints = signatures["fingerprint"]
+    if settings.match:
+        keys_mark, keys = "reserve", passage_marks(signatures)
+    else:
+        keys_mark, keys = "keys", list(map(" ".join, key_terms(signatures["keys"])))
     columns = zip(
         described,
         signatures[["has_fingerprint", "has_sketch", "figures"]].tolist(),
         fingerprints.tolist(),
         block_terms(stored_blocks(fingerprints)),
-        key_terms(signatures["keys"]),
+        keys,
         np.ascontiguousarray(signatures["sketch"]),
         strict=True,
     )
-    for marks, (has_fingerprint, has_sketch, figures), value, blocks, keys, sketch in columns:
+    for marks, (has_fingerprint, has_sketch, figures), value, blocks, its_keys, sketch in columns:
         if has_fingerprint:
             marks["fingerprint"] = f"{value:016x}"
             bands = map(BAND_STRINGS.__getitem__, value.to_bytes(BANDS, "big"))
@@ -104,7 +108,7 @@ def describe(contents: Sequence[Content], signatures: Array, settings: Settings)
             marks["bits"] = str(value - (value >> 63 << 64))
             marks["blocks"] = " ".join(blocks)
         if has_sketch:
-            marks["keys"] = " ".join(keys)
+            marks[keys_mark] = its_keys
             marks["sketch"] = b2a_base64(sketch, newline=False).decode()
             marks["figures"] = figures_term(figures)
     return described
@@ -145,13 +149,15 @@ def read_signatures(stored: Sequence[Mapping[str, Any]]) -> Array:
             signatures["sketch"][sketched] = np.frombuffer(sketches, "<u8").reshape(
                 -1, SKETCH_WORDS
             )
-        # Under the story rule a keeper has passages in their place.
-        keyed = [
-            row for row in sketched if "passages" not in stored[row] or stored[row].get("keys")
-        ]
+        # The story rule stores passage keys in their place.
+        keyed = [row for row in sketched if not _has_passage_keys(stored[row])]
         keys = _numbers("".join([stored[row]["keys"] for row in keyed]).replace(" ", ""))
         signatures["keys"][keyed] = keys.reshape(len(keyed), KEYS)
     return signatures
+
+
+def _has_passage_keys(marks: Mapping[str, Any]) -> bool:
+    return bool(marks.get("passages") or marks.get("reserve"))
 
 
 def read_story_signatures(stored: Sequence[Mapping[str, Any]]) -> Array:

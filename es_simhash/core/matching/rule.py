@@ -33,6 +33,8 @@ class Rule:
     within_ms: int | None = None
     is_story: bool = False
     """Whether the texts are read, by `core.story`. Signatures alone then show no match."""
+    uses_reserve: bool = False
+    """Whether a story's candidates are found by the keys that duplicates hold in reserve."""
 
     def __post_init__(self) -> None:
         distance, similarity = self.max_distance, self.min_similarity

@@ -6,14 +6,16 @@ import numpy as np
 
 from es_simhash.core.arrays import Array, distinct
 from es_simhash.core.format.marks import block_terms, key_terms, passage_terms
-from es_simhash.core.jsontext import dumps
+from es_simhash.core.jsontext import Json, dumps
 from es_simhash.core.matching.rule import Rule
 
 TIME_INDEX = (
     "CREATE INDEX IF NOT EXISTS documents_by_time ON documents (json_extract(marks, '$.time'))"
 )
 _LISTED = "(SELECT value FROM json_each(?))"
-_WITH_TERM = f"SELECT row FROM terms WHERE duplicate IN (0, ?) AND term IN {_LISTED}"
+OF_KEEPER, OF_DUPLICATE, IN_RESERVE = range(3)
+"""The values of `terms.duplicate`."""
+_WITH_TERM = f"SELECT row FROM terms WHERE duplicate IN (?, ?) AND term IN {_LISTED}"
 _IN_PERIOD = (
     "SELECT row FROM json_each(?) CROSS JOIN documents WHERE json_extract(marks, '$.time') "
     "BETWEEN json_extract(value, '$[0]') AND json_extract(value, '$[1]')"
@@ -24,16 +26,25 @@ _ENTRIES_A_ROW = 16
 """Roughly how many entries of `terms` can be read in the time that one candidate takes."""
 
 
+def term_rows(marks: Json, row: int) -> list[tuple[int, str, int]]:
+    """Blocks and keys share a table: their lengths differ, so they cannot be confused."""
+    kind = OF_DUPLICATE if marks.get("duplicate") else OF_KEEPER
+    kinds = {"blocks": kind, "keys": kind, "passages": kind, "reserve": IN_RESERVE}
+    return [(kinds[mark], term, row) for mark in kinds for term in marks.get(mark, "").split()]
+
+
 def candidate_rows(
     database: sqlite3.Connection, signatures: Array, rule: Rule, keepers_only: bool
 ) -> list[int]:
     """The rows that match a signature, and as few others as is cheap."""
+    kinds = (OF_KEEPER, OF_KEEPER if keepers_only else OF_DUPLICATE)
     if rule.is_story:  # a duplicate may stand for its wording
-        by_block, by_key = (False, "[]"), (True, _json(passage_terms(signatures)))
+        kinds = (IN_RESERVE, IN_RESERVE) if rule.uses_reserve else (OF_KEEPER, OF_DUPLICATE)
+        by_block, by_key = (*kinds, "[]"), (*kinds, _json(passage_terms(signatures)))
     else:
         blocks, keys = rule.probes(signatures)
-        by_block = (not keepers_only, _json(block_terms(distinct(blocks))))
-        by_key = (not keepers_only, _json(key_terms(distinct(keys))))
+        by_block = (*kinds, _json(block_terms(distinct(blocks))))
+        by_key = (*kinds, _json(key_terms(distinct(keys))))
     if rule.within_ms is not None:
         periods = _json(_periods(signatures["time"], rule.within_ms))
         # A text that recurs shares its terms with all its past, and a busy feed fills any period.

@@ -21,7 +21,7 @@ from es_simhash.core.settings import Settings
 from es_simhash.errors import InputError, UnsuitableIndexError
 from es_simhash.stores.embedded.database import explained, open_database, transaction
 from es_simhash.stores.embedded.fields import Fields
-from es_simhash.stores.embedded.lookup import TIME_INDEX, candidate_rows
+from es_simhash.stores.embedded.lookup import TIME_INDEX, candidate_rows, term_rows
 from es_simhash.stores.embedded.sql import Sql
 from es_simhash.stores.protocol import Background, Order, Turn
 
@@ -283,17 +283,10 @@ class EmbeddedStore:
             row = cursor.lastrowid or row
         if source is not None:
             database.execute("REPLACE INTO sources VALUES (?, ?)", (row, source))
-        before, after = _terms(old, row), _terms(marks, row)
+        before, after = term_rows(old, row), term_rows(marks, row)
         if before != after:
             database.executemany(
                 "DELETE FROM terms WHERE (duplicate, term, row) = (?, ?, ?)", before
             )
             database.executemany("INSERT OR IGNORE INTO terms VALUES (?, ?, ?)", after)
         return Outcome(address, (row, revision + 1))
-
-
-def _terms(marks: Json, row: int) -> list[tuple[bool, str, int]]:
-    """Blocks and keys share a table: their lengths differ, so they cannot be confused."""
-    is_duplicate = bool(marks.get("duplicate"))
-    terms = f"{marks.get('blocks', '')} {marks.get('keys', '')} {marks.get('passages', '')}".split()
-    return [(is_duplicate, term, row) for term in terms]
