@@ -6,15 +6,45 @@ from pathlib import Path
 
 import pytest
 
-from tests.stores import FilePlace
+from es_simhash import UnsuitableIndexError
+from es_simhash.core.settings import Settings
+from tests.story.articles import FERRY
 
 HERE = Path(__file__).parent
-SAMPLE = json.loads((HERE / "format-1.json").read_text(encoding="utf-8"))
+
+pytestmark = pytest.mark.filterwarnings("ignore::es_simhash.SimhashWarning")
 
 
-def check_opens_whole(place):
-    stored = SAMPLE["documents"]
-    records = [{k: v for k, v in source.items() if k != "simhash"} for source in stored.values()]
+def read_sample(name):
+    return json.loads((HERE / f"{name}.json").read_text(encoding="utf-8"))
+
+
+def load(place, name):
+    """Put the sample in its place as it was stored. Returns its documents and their records."""
+    sample = read_sample(name)
+    if place.is_server:
+        request = place.server.request
+        request("PUT", f"{place.name}/_mapping", sample["mappings"])
+        place.put(sample["documents"])
+        for id, decision in sample.get("overrides", {}).items():
+            request("PUT", "es-simhash-overrides", sample["overrides_index"], ok=(400,))
+            request("PUT", f"es-simhash-overrides/_doc/{id}", decision, refresh=True)
+    else:
+        shutil.copy(HERE / f"{name}.db", place.name)
+    stored = place.documents()
+    assert without_nulls(stored) == without_nulls(sample["documents"])
+    sources = sample["documents"].values()
+    return stored, [{k: v for k, v in source.items() if k != "simhash"} for source in sources]
+
+
+def without_nulls(value):
+    if not isinstance(value, dict):
+        return value
+    return {key: without_nulls(inner) for key, inner in value.items() if inner is not None}
+
+
+def test_format_1(place):
+    stored, records = load(place, "format-1")
     with place.open() as index:
         assert (index.settings.recipe, index.settings.within) == ("shingles-1", "3d")
         for plan in ("bands", "blocks"):
@@ -30,12 +60,55 @@ def check_opens_whole(place):
         assert verdict.figures_differ is False
 
 
-def test_a_file_of_format_1(tmp_path):
-    check_opens_whole(FilePlace(shutil.copy(HERE / "format-1.db", tmp_path)))
+def test_format_2_with_the_story_rule(place):
+    stored, records = load(place, "format-2-story")
+    with place.open() as index:
+        assert (index.settings.match, index.settings.within) == ("story", "3d")
+        found = index.find(" ".join(FERRY[:4]))
+        assert {match.id for match in found} == {"ferry", "ferry-cut", "ferry-update"}
+        assert index.repair().judged.total == 0
+        relations = [verdict.relation for verdict in index.ingest(records)]
+        assert relations == [None, "shorter", "longer", None, "copy", None, None]
+        assert place.documents() == stored
+
+        verdict = index.add(records[0] | {"id": "new", "text": " ".join(FERRY[:4])})
+        assert (verdict.duplicate_of, verdict.relation) == ("ferry", "shorter")
+
+        index.overrides.promote("acme")  # with an override, even a single index seeks survivors
+        place.delete("library")
+        cut = records[0] | {"id": "cut", "text": stored["library"]["text"][:100]}
+        assert index.add(cut).duplicate_of == "library-again"
 
 
-@pytest.mark.filterwarnings("ignore::es_simhash.SimhashWarning")
-def test_an_index_of_format_1(server_place):
-    server_place.server.request("PUT", server_place.name, {"mappings": SAMPLE["mappings"]})
-    server_place.put(SAMPLE["documents"])
-    check_opens_whole(server_place)
+def test_format_2_with_a_preference_and_overrides(place):
+    stored, records = load(place, "format-2-keepers")
+    with place.open() as index:
+        assert index.settings.prefer == "rank:desc"
+        decisions = index.overrides.list()
+        assert [(one.action, one.ids, one.note) for one in decisions] == [
+            ("separate", ("library", "library-edition"), "two editions"),
+            ("merge", ("bakery", "bakery-letter"), None),
+            ("promote", ("comet-campus",), "原始来源"),
+        ]
+        assert index.repair().judged.total == 0
+        keepers = [verdict.duplicate_of for verdict in index.ingest(records)]
+        assert keepers == ["ferry", None, None, None, None, "bakery", "comet-campus", None]
+        assert place.documents() == stored
+
+        better = [
+            {"id": f"{id}-wire", "text": stored[id]["text"], "rank": 9} for id in ("ferry", "comet")
+        ]
+        assert [verdict.duplicate_of for verdict in index.ingest(better)] == [None, "comet-campus"]
+        index.overrides.undo(decisions[0].id)
+        marks = {id: document["simhash"] for id, document in place.documents().items()}
+        assert marks["ferry-wire"]["group"] == stored["ferry"]["simhash"]["group"]
+        assert marks["library-edition"]["duplicate_of"] == "library"
+        index.uninstall()
+
+
+@pytest.mark.parametrize("change", [{"match": "story-2"}, {"match_probe": "0" * 16}])
+def test_another_version_of_the_story_rule_is_refused(change):
+    stored = read_sample("format-2-story")["mappings"]["_meta"]["es_simhash"]["simhash"]
+    assert Settings.from_stored(stored).to_stored() == stored
+    with pytest.raises(UnsuitableIndexError, match="a version of the rule"):
+        Settings.from_stored(stored | change)
