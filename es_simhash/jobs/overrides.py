@@ -4,17 +4,19 @@ import os
 import secrets
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime, timedelta, timezone
+from itertools import chain
 
+from es_simhash.core.documents import Document
 from es_simhash.core.filters import with_ids
 from es_simhash.core.overrides import Override
 from es_simhash.core.settings import Settings
 from es_simhash.errors import SimhashWarning, UnsuitableIndexError, UsageError
 from es_simhash.files.overrides import read_overrides
-from es_simhash.pipeline.overruling import enforce, is_honoured, release
+from es_simhash.pipeline.overruling import enforce, held_by, is_honoured
 from es_simhash.pipeline.pipeline import Pipeline
 from es_simhash.pipeline.regrouping import Regrouping, marks_of
 from es_simhash.pipeline.takeover import contest
@@ -56,8 +58,12 @@ class Overrides:
         if not (undone := next((one for one in self.list() if one.id == id), None)):
             raise UsageError(f"there is no override {id!r}; `overrides list` shows their ids")
         with self._regrouping(self._settings()) as regrouping:
+            held = held_by(regrouping, undone)
+            # `repair` could not finish this later, as nothing would record what was withdrawn.
+            if obstacle := _read_only(regrouping, held):
+                raise UnsuitableIndexError(f"{obstacle}; lift the block, and undo again")
             self._store.change_overrides(removed=[undone])
-            release(regrouping, undone)
+            regrouping.judge(held)
             overrides = self._store.overrides()
             if regrouping.settings.prefer:
                 groups = {marks_of(d)["group"] for d in regrouping.named(undone.ids).values()}
@@ -88,21 +94,19 @@ class Overrides:
             self._store.change_overrides(added=decisions)
             for decision in decisions:
                 if (old := replaced.get(decision.id)) and old.action != decision.action:
-                    release(regrouping, old)
+                    regrouping.judge(held_by(regrouping, old))
             overrides = self._store.overrides()
             enforce(regrouping, overrides, ids)
             documents = regrouping.named(ids)
-        if waiting := [
-            one for one in decisions if one in overrides and not is_honoured(one, documents)
-        ]:
-            warnings.warn(
-                f"{len(waiting):,} of the decisions are recorded but not in effect, first "
-                f"{waiting[0].action} {' '.join(waiting[0].ids)}: a document has no verdict, no "
-                "keeper or a read-only index, or another override contradicts; see `overrides "
-                "list`, and run `repair`",
-                SimhashWarning,
-                stacklevel=3,
-            )
+            waiting = [
+                one for one in decisions if one in overrides and not is_honoured(one, documents)
+            ]
+            if waiting:
+                first = f"{waiting[0].action} {' '.join(waiting[0].ids)}"
+                more = f", and {len(waiting) - 1:,} more" if waiting[1:] else ""
+                cause = _why_waiting(regrouping, waiting[0], documents)
+                message = f"recorded but not in effect: {first}{more}; {cause}"
+                warnings.warn(message, SimhashWarning, stacklevel=3)
         return decisions
 
     def _require_one_each(self, ids: set[str]) -> None:
@@ -128,6 +132,25 @@ class Overrides:
                 yield regrouping
         finally:
             self._pipeline.forget()
+
+
+def _why_waiting(regrouping: Regrouping, override: Override, known: dict[str, Document]) -> str:
+    if unjudged := next((id for id in override.ids if id not in known), None):
+        return f"document {unjudged!r} has no verdict yet, so run `backfill`"
+    named = [known[id] for id in reversed(override.ids)]
+    keepers = regrouping.keepers({marks_of(document)["group"] for document in named})
+    if obstacle := _read_only(regrouping, chain(named, *keepers.values())):
+        return f"{obstacle}, so lift the block and run `repair`"
+    if not all(keepers[marks_of(document)["group"]] for document in named):
+        return "a story has lost its keeper, so run `repair`"
+    return "another override contradicts it, so see `overrides list`"
+
+
+def _read_only(regrouping: Regrouping, documents: Iterable[Document]) -> str | None:
+    for address in (document.address for document in documents):
+        if not regrouping.is_writable(address):
+            return f"document {address.id!r} is in the read-only index {address.index!r}"
+    return None
 
 
 def _override(action: str, ids: Sequence[Id], note: str | None) -> Override:

@@ -78,15 +78,16 @@ def merge(regrouping: Regrouping, group: str, into: Document) -> None:
             regrouping.attach(leaving, replace(keepers[its_group][0], group=its_group))
 
 
-def release(regrouping: Regrouping, override: Override) -> None:
-    """Let the match rule decide again what a withdrawn override had decided."""
+def held_by(regrouping: Regrouping, override: Override) -> list[Document]:
+    """The documents whose verdict rests on an override, in the order to judge them without it."""
     documents = list(regrouping.named(override.ids).values())
     if override.action == "separate":
         apart = [d for d in documents if marks_of(d)["group"] == group_apart(d)]
         members = regrouping.members(map(group_apart, apart)) if apart else []
-        regrouping.judge([*apart, *regrouping.read(members)])
-    elif override.action == "merge" and documents:
+        return [*apart, *regrouping.read(members)]
+    if override.action == "merge" and documents:
         members = regrouping.members({marks_of(document)["group"] for document in documents})
         merged = regrouping.read([stored for stored in members if stored.marks.get("merged")])
         # The documents that the editor named become keepers first.
-        regrouping.judge(sorted(merged, key=lambda d: d.address.id not in override.ids))
+        return sorted(merged, key=lambda d: d.address.id not in override.ids)
+    return []

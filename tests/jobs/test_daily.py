@@ -389,6 +389,37 @@ def test_a_copy_carries_on_a_story_whose_survivors_are_read_only(days, match, is
     assert days.documents()["c"]["simhash"]["group"] == group
 
 
+@pytest.mark.parametrize(
+    ("action", "ids", "sealed"),
+    [("promote", "b", "b"), ("promote", "c", "a"), ("separate", "ab", "b"), ("merge", "da", "a")],
+)
+def test_a_decision_names_the_read_only_day_that_it_waits_for(days, action, ids, sealed):
+    days.ingest(1, {"a": story(2), "b": repost(2)})
+    days.ingest(2, {"c": repost(2, 2), "d": story(4)})
+    index = days.open(2)
+    index.status()
+    days.block(1)
+    cause = f"'{sealed}' is in the read-only index '{days[1]}', so lift the block and run `repair`"
+    with pytest.warns(SimhashWarning, match=cause):
+        getattr(index.overrides, action)(*ids)
+    days.block(1, is_on=False)
+    index.repair()
+    first, last = (days.documents()[id]["simhash"] for id in (ids[0], ids[-1]))
+    assert not first["duplicate"]
+    assert (first["group"] != last["group"]) == (action == "separate")
+
+
+def test_a_decision_on_a_read_only_day_cannot_be_undone(days):
+    days.ingest(1, {"a": story(2), "b": story(4)})
+    days.ingest(2, {"c": story(6)})
+    overrides = days.open(2).overrides
+    decision = overrides.merge("a", "b")
+    days.block(1)
+    with pytest.raises(UnsuitableIndexError, match="'b' is in the read-only index"):
+        overrides.undo(decision)
+    assert overrides.list() == [decision]
+
+
 @pytest.mark.filterwarnings("ignore:1 stored documents have no verdict")
 def test_the_first_day_beside_a_frozen_one_that_we_never_mapped(days):
     ServerPlace(days.server, days[1]).put({"theirs": {"text": story(4)}})

@@ -116,7 +116,7 @@ def test_uninstall_removes_them(place):
 
 def test_a_contradiction_is_recorded_with_a_warning_and_separate_wins(place):
     index = edited(place)
-    with pytest.warns(SimhashWarning, match="not in effect, first merge b twin"):
+    with pytest.warns(SimhashWarning, match="not in effect: merge b twin; another override"):
         index.overrides.merge("b", "twin")
     assert ["twin"] in stories(place)
 
