@@ -31,6 +31,8 @@ UNJUDGED = "unjudged"
 STALE = "stale"
 """The `settings` stamp of a document whose verdict `repair` has withdrawn."""
 
+_RESERVED_KEYS = 24
+"""Few duplicates ever need their keys, so they hold fewer than a keeper, to spare the disk."""
 _PAIR_DIGITS, _TRIPLE_DIGITS, _KEY_DIGITS, _WORDING_DIGITS = 3, 5, 6, 10
 _ALPHABET = np.frombuffer(
     b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_", np.uint8
@@ -87,7 +89,7 @@ def describe(contents: Sequence[Content], signatures: Array, settings: Settings)
     described = [basis(content, settings) for content in contents]
     fingerprints = signatures["fingerprint"]
     if settings.match:
-        keys_mark, keys = "reserve", passage_marks(signatures)
+        keys_mark, keys = "reserve", _reserves(signatures)
     else:
         keys_mark, keys = "keys", list(map(" ".join, key_terms(signatures["keys"])))
     columns = zip(
@@ -112,6 +114,12 @@ def describe(contents: Sequence[Content], signatures: Array, settings: Settings)
             marks["sketch"] = b2a_base64(sketch, newline=False).decode()
             marks["figures"] = figures_term(figures)
     return described
+
+
+def _reserves(signatures: Array) -> list[str]:
+    first = signatures.copy()
+    first["passages"][np.cumsum(first["passages"] != 0, axis=1) > _RESERVED_KEYS] = 0
+    return passage_marks(first)
 
 
 def own_group(marks: Json, identity: object) -> str:
