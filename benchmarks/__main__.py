@@ -10,7 +10,7 @@ from pathlib import Path
 
 from opensearchpy import OpenSearch
 
-from benchmarks import growth, live, local, page, search, stories, writes
+from benchmarks import growth, live, local, page, search, spread, stories, writes
 from tests.servers import local_server
 
 LOCAL = {
@@ -34,6 +34,8 @@ ON_SERVER = {
         writes.template_ingest,
         writes.size,
         writes.scale,
+        spread.spread,
+        spread.latency,
         growth.growth,
         live.live,
         page.page,
@@ -52,7 +54,7 @@ def main():
     parser.add_argument("--url", help="an OpenSearch to put under load, in place of starting one")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--fingerprints", type=int, default=2_000_000, help="for the look-ups")
-    parser.add_argument("--documents", type=int, default=1_000_000, help="for `scale`")
+    parser.add_argument("--documents", type=int, default=1_000_000, help="for `scale`, `spread`")
     parser.add_argument("--articles", type=int, default=50_000, help="for `page`")
     parser.set_defaults(server_is_warm=False)
     options = parser.parse_args()

@@ -13,7 +13,8 @@ ES_SIMHASH = [sys.executable, "-m", "es_simhash"]
 _WITH_PEAK = (
     "import resource, subprocess, sys;"
     "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
-    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    "usage = resource.getrusage(resource.RUSAGE_CHILDREN);"
+    "print(usage.ru_maxrss, usage.ru_utime + usage.ru_stime)"
 )
 # Installed programs start from compiled bytecode.
 _ENVIRONMENT = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
@@ -23,6 +24,7 @@ _ENVIRONMENT = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTE
 class Usage:
     seconds: float
     megabytes: float
+    cpu_seconds: float
 
 
 def timed(action):
@@ -53,8 +55,8 @@ def process_seconds(*command):
 
 def process_usage(*command):
     start = time.perf_counter()
-    kilobytes = int(output_of(sys.executable, "-c", _WITH_PEAK, *command))
-    return Usage(time.perf_counter() - start, kilobytes / 1024)
+    kilobytes, cpu = map(float, output_of(sys.executable, "-c", _WITH_PEAK, *command).split())
+    return Usage(time.perf_counter() - start, kilobytes / 1024, cpu)
 
 
 def header(title, *columns):

@@ -127,7 +127,7 @@ def scale(client, options):
     ]
     place = ("--url", options.url, "--index", NAME)
     growth_row("`dedup`", [process_usage(*ES_SIMHASH, "dedup", path, "--json") for path in paths])
-    ingests, reports, backfills = [], [], []
+    ingests, reports = [], []
     page = options.scratch / "report.html"
     for path in paths:
         with empty_index(client):
@@ -136,8 +136,3 @@ def scale(client, options):
             page.unlink()
     growth_row("`ingest`", ingests)
     growth_row("`report` on the index", reports)
-    for path in paths:
-        with empty_index(client):
-            _plain_bulk(client, read_corpus(path))
-            backfills.append(process_usage(*ES_SIMHASH, "backfill", *place))
-    growth_row("`backfill`", backfills)

@@ -1,0 +1,127 @@
+"""What a backfill costs in one process and on a Dask cluster, and who bears that cost."""
+
+import resource
+import time
+from contextlib import contextmanager
+from functools import partial
+
+import psutil
+from opensearchpy import helpers
+
+from benchmarks import synthetic
+from benchmarks.measure import ES_SIMHASH, header, process_usage, row
+from tests.servers import Proxy, Server
+from tests.servers.dask_cluster import dask_cluster
+
+NAME = "benchmark-spread"
+WORKERS = 4
+DELAY, DELAYED_DOCUMENTS, SMALL_BATCH = 0.05, 8000, 20
+
+
+@contextmanager
+def filled_index(client, count):
+    client.indices.delete(index=NAME, ignore_unavailable=True)
+    settings = {"number_of_shards": 4, "number_of_replicas": 0}
+    mappings = {"properties": {"n": {"type": "long"}, "text": {"type": "text"}}}
+    client.indices.create(index=NAME, body={"settings": settings, "mappings": mappings})
+    try:
+        texts = enumerate(synthetic.news_like(count))
+        helpers.bulk(client, ({"_id": n, "n": n, "text": text} for n, text in texts), index=NAME)
+        client.indices.refresh(index=NAME)
+        yield
+    finally:
+        client.indices.delete(index=NAME)
+
+
+def _backfill(url, *options):
+    place = "--url", url, "--index", NAME
+    return process_usage(*ES_SIMHASH, "backfill", *place, "--order-by", "n", *options)
+
+
+def _duplicates(client):
+    query = {"query": {"term": {"simhash.duplicate": True}}, "_source": ["simhash.duplicate_of"]}
+    return {hit["_id"]: hit["_source"] for hit in helpers.scan(client, query, index=NAME)}
+
+
+def _server_seconds(client):
+    nodes = client.nodes.stats(metric="process")["nodes"].values()
+    return sum(node["process"]["cpu"]["total_in_millis"] for node in nodes) / 1000
+
+
+def _cpu_seconds(ids):
+    return sum(sum(psutil.Process(id).cpu_times()[:2]) for id in ids)
+
+
+def _peak_megabytes():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def _in_one_process(client, url):
+    server = _server_seconds(client)
+    usage = _backfill(url)
+    return {
+        "Time, s": usage.seconds,
+        "Client CPU in all, s": usage.cpu_seconds,
+        "Server's CPU, s": _server_seconds(client) - server,
+        "Coordinator's memory, MB": usage.megabytes,
+    }
+
+
+def _on_cluster(client, url):
+    with dask_cluster(WORKERS) as cluster:
+        workers = cluster.worker_ids()
+        dask = [cluster.scheduler_id(), psutil.Process(workers[0]).ppid()]
+        before = _cpu_seconds(workers), _cpu_seconds(dask), _server_seconds(client)
+        usage = _backfill(url, "--dask", cluster.address)
+        after = _cpu_seconds(workers), _cpu_seconds(dask), _server_seconds(client)
+        peaks = cluster.client.run(_peak_megabytes).values()
+    of_workers, of_dask, of_server = (end - start for start, end in zip(before, after, strict=True))
+    in_all = usage.cpu_seconds + of_workers + of_dask
+    return {
+        "Time, s": usage.seconds,
+        "Client CPU in all, s": in_all,
+        "Server's CPU, s": of_server,
+        "Coordinator's memory, MB": usage.megabytes,
+        "Largest worker's memory, MB": max(peaks),
+        "Coordinator's share of client CPU, %": 100 * usage.cpu_seconds / in_all,
+        "Share of Dask's scheduler and supervisor, %": 100 * of_dask / in_all,
+    }
+
+
+def spread(client, options):
+    for count in (options.documents // 10, options.documents):
+        figures, duplicates = [], []
+        for job in (_in_one_process, _on_cluster):
+            with filled_index(client, count):
+                figures.append(job(client, options.url))
+                duplicates.append(_duplicates(client))
+        if duplicates[0] != duplicates[1]:
+            raise SystemExit("the cluster's verdicts differ from those of one process")
+        title = (
+            f"`backfill` of {count:,} documents, with the same {len(duplicates[0]):,} duplicates"
+        )
+        header(title, "What", "One process", f"{WORKERS} workers", "Ratio")
+        for name, ours in figures[1].items():
+            alone = figures[0].get(name)
+            cells = (f"{alone:.1f}", f"{ours / alone:.2f}") if alone else ("", "")
+            row(name, cells[0], f"{ours:.1f}", cells[1])
+
+
+def latency(client, options):
+    def seconds(url, *more):
+        with filled_index(client, DELAYED_DOCUMENTS):
+            return _backfill(url, "--batch-size", SMALL_BATCH, *more).seconds
+
+    def on_cluster(workers, url):
+        with dask_cluster(workers) as cluster:
+            return seconds(url, "--dask", cluster.address)
+
+    jobs = {"One process": seconds, "1 worker": partial(on_cluster, 1)}
+    jobs[f"{WORKERS} workers"] = partial(on_cluster, WORKERS)
+    with Proxy(Server("benchmark", options.url)) as proxy:
+        proxy.on(times=None).run(lambda _: time.sleep(DELAY))
+        times = {name: job(proxy.url) for name, job in jobs.items()}
+    title = f"`backfill` in batches of {SMALL_BATCH}, with {DELAY * 1000:.0f} ms added to a request"
+    header(title, "On", "Seconds", "Speed against 1 worker")
+    for name, taken in times.items():
+        row(name, f"{taken:.1f}", f"{times['1 worker'] / taken:.2f}x")
