@@ -8,9 +8,6 @@ from es_simhash.core.jsontext import Json
 
 EXACT_UP_TO = 100
 """A server counts groups by 25-bit hashes. Of 100, two share one in 1 search of 6,800."""
-_TOTAL_PRECISION = 10_000
-_FACET_PRECISION = 3000
-"""Lower, because the server sets memory aside for every value of a facet."""
 
 
 class Count(NamedTuple):
@@ -32,22 +29,20 @@ def count_documents(facets: Mapping[str, str], size: int) -> Json:
 
 
 def count_groups(group: str, facets: Mapping[str, str], size: int) -> Json:
-    def groups(precision: int) -> Json:
-        return {"groups": {"cardinality": {"field": group, "precision_threshold": precision}}}
-
-    return groups(_TOTAL_PRECISION) | {
-        name: terms | {"aggregations": groups(_FACET_PRECISION)}
+    groups = {"groups": {"cardinality": {"field": group}}}
+    return groups | {
+        name: terms | {"aggregations": groups}
         for name, terms in count_documents(facets, size).items()
     }
 
 
 def read_total(grouped: Json, ungrouped: Json) -> Count:
-    groups = _aggregation(grouped, "groups").get("value", 0)
+    groups = aggregation(grouped, "groups").get("value", 0)
     return Count(groups + ungrouped["hits"]["total"]["value"], groups > EXACT_UP_TO)
 
 
 def read_facet(grouped: Json, ungrouped: Json, number: int, size: int) -> Facet:
-    parts = [_aggregation(reply, f"facet_{number}") for reply in (grouped, ungrouped)]
+    parts = [aggregation(reply, f"facet_{number}") for reply in (grouped, ungrouped)]
     groups, documents = (part.get("buckets", ()) for part in parts)
     # An estimate can be above the number of documents.
     stories = Counter({_value(b): min(b["groups"]["value"], b["doc_count"]) for b in groups})
@@ -57,7 +52,7 @@ def read_facet(grouped: Json, ungrouped: Json, number: int, size: int) -> Facet:
     return Facet(dict(stories.most_common(size)), is_estimate or is_cut)
 
 
-def _aggregation(reply: Json, name: str) -> Json:
+def aggregation(reply: Json, name: str) -> Json:
     """Empty if no index has our mapping, so that no shard counted groups."""
     return dict(reply.get("aggregations", {}).get(name, {}))
 

@@ -16,7 +16,6 @@ from es_simhash.core.jsontext import Json
 from es_simhash.core.page import counts
 from es_simhash.core.page.order import SortKey, compare_hits
 from es_simhash.core.page.results import Copy, Page, Story
-from es_simhash.core.records import values_at
 from es_simhash.errors import UsageError
 
 MOST_COPIES = 99
@@ -67,14 +66,14 @@ class PagePlan:
         sort = [key.clause for key in self.sort]
         # Ties are broken by what is the same on every replica and after every merge.
         grouped = {
-            "query": {"bool": {"must": [self.query], "filter": [self._grouped]}},
+            "query": {"bool": {"must": [self.query], **self._grouped}},
             "collapse": {"field": self.group_field},
             "sort": [*sort, _ascending(self.group_field, "keyword"), self._keeper_first],
             "track_total_hits": False,
             "aggregations": counts.count_groups(self.group_field, self.facets, self.facet_size),
         }
         ungrouped = {
-            "query": {"bool": {"must": [self.query], "must_not": [self._grouped]}},
+            "query": {"bool": {"must": [self.query], "must_not": [{"bool": self._grouped}]}},
             "sort": [*sort, _ascending("_seq_no", "long")],
             "track_total_hits": True,
             "aggregations": counts.count_documents(self.facets, self.facet_size),
@@ -117,14 +116,16 @@ class PagePlan:
 
     def page(self, ranking: Ranking, details: Mapping[str, Json]) -> Page | None:
         """None if a best hit was deleted before its content was fetched."""
-        full = _hits(details["content"]) if "content" in details else ranking.best
-        content = {_address(hit): hit for hit in full}
-        if any(_address(hit) not in content for hit in ranking.best):
-            return None
-        buckets = values_at(details, "members.aggregations.groups.buckets")
+        contents = ranking.best
+        if "content" in details:
+            found = {_address(hit): hit for hit in _hits(details["content"])}
+            contents = [found[at] for at in map(_address, ranking.best) if at in found]
+            if len(contents) < len(ranking.best):
+                return None
+        buckets = counts.aggregation(details.get("members", {}), "groups").get("buckets", ())
         members = {bucket["key"]: bucket for bucket in buckets}
         return Page(
-            [self._story(hit, content[_address(hit)], members) for hit in ranking.best],
+            [self._story(*hit, members) for hit in zip(ranking.best, contents, strict=True)],
             ranking.total.stories,
             ranking.total.is_approximate,
             ranking.has_more,
@@ -138,9 +139,10 @@ class PagePlan:
 
     @property
     def _grouped(self) -> Json:
+        """The clauses of a `bool` query."""
         # `index_fields` gives equal texts one group, which is no verdict.
         unjudged = term(f"{self.target}.settings", UNJUDGED)
-        return {"bool": {"filter": [exists(self.group_field)], "must_not": [unjudged]}}
+        return {"filter": [exists(self.group_field)], "must_not": [unjudged]}
 
     @property
     def _keeper_first(self) -> Json:
@@ -149,9 +151,11 @@ class PagePlan:
     @property
     def _source(self) -> Json | bool:
         """A wildcard does not bring our marks, which can outweigh the user's fields."""
+        source = {"includes": list(self.show)}
         wants_marks = any(field.split(".")[0] == self.target for field in self.show)
-        excludes = [] if wants_marks else [self.target]
-        return {"includes": list(self.show), "excludes": excludes} if self.show else False
+        if not wants_marks and any("*" in field for field in self.show):
+            source["excludes"] = [self.target]
+        return source if self.show else False
 
     def _group_of(self, hit: Json) -> str | None:
         return next(iter(hit.get("fields", {}).get(self.group_field, ())), None)
@@ -170,7 +174,7 @@ class PagePlan:
             }
             by_group["aggregations"] = {"first": {"top_hits": first}}
         return {
-            "query": all_of(terms(self.group_field, groups), self._grouped),
+            "query": {"bool": self._grouped | {"filter": [terms(self.group_field, groups)]}},
             "size": 0,
             "aggregations": {"groups": by_group},
         }
