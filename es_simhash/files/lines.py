@@ -24,7 +24,8 @@ def split_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
         end = max(chunk.rfind(b"\n"), chunk.rfind(b"\r", 0, -1)) + 1
         if end or held.endswith(b"\r"):
             whole, held = b"".join([held, chunk[:end]]), bytearray()
-            yield from whole.splitlines(keepends=True)
+            # A file is quicker to find line feeds, but takes no return for a line's end.
+            yield from whole.splitlines(keepends=True) if b"\r" in whole else io.BytesIO(whole)
         held += chunk[end:]
         del held[MAX_RECORD_SIZE + MIB : -1]
     if held:
