@@ -93,10 +93,8 @@ class Backfill:
             yield from in_place.judge(self._pipeline, settings, untried, rehearsal)
 
     def _spread(self, workers: Workers) -> Results:
-        waves = Waves(
-            self._pipeline, self._settings, workers, self.in_place, self._listeners, self._failed
-        )
-        return waves.judge(self._pending, self.sweep.selection.order, self._show_progress)
+        waves = Waves(self.sweep, workers, self.in_place, self._failed, self._show_progress)
+        return waves.judge(self._pending)
 
     def _account_for(self, results: list[Result]) -> None:
         for result in results:

@@ -43,7 +43,7 @@ class InPlace:
         rehearsal: Recent | None = None,
         known: Callable[[list[Document]], Array] | None = None,
     ) -> Results:
-        documents = (self.document(one, settings, pipeline.store.target) for one in stored)
+        documents = (self._document(one, settings, pipeline.store.target) for one in stored)
         batching = replace(self.batching, batch_size=self.batch_size)
         due = time.monotonic()
         with closing(
@@ -56,7 +56,7 @@ class InPlace:
                     time.sleep(max(0, due - time.monotonic()))
                     due = max(due, time.monotonic())  # a stall earns no burst afterwards
 
-    def document(self, stored: Stored, settings: Settings, target: str) -> Document:
+    def _document(self, stored: Stored, settings: Settings, target: str) -> Document:
         try:
             document = in_place(stored, settings, target)
         except InputError as error:

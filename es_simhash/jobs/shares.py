@@ -3,22 +3,27 @@
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from operator import itemgetter
 
 import numpy as np
 
 from es_simhash.core.arrays import Array
-from es_simhash.core.content import signatures_of
+from es_simhash.core.content import Content, read_content, signatures_of
 from es_simhash.core.documents import Address, Document, Stored
 from es_simhash.core.filters import Select, all_of, with_ids
 from es_simhash.core.format.marks import read_signatures, read_story_signatures
 from es_simhash.core.jsontext import Json
 from es_simhash.core.matching.independence import independent_sets
 from es_simhash.core.settings import Settings
-from es_simhash.core.verdicts import failed_verdict, stored_verdict
+from es_simhash.core.verdicts import Verdict, failed_verdict, stored_verdict
+from es_simhash.errors import InputError
 from es_simhash.jobs.in_place import InPlace
 from es_simhash.pipeline.batches import DEFAULT_BATCH_SIZE, batched, weight
 from es_simhash.pipeline.pipeline import Pipeline
 from es_simhash.pipeline.settling import Result
+
+Notable = dict[Address, Result]
+"""The results that a worker sends back. Nine in ten are simply unique, and need not travel."""
 
 
 @dataclass(frozen=True)
@@ -50,14 +55,20 @@ def fingerprint_share(
     versions, sizes = np.zeros((len(rows), 2), np.int64), np.full(len(rows), -1)
     signatures = np.zeros(len(rows), blank.dtype)
     with closing(store.scan(where, settings.source_fields, page_size=len(rows))) as scan:
-        ours = (stored for stored in scan if stored.address in rows)
-        for batch in batched(ours, DEFAULT_BATCH_SIZE, lambda stored: weight(stored.source)):
-            at = [rows[stored.address] for stored in batch]
-            contents = [InPlace().document(one, settings, store.target).content for one in batch]
-            versions[at] = np.array([stored.version for stored in batch])
-            sizes[at] = [weight(stored.source) for stored in batch]
-            signatures[at] = signatures_of(contents, settings)
+        ours = ((one, weight(one.source)) for one in scan if one.address in rows)
+        for batch in batched(ours, DEFAULT_BATCH_SIZE, itemgetter(1)):
+            at = [rows[stored.address] for stored, _ in batch]
+            versions[at] = np.array([stored.version for stored, _ in batch])
+            sizes[at] = [size for _, size in batch]
+            signatures[at] = signatures_of([_content(one, settings) for one, _ in batch], settings)
     return Share(addresses, versions, sizes, signatures).only(np.flatnonzero(sizes >= 0))
+
+
+def _content(stored: Stored, settings: Settings) -> Content:
+    try:
+        return read_content(stored.source, settings)
+    except InputError:  # which is reported when it is judged
+        return Content()
 
 
 def stories_met(signatures: Array, pipeline: Pipeline, settings: Settings) -> list[tuple[int, str]]:
@@ -77,12 +88,10 @@ def stories_met(signatures: Array, pipeline: Pipeline, settings: Settings) -> li
     return list(met)
 
 
-def judge_share(
-    in_place: InPlace, share: Share, pipeline: Pipeline, settings: Settings
-) -> list[Result]:
-    """One result a document, without its marks. No other share holds a match of any of them."""
+def judge_share(in_place: InPlace, share: Share, pipeline: Pipeline, settings: Settings) -> Notable:
+    """No other share holds a match of any of these documents."""
     rows = {address: row for row, address in enumerate(share.addresses)}
-    results: dict[Address, Result] = {}
+    results: Notable = {}
 
     def unchanged() -> Iterator[Stored]:
         sizes, versions = share.sizes.tolist(), list(map(tuple, share.versions.tolist()))
@@ -103,8 +112,13 @@ def judge_share(
 
     pipeline.assume_refreshed()
     for batch in in_place.judge(pipeline, settings, unchanged(), known=known):
-        results.update((result.address, replace(result, marks=None)) for result in batch)
-    return [results[address] for address in share.addresses]
+        notable = (r for r in batch if r.verdict.status != "unique" or r.was_forestalled)
+        results.update((result.address, replace(result, marks=None)) for result in notable)
+    return results
+
+
+def results_of(addresses: list[Address], notable: Notable) -> list[Result]:
+    return [notable.get(a) or Result(Verdict(a.id, "unique"), a) for a in addresses]
 
 
 def _result_of_changed(address: Address, now: Stored | None, settings: Settings) -> Result:

@@ -6,7 +6,7 @@ own share, so the shares are judged at the same time, and each document is writt
 """
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,20 +14,24 @@ from itertools import chain, islice
 
 import numpy as np
 
-from es_simhash.core.arrays import Array
 from es_simhash.core.documents import Address, Version
 from es_simhash.core.jsontext import Json
 from es_simhash.core.matching.independence import independent_sets, shared_out
 from es_simhash.core.matching.table import Pairs
-from es_simhash.core.settings import Settings
 from es_simhash.errors import IncompleteSearchError
 from es_simhash.jobs.in_place import InPlace
-from es_simhash.jobs.scanning import Listeners
-from es_simhash.jobs.shares import Share, fingerprint_share, judge_share, stories_met
-from es_simhash.pipeline.pipeline import Pipeline, Results
+from es_simhash.jobs.shares import (
+    Notable,
+    Share,
+    fingerprint_share,
+    judge_share,
+    results_of,
+    stories_met,
+)
+from es_simhash.jobs.sweeping import Sweep
+from es_simhash.pipeline.pipeline import Results
 from es_simhash.pipeline.settling import Result
-from es_simhash.pipeline.workers import Workers
-from es_simhash.stores.protocol import Order
+from es_simhash.pipeline.workers import Task, Workers
 
 SHARE = 4000
 """Enough documents that a task's own requests hardly count."""
@@ -35,40 +39,43 @@ _LARGEST_WAVE = 100_000
 """It bounds our memory, whatever the number of workers."""
 _PACED_WAVE_SECONDS = 30
 
+Judging = Iterator[tuple[Share, Notable]]
+
 
 @dataclass
 class Waves:
-    pipeline: Pipeline
-    settings: Settings
+    sweep: Sweep
     workers: Workers
     in_place: InPlace
-    listeners: Listeners
     failed: Mapping[Address, Version | None]
     """These are left out, unless they have changed."""
+    on_share: Callable[[int], None]
+    """Hears how many documents of the present wave are done."""
 
-    def judge(
-        self, where: Json, order: Sequence[Order], on_share: Callable[[int], None]
-    ) -> Results:
-        """The results of each wave, in order. `on_share` hears how many of the wave are done."""
-        store, number = self.pipeline.store, 0
-        with closing(store.addresses(where, order, self._size)) as addresses:
+    def __post_init__(self) -> None:
+        self._pipeline, self._settings = self.sweep.pipeline, self.sweep.settings
+
+    def judge(self, where: Json) -> Results:
+        """The results of each wave, in order."""
+        store, number = self._pipeline.store, 0
+        with closing(store.addresses(where, self.sweep.selection.order, self._size)) as addresses:
             fingerprinting = self._start_fingerprinting(where, addresses)
             while fingerprinting:
                 number += 1
-                self.listeners.enter(f"fingerprinting wave {number}")
+                self.sweep.listeners.enter(f"fingerprinting wave {number}")
                 wave = self._without_failed(Share.joined(list(fingerprinting)))
                 if number == 1:
-                    self.pipeline.install(self.settings)  # an index may have joined the name
+                    self._pipeline.install(self._settings)  # an index may have joined the name
                 else:
-                    self.pipeline.refresh()
-                self.listeners.enter(f"judging wave {number}")
-                shares, judging = self._deal(wave)
+                    self._pipeline.refresh()
+                self.sweep.listeners.enter(f"judging wave {number}")
+                judging = self._deal(wave)
                 try:  # workers that finish early go on to the next wave
                     fingerprinting = self._start_fingerprinting(where, addresses)
                 except IncompleteSearchError:
-                    yield _in_order(shares, judging, on_share)
+                    yield self._gather(wave, judging)
                     raise
-                yield _in_order(shares, judging, on_share)
+                yield self._gather(wave, judging)
 
     @property
     def _size(self) -> int:
@@ -94,23 +101,20 @@ class Waves:
         seen = zip(wave.addresses, map(tuple, wave.versions.tolist()), strict=True)
         return wave.only(np.flatnonzero([self.failed.get(a) != version for a, version in seen]))
 
-    def _deal(self, wave: Share) -> tuple[list[Array], Iterator[list[Result]]]:
-        """The rows of each share, and their results to come."""
-        ties = self._in_one_story(wave) if self.settings.prefer else None
-        sets = independent_sets(wave.signatures, self.settings.rule, ties)
-        overrides = self.pipeline.store.overrides()
+    def _deal(self, wave: Share) -> Judging:
+        ties = self._in_one_story(wave) if self._settings.prefer else None
+        sets = independent_sets(wave.signatures, self._settings.rule, ties)
+        overrides = self._pipeline.store.overrides()
         named = [row for row, address in enumerate(wave.addresses) if overrides.on(address.id)]
         is_overruled = np.isin(sets, sets[named])
         free, overruled = np.flatnonzero(~is_overruled), np.flatnonzero(is_overruled)
-        shares = [free[rows] for rows in shared_out(sets[free], self.workers.shares)]
-        judging = self._start_judging([wave.only(rows) for rows in shares])
-        if not named:
-            return shares, judging
-        return [*shares, overruled], chain(judging, self._judge_alone(wave.only(overruled)))
+        shares = [wave.only(free[rows]) for rows in shared_out(sets[free], self.workers.shares)]
+        last = self._judge_alone(wave.only(overruled)) if named else ()
+        return chain(self._start_judging(shares), last)
 
-    def _judge_alone(self, share: Share) -> Iterator[list[Result]]:
+    def _judge_alone(self, share: Share) -> Judging:
         """An override can move any story, so this share waits until the others are done."""
-        self.pipeline.refresh()
+        self._pipeline.refresh()
         yield from self._start_judging([share])
 
     def _in_one_story(self, wave: Share) -> Pairs:
@@ -126,26 +130,24 @@ class Waves:
         left, right = np.array(ties, np.intp).reshape(-1, 2).T
         return left, right
 
-    def _start_judging(self, shares: list[Share]) -> Iterator[list[Result]]:
+    def _start_judging(self, shares: list[Share]) -> Judging:
         """Under a rate, only so many tasks run at once, and each keeps to its part of it."""
         rate, groups = self.in_place.rate, self.in_place.groups
         at_once = min(self.workers.count, len(shares)) if rate else len(shares)
         batching = replace(self.in_place.batching, workers=1)
 
-        def task(share: Share) -> Callable[[Pipeline, Settings], list[Result]]:
+        def task(share: Share) -> Task[Notable]:
             its_groups = {a: groups[a] for a in share.addresses if a in groups} if groups else {}
             return partial(
                 judge_share, InPlace(batching, rate and rate / at_once, its_groups), share
             )
 
-        return self.workers.map(map(task, shares), at_once)
+        return zip(shares, self.workers.map(map(task, shares), at_once), strict=True)
 
-
-def _in_order(
-    shares: list[Array], judging: Iterator[list[Result]], on_share: Callable[[int], None]
-) -> list[Result]:
-    by_row: dict[int, Result] = {}
-    for rows, results in zip(shares, judging, strict=True):
-        by_row.update(zip(rows.tolist(), results, strict=True))
-        on_share(len(by_row))
-    return [by_row[row] for row in range(len(by_row))]
+    def _gather(self, wave: Share, judging: Judging) -> list[Result]:
+        notable: Notable = {}
+        done = 0
+        for share, its_notable in judging:
+            notable |= its_notable
+            self.on_share(done := done + len(share.addresses))
+        return results_of(wave.addresses, notable)
