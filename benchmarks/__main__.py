@@ -36,6 +36,7 @@ ON_SERVER = {
         writes.scale,
         spread.spread,
         spread.latency,
+        spread.spread_stories,
         growth.growth,
         live.live,
         page.page,

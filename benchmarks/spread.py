@@ -10,6 +10,10 @@ from opensearchpy import helpers
 
 from benchmarks import synthetic
 from benchmarks.measure import ES_SIMHASH, header, process_usage, row
+from benchmarks.peers import read_corpus
+from benchmarks.story_accuracy import read_labels
+from benchmarks.truth import labelled_scores
+from es_simhash import Index
 from tests.servers import Proxy, Server
 from tests.servers.dask_cluster import dask_cluster
 
@@ -19,14 +23,14 @@ DELAY, DELAYED_DOCUMENTS, SMALL_BATCH = 0.05, 8000, 20
 
 
 @contextmanager
-def filled_index(client, count):
+def filled_index(client, texts):
     client.indices.delete(index=NAME, ignore_unavailable=True)
     settings = {"number_of_shards": 4, "number_of_replicas": 0}
     mappings = {"properties": {"n": {"type": "long"}, "text": {"type": "text"}}}
     client.indices.create(index=NAME, body={"settings": settings, "mappings": mappings})
     try:
-        texts = enumerate(synthetic.news_like(count))
-        helpers.bulk(client, ({"_id": n, "n": n, "text": text} for n, text in texts), index=NAME)
+        documents = ({"_id": n, "n": n, "text": text} for n, text in enumerate(texts))
+        helpers.bulk(client, documents, index=NAME)
         client.indices.refresh(index=NAME)
         yield
     finally:
@@ -39,8 +43,10 @@ def _backfill(url, *options):
 
 
 def _duplicates(client):
+    """The keeper of each duplicate."""
     query = {"query": {"term": {"simhash.duplicate": True}}, "_source": ["simhash.duplicate_of"]}
-    return {hit["_id"]: hit["_source"] for hit in helpers.scan(client, query, index=NAME)}
+    hits = helpers.scan(client, query, index=NAME)
+    return {int(hit["_id"]): int(hit["_source"]["simhash"]["duplicate_of"]) for hit in hits}
 
 
 def _server_seconds(client):
@@ -92,7 +98,7 @@ def spread(client, options):
     for count in (options.documents // 10, options.documents):
         figures, duplicates = [], []
         for job in (_in_one_process, _on_cluster):
-            with filled_index(client, count):
+            with filled_index(client, synthetic.news_like(count)):
                 figures.append(job(client, options.url))
                 duplicates.append(_duplicates(client))
         if duplicates[0] != duplicates[1]:
@@ -109,7 +115,7 @@ def spread(client, options):
 
 def latency(client, options):
     def seconds(url, *more):
-        with filled_index(client, DELAYED_DOCUMENTS):
+        with filled_index(client, synthetic.news_like(DELAYED_DOCUMENTS)):
             return _backfill(url, "--batch-size", SMALL_BATCH, *more).seconds
 
     def on_cluster(workers, url):
@@ -125,3 +131,20 @@ def latency(client, options):
     header(title, "On", "Seconds", "Speed against 1 worker")
     for name, taken in times.items():
         row(name, f"{taken:.1f}", f"{times['1 worker'] / taken:.2f}x")
+
+
+def spread_stories(client, options):
+    title = "`backfill --match story`"
+    header(title, "Corpus", "Workers", "Duplicates", "F1", "Double keepers", "Orphans")
+    for corpus in options.corpora:
+        records = read_corpus(corpus)
+        labels = read_labels(corpus, records)
+        for workers in (1, WORKERS) if labels else ():
+            with filled_index(client, (record["text"] for record in records)):
+                _backfill(options.url, "--match", "story", "--workers", workers)
+                duplicates = _duplicates(client)
+                faults = Index(client, NAME).repair(order_by="n")
+            keepers = [duplicates.get(n) for n in range(len(records))]
+            precision, recall = labelled_scores(labels, keepers)
+            f1 = f"{2 * precision * recall / (precision + recall):.3f}"
+            row(corpus.name, workers, len(duplicates), f1, faults.rival_keepers, faults.orphans)
