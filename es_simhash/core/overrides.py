@@ -1,7 +1,7 @@
 """Editors' decisions, which outrank the match rule."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -27,6 +27,12 @@ class Override:
     def id(self) -> str:
         """The same for every decision on the same documents, so that the later one replaces."""
         return digest_of("\0".join(sorted(self.ids)), digits=12)
+
+    def holds_for(self, marks: Sequence[Mapping[str, Any]]) -> bool:
+        """Whether the marks of its documents are as the editor wants them."""
+        if self.action == "promote":
+            return not marks[0]["duplicate"]
+        return bool(marks[0]["group"] == marks[1]["group"]) == (self.action == "merge")
 
     @classmethod
     def from_json(cls, entry: Mapping[str, Any]) -> "Override":

@@ -6,7 +6,7 @@ from contextlib import closing
 from itertools import islice
 
 from es_simhash.core.documents import Address, Stored
-from es_simhash.core.filters import Select
+from es_simhash.core.filters import Select, all_of, with_ids
 from es_simhash.core.format.marks import UNJUDGED
 from es_simhash.core.jsontext import Json
 from es_simhash.core.records import values_at
@@ -61,6 +61,16 @@ class Checks:
                 count = sum(not overrides.sets_apart(other.id) for other in others)
                 surplus += count / (count + 1)
         return self._scaled(surplus, total)
+
+    def waiting_overrides(self) -> int:
+        """Those not in effect, leaving out any on a document that is gone or has no verdict."""
+        overrides = self._store.overrides()
+        if not (ids := {id for override in overrides for id in override.ids}):
+            return 0
+        named = self._store.fetch(all_of(with_ids(ids), self._select.judged), fields=[])
+        marks = {stored.address.id: stored.marks for stored in named}
+        present = (override for override in overrides if set(override.ids) <= marks.keys())
+        return sum(not one.holds_for([marks[id] for id in one.ids]) for one in present)
 
     def _doubles(self, keepers: list[Stored]) -> list[set[Address]]:
         """Under the story rule a match can be one way only, and `repair` leaves those alone."""

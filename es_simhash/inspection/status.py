@@ -25,7 +25,9 @@ _LARGEST_GROUPS = 5
 _BAND_VALUES = 256
 _SKEW = 5
 """A band is skewed when one value is this many times as common as an even spread would make it."""
-Kind = Literal["pending", "other_recipe", "edited", "double_keepers", "orphans", "skewed_bands"]
+Kind = Literal[
+    "pending", "other_recipe", "edited", "double_keepers", "orphans", "overrides", "skewed_bands"
+]
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,8 @@ class Status:
     """About how many documents have changed since their verdict."""
     not_checked: tuple[str, ...] = ()
     """What could hide a further problem."""
+    waiting_overrides: int = 0
+    """Editors' decisions that are not in effect."""
 
 
 def status(
@@ -151,6 +155,7 @@ def _checked(
         edited=checks.edited(select.keepers, found.keepers)
         + checks.edited(select.duplicates, found.duplicates),
         orphans=checks.orphans(found.duplicates, on_progress),
+        waiting_overrides=checks.waiting_overrides(),
         not_checked=tuple(not_checked),
     )
 
@@ -188,6 +193,9 @@ def _for_repair(found: Status) -> Iterator[tuple[Kind, str]]:
     if found.orphans:
         share = f"{found.orphans:,} of {found.duplicates:,} duplicates"
         yield "orphans", f"the keeper of {share} is gone, was edited or no longer matches"
+    if found.waiting_overrides:
+        message = f"{found.waiting_overrides:,} of the editors' decisions are not in effect"
+        yield "overrides", f"{message}; if two contradict each other, undo one"
 
 
 def _problems(found: Status, store: Store) -> Iterator[Problem]:

@@ -32,11 +32,7 @@ def enforce(regrouping: Regrouping, overrides: OverrideSet, ids: Iterable[str]) 
 
 def is_honoured(override: Override, documents: Mapping[str, Document]) -> bool:
     marks = [marks_of(documents[id]) for id in override.ids if id in documents]
-    if len(marks) < len(override.ids):
-        return False
-    if override.action == "promote":
-        return not marks[0]["duplicate"]
-    return bool(marks[0]["group"] == marks[1]["group"]) == (override.action == "merge")
+    return len(marks) == len(override.ids) and override.holds_for(marks)
 
 
 def _moved_since(regrouping: Regrouping, before: dict[Address, Result]) -> set[str]:

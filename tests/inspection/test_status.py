@@ -31,6 +31,21 @@ def test_an_override_does_not_show_among_the_settings(place):
     assert status_of(place).settings == before
 
 
+def test_a_decision_that_is_not_in_effect_is_a_problem(place):
+    with place.open() as index:
+        texts = {"a": story(2), "b": repost(2), "gone": story(4)}
+        list(index.ingest({"id": id, "text": text} for id, text in texts.items()))
+        before = place.documents()
+        index.overrides.promote("b")
+        index.overrides.promote("gone")
+    place.delete("gone")
+    place.put({id: before[id] for id in "ab"})  # as from a snapshot
+    (problem,) = status_of(place).problems
+    assert (problem.kind, problem.message[:8]) == ("overrides", "1 of the")
+    mend(place, problem)
+    assert status_of(place).problems == ()
+
+
 def test_totals_of_the_example(place):
     fill(place, NEWS)
     (found,) = run("status", *place.arguments, "--json").lines
