@@ -15,10 +15,12 @@ from es_simhash.errors import InputError, SimhashWarning
 from es_simhash.pipeline.batches import Batching
 from es_simhash.pipeline.documents import Arrivals, incoming
 from es_simhash.pipeline.foreign import as_mapping
+from es_simhash.pipeline.inheritance import Inheritance
 from es_simhash.pipeline.intake import Item, take_in
 from es_simhash.pipeline.pipeline import Pipeline
 from es_simhash.pipeline.recent import Recent
 from es_simhash.pipeline.settling import Result
+from es_simhash.pipeline.upkeep import loses_keepers
 from es_simhash.stores.server.store import ServerStore
 
 # What the bulk helpers take out of an action that has no `_source`.
@@ -36,21 +38,28 @@ def annotate(
     batching: Batching,
 ) -> Iterator[Any]:
     """Every action, in order. Those that index a whole document here come with their marks."""
-    waiting: deque[Item] = deque()
+    waiting: deque[tuple[Item, Document]] = deque()
     arrivals = Arrivals(store, "tag")
 
     def documents() -> Iterator[Document]:
         records = (_record(snapshot(action), store, arrivals) for action in actions)
         for item in take_in(records, settings, id_field="_id"):
-            waiting.append(item)
-            yield incoming(item, "tag", store.target, obeys_index=True)
+            document = incoming(item, "tag", store.target, obeys_index=True)
+            waiting.append((item, document))
+            yield document
 
-    with closing(pipeline.ingest(documents(), settings, batching, Recent(settings))) as batches:
+    rehearsal = Recent(settings)
+    inheritance = Inheritance(rehearsal)
+    with closing(pipeline.ingest(documents(), settings, batching, rehearsal)) as batches:
         for results in batches:
             if store.destinations:
                 store.map_new_indices()
-            for result in results:
-                item = waiting.popleft()
+            batch = [waiting.popleft() for _ in results]
+            if loses_keepers(store):
+                judged = [(d, result) for (_, d), result in zip(batch, results, strict=True)]
+                with pipeline.regrouping(settings) as regrouping:
+                    results = inheritance.follow_up(regrouping, judged)
+            for (item, _), result in zip(batch, results, strict=True):
                 action = item.record.original
                 yield _tagged(action, result, store) if result.marks else _as_is(item, result)
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,11 @@ from es_simhash.core.filters import Select, all_of, any_of, none_of, term
 from es_simhash.core.format.marks import read_signatures, read_story_signatures
 from es_simhash.core.matching.keepers import Keeper, Keepers
 from es_simhash.core.matching.table import matching_pairs
+from es_simhash.core.story.matcher import StoryMatcher
 from es_simhash.core.story.table import PassageTable
 from es_simhash.pipeline.recent import Recent, is_keeper, keepers_among
 from es_simhash.pipeline.settling import Result
-from es_simhash.pipeline.stories import read_candidates
+from es_simhash.pipeline.stories import keeper_texts
 from es_simhash.stores.protocol import Store
 
 Judged = tuple[Document, Result]
@@ -25,8 +27,12 @@ _A_CLAUSE = 500
 """As many as a batch has ids, since an index may limit the terms of a clause."""
 
 
+def is_new_keeper(result: Result) -> bool:
+    return result.is_new and result.verdict.status == "unique"
+
+
 class Survivors:
-    """Serves a batch that has been stored. They outlived their keeper, or an editor merged them."""
+    """Serves a batch that has been judged. They outlived their keeper, or an editor merged them."""
 
     def __init__(
         self, store: Store, recent: Recent, found: list[Stored], judged: set[Address]
@@ -103,15 +109,21 @@ class Survivors:
             tuple(max(rows, key=merit.__getitem__) for rows in stories.values())
             for merit in (likeness, shared_keys)
         )
-        store, settings = self._store, self._settings
+        fetch = partial(self._texts, duplicates)
         for stand_ins in dict.fromkeys(choices):
             everyone = Keepers.joined([*others, sharing.only(list(stand_ins))])
-            (read,) = read_candidates(store, settings, settings.rule, own, [text], everyone)
+            (read,) = StoryMatcher(self._settings.rule, own, [text], everyone, fetch).candidates()
             matched = {candidate.link.keeper.identity for candidate in read if candidate.is_match}
             for first, rows in zip(stand_ins, stories.values(), strict=True):
                 if members[first].address in matched:
                     return [members[first], *(members[row] for row in rows if row != first)]
         return []
+
+    def _texts(self, duplicates: Mapping[Any, Stored], keepers: list[Keeper]) -> list[str | None]:
+        """Only the survivors are read. The real keepers have been, and did not match."""
+        wanted = [keeper for keeper in keepers if keeper.identity in duplicates]
+        texts = dict(zip(wanted, keeper_texts(self._store, self._settings, wanted), strict=True))
+        return list(map(texts.get, keepers))
 
     def _table(self, documents: list[Stored]) -> PassageTable:
         table = PassageTable(self._settings.rule)

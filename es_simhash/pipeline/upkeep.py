@@ -15,7 +15,7 @@ from es_simhash.pipeline.overruling import enforce, merge
 from es_simhash.pipeline.recent import Recent
 from es_simhash.pipeline.regrouping import Regrouping, marks_of
 from es_simhash.pipeline.settling import Result
-from es_simhash.pipeline.survivors import Judged, Survivors
+from es_simhash.pipeline.survivors import Judged, Survivors, is_new_keeper
 from es_simhash.pipeline.takeover import Takeover, best, contest, hand_over
 from es_simhash.stores.protocol import Store
 
@@ -23,8 +23,12 @@ _SURVIVORS_READ = 100
 
 
 def is_needed(store: Store, settings: Settings, overrides: OverrideSet) -> bool:
+    return bool(settings.prefer or overrides or loses_keepers(store))
+
+
+def loses_keepers(store: Store) -> bool:
     """Behind an alias or a pattern, retention deletes keepers as a matter of course."""
-    return bool(settings.prefer or overrides or store.name not in store.indices())
+    return store.name not in store.indices()
 
 
 def follow_up(
@@ -38,7 +42,7 @@ def follow_up(
     """The batch's results, with the verdicts that the documents have at the end."""
     last = {result.address.id: at for at, (_, result) in enumerate(judged) if result.marks}
     latest = [judged[at] for at in last.values()]
-    if new := [at for at in last.values() if _is_new_keeper(judged[at][1])]:
+    if new := [at for at in last.values() if is_new_keeper(judged[at][1])]:
         just_judged = {result.address for _, result in judged if result.is_new}
         survivors = Survivors(regrouping.store, recent, found, just_judged)
         _rejoin(regrouping, overrides, survivors.of([judged[at] for at in new], signatures[new]))
@@ -64,10 +68,6 @@ def _warn_if_missing(documents: list[Document], settings: Settings) -> None:
     if field and len(sources) > 1 and next(values_at(sources, field), None) is None:
         message = f"a whole batch lacks the field {field!r}, so none of it can take over"
         warnings.warn(f"{message}; check --prefer", SimhashWarning, stacklevel=2)
-
-
-def _is_new_keeper(result: Result) -> bool:
-    return result.is_new and result.verdict.status == "unique"
 
 
 def _rejoin(

@@ -278,6 +278,22 @@ def test_the_survivor_that_has_the_copys_text_carries_the_story_on(days):
     assert groups(days)["d"] == group
 
 
+@RULES
+@pytest.mark.parametrize("batch_size", [1, 10])
+def test_under_annotate_the_next_copy_carries_the_story_on(days, match, batch_size):
+    days.ingest(1, {"a": story(2)}, match=match)
+    days.ingest(2, {"b": repost(2)})
+    group = groups(days)["a"]
+    days.expire(1)
+    texts = {"c": repost(2, 2), "other": story(4), "d": repost(2, 3), "e": repost(2, 3)}
+    actions = [{"_id": id, "text": text} for id, text in texts.items()]
+    days.bulk(days.open(3).annotate(actions, batch_size=batch_size))
+    assert {id for id, its in groups(days).items() if its == group} == set("bcde")
+    marks = {id: document["simhash"] for id, document in days.documents().items()}
+    assert [marks[id].get("duplicate_of") for id in texts] == [None, None, "c", "c"]
+    assert days.open().status().problems == ()
+
+
 def test_survivors_take_in_no_other_report_from_their_template(days):
     ours = dividend("Alder Mills", 12, "May 1", "April 9")
     days.ingest(1, {"a": ours}, match="story")
