@@ -17,16 +17,8 @@ BAD_BYTES = (
 )
 
 _MARKED = ("utf_8", "utf_16", "utf_32")
-_UNMARKED = [
-    "gb18030",
-    "cp950",
-    "big5hkscs",
-    "cp1252",
-    "utf_16_le",
-    "utf_16_be",
-    "utf_32_le",
-    "utf_32_be",
-]
+_WIDE = ["utf_16_le", "utf_16_be", "utf_32_le", "utf_32_be"]
+_UNMARKED = ["gb18030", "cp950", "big5hkscs", "cp1252", *_WIDE]
 # Both keep UTF-16 and UTF-32 in step. No character of the other encodings goes on after a low byte.
 _LONG_ASCII = re.compile(rb"([\t-~]{40})(?:[\t-~]{4})+")
 _WHOLE_CHARACTERS = re.compile(rb"(?:....)+(?<=[\0-/])", re.DOTALL)
@@ -62,21 +54,17 @@ def _detected(source: Source) -> Iterator[bytes]:
         elif source.is_slow:  # one line, perhaps with a stray byte, must not settle a live pipe
             yield from _transcoded(source.name, [chunk], _encoding_of(chunk))
         else:
-            following = next(source.chunks, b"")
-            sample = chunk + following
-            if len(following) > CHUNK_SIZE // 2 and (whole := _WHOLE_CHARACTERS.match(sample)):
-                sample = whole[0]  # half a character would rule out the right encoding
-            chunks = chain([chunk, following], source.chunks)
-            yield from _transcoded(source.name, chunks, _encoding_of(sample))
+            start = chunk + next(source.chunks, b"")
+            yield from _transcoded(source.name, chain([start], source.chunks), _encoding_of(start))
 
 
-def _encoding_of(sample: bytes) -> str:
+def _encoding_of(start: bytes) -> str:
     from charset_normalizer import from_bytes
 
-    if _is_utf8(sample):  # the library would take some for tidy Chinese
+    if _is_utf8(start):  # one stray byte, and the library may take it all for Windows-1252
         return "utf_8"
     readings = from_bytes(
-        _LONG_ASCII.sub(rb"\1", sample),  # or it may look at nothing but ASCII
+        _sample(start),
         cp_isolation=_UNMARKED,
         preemptive_behaviour=False,
         steps=16,  # many small pieces, so that one table of figures does not decide
@@ -87,6 +75,12 @@ def _encoding_of(sample: bytes) -> str:
     # Hong Kong's Big5 reads a few ordinary signs differently, so it is only for what needs it.
     is_plain_big5 = any("cp950" in reading.could_be_from_charset for reading in readings)
     return "cp950" if best == "big5hkscs" and is_plain_big5 else best
+
+
+def _sample(start: bytes) -> bytes:
+    if len(start) > 1.5 * CHUNK_SIZE and (whole := _WHOLE_CHARACTERS.match(start)):
+        start = whole[0]  # half a character would rule out the right encoding
+    return _LONG_ASCII.sub(rb"\1", start)  # or the library may look at nothing but ASCII
 
 
 def _is_utf8(sample: bytes) -> bool:
