@@ -86,8 +86,9 @@ def _sample(start: bytes) -> bytes:
 def _is_utf8(sample: bytes) -> bool:
     """Whether it is, but for stray bytes. English in UTF-16 is not, though it is all ASCII."""
     text = sample.decode(errors="ignore")
-    valid = len(text.encode())
-    return len(sample) - valid <= valid - len(text) and sample.count(0) <= 8 + len(sample) // 100
+    stray = len(sample.decode(errors="replace")) - len(text)
+    valid = len(text) - len(text.encode("ascii", errors="ignore"))
+    return stray <= valid and sample.count(0) <= 8 + len(sample) // 100
 
 
 def _transcoded(name: str, chunks: Iterable[bytes], encoding: str) -> Iterator[bytes]:

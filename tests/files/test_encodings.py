@@ -79,6 +79,11 @@ def test_stray_byte_does_not_turn_english_into_another_encoding(save):
     assert texts(name) == [*documents, "a.txt:4"]
 
 
+def test_a_character_cut_short_is_one_stray(save):
+    name = save("a.txt", lines(["The café is open"], "utf-8") + "It is shut…".encode()[:-1])
+    assert texts(name) == ["The café is open", "a.txt:2"]
+
+
 @pytest.mark.parametrize(
     # Among plain ASCII, any byte that Windows-1252 has would be a letter of it.
     ("neighbour", "stray"),
