@@ -42,22 +42,24 @@ def open_writer(
             file = stack.enter_context(_gzipped(file))
         format = format_by_name(str(path))
         if format == "jsonl":
-            writer = _json_lines_writer(file)
+            yield Writer(lambda record: file.writelines([_json_line(record), b"\n"]))
         elif format == "json":
-            writer = _json_array_writer(file)
+            separators = chain([b"\n"], repeat(b",\n"))
+            file.write(b"[")
+            yield Writer(lambda record: file.writelines([next(separators), _json_line(record)]))
+            file.write(b"\n]\n")
         elif format in ("csv", "tsv"):
             delimiter = "," if format == "csv" else "\t"
-            writer = _table_writer(path, partial(_write_csv, file, delimiter, raw_cells))
+            yield from _table_writer(path, partial(_write_csv, file, delimiter, raw_cells))
         elif format == "parquet":
             from es_simhash.files.parquet import write_parquet
 
-            writer = _table_writer(path, partial(write_parquet, file))
+            yield from _table_writer(path, partial(write_parquet, file))
         else:
             raise UsageError(
                 f"cannot tell what to write to {path}; "
                 "end its name in .jsonl, .json, .csv, .tsv or .parquet"
             )
-        yield stack.enter_context(writer)
 
 
 def _gzipped(file: BinaryIO) -> BinaryIO:
@@ -67,20 +69,6 @@ def _gzipped(file: BinaryIO) -> BinaryIO:
     return GzipFile("", "wb", compresslevel=6, fileobj=file, mtime=0)  # type: ignore[no-untyped-call, return-value]
 
 
-@contextmanager
-def _json_lines_writer(file: BinaryIO) -> Iterator[Writer]:
-    yield Writer(lambda record: file.writelines([_json_line(record), b"\n"]))
-
-
-@contextmanager
-def _json_array_writer(file: BinaryIO) -> Iterator[Writer]:
-    separators = chain([b"\n"], repeat(b",\n"))
-    file.write(b"[")
-    yield Writer(lambda record: file.writelines([next(separators), _json_line(record)]))
-    file.write(b"\n]\n")
-
-
-@contextmanager
 def _table_writer(
     path: str | Path, write_table: Callable[[Sequence[str], Rows], None]
 ) -> Iterator[Writer]:
