@@ -10,7 +10,15 @@ import pytest
 from es_simhash import SimhashError, SimhashWarning, UsageError, dedup
 from es_simhash.jobs import in_place, sweeping, waves
 from es_simhash.pipeline import workers
-from tests.jobs.model import assert_groups_are_true, by_id, keeper_of, pairs, tangle, unmarked
+from tests.jobs.model import (
+    assert_groups_are_true,
+    brief,
+    by_id,
+    keeper_of,
+    pairs,
+    tangle,
+    unmarked,
+)
 from tests.stores import FilePlace, ServerPlace
 from tests.story.articles import feed
 from tests.texts import story
@@ -190,6 +198,16 @@ def test_between_waves_a_search_says_what_it_cannot_see(created, threads):
 
     created.open().backfill(order_by="n", executor=threads, on_phase=search)
     assert answers == [["s0", "r0"], 12 + 6]
+
+
+def test_an_index_that_allows_few_terms_and_hits(server_place, threads):
+    documents, verdicts = pairs(3)[0] + [{"id": f"blank{n}", "text": ""} for n in range(18)], []
+    server_place.create(max_terms_count=7, max_result_window=5)
+    server_place.put(by_id(documents))
+    server_place.open().backfill(order_by="n", executor=threads, on_verdict=verdicts.append)
+    assert (len(verdicts), brief(verdicts[:6])) == (24, pairs(3)[1])
+    server_place.edit("r0", text=story(9))
+    assert server_place.open().repair(executor=threads).edited == 1
 
 
 def test_workers_connect_through_the_factory(created, proxy, threads):
