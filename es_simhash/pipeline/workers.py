@@ -6,6 +6,7 @@ import pickle
 import socket
 import threading
 import uuid
+import warnings
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, wait
@@ -17,7 +18,14 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from es_simhash.core.settings import Settings
-from es_simhash.errors import SimhashError, StoreError, UnsuitableIndexError, UsageError
+from es_simhash.errors import (
+    SimhashError,
+    SimhashWarning,
+    StoreError,
+    UnsuitableIndexError,
+    UsageError,
+)
+from es_simhash.pipeline.overhearing import overheard
 from es_simhash.pipeline.pipeline import Pipeline
 from es_simhash.pipeline.threads import DEAD_WORKER, local_workers
 from es_simhash.stores.location import ConnectionFactory, Location, location_of
@@ -35,6 +43,7 @@ class Workers:
     def __init__(self, executor: Executor, location: Location, settings: Settings) -> None:
         self._executor, self._location, self._settings = executor, location, settings
         self._seen: set[Hashable] = set()
+        self._warned: set[str] = set()
         self._unfinished: set[Future[Any]] = set()
 
     @property
@@ -75,7 +84,7 @@ class Workers:
 
     def _start(self, task: Task[Any]) -> Future[Any]:
         # One opaque value, which Dask neither walks through nor takes for an earlier task.
-        packed = pickle.dumps((uuid.uuid4(), self._settings, task))
+        packed = pickle.dumps((uuid.uuid4(), _process(), self._settings, task))
         with _explained():
             future = self._executor.submit(run_task, build(), self._location, packed)
         self._unfinished.add(future)
@@ -86,7 +95,11 @@ class Workers:
             worker, packed = future.result()
         self._unfinished.discard(future)
         self._seen.add(worker)
-        return pickle.loads(packed)
+        result, messages = pickle.loads(packed)
+        for message in sorted(messages - self._warned):
+            self._warned.add(message)
+            warnings.warn(message, SimhashWarning, stacklevel=2)
+        return result
 
 
 @contextmanager
@@ -146,15 +159,16 @@ class Spread:
 
 def run_task(its_build: str, location: Location, packed: bytes) -> tuple[Hashable, bytes]:
     """Runs on the worker. Every later release must keep this name and these parameters."""
-    host = socket.gethostname()
+    host, id = _process()
     try:
         if build() != its_build:
             raise UsageError(
                 f"it has es-simhash version {build()}, and the job has {its_build}; "
                 "install the same version on every worker, and restart them"
             )
-        _, settings, task = pickle.loads(packed)
-        with location.open() as store:
+        _, coordinator, settings, task = pickle.loads(packed)
+        listening = nullcontext(set[str]()) if coordinator == (host, id) else overheard()
+        with listening as messages, location.open() as store:
             # Reading the settings also checks this machine's recipe against their checksum.
             if store.settings() != settings:
                 raise UnsuitableIndexError("the index's settings changed; start this again")
@@ -168,7 +182,11 @@ def run_task(its_build: str, location: Location, packed: bytes) -> tuple[Hashabl
             )
         error.args = (f"a worker on {host}: {cause}",)
         raise
-    return (host, os.getpid(), threading.get_ident()), pickle.dumps(result)
+    return (host, id, threading.get_ident()), pickle.dumps((result, messages))
+
+
+def _process() -> tuple[str, int]:
+    return socket.gethostname(), os.getpid()
 
 
 @cache

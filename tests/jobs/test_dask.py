@@ -7,7 +7,7 @@ from functools import partial
 
 import pytest
 
-from es_simhash import Index, StoreError, connect
+from es_simhash import Index, SimhashWarning, StoreError, connect
 from es_simhash.jobs import waves
 from tests.command import COMMAND, run
 from tests.jobs.model import brief, by_id, keeper_of, keepers_in, one_at_a_time, pairs, tangle
@@ -54,6 +54,14 @@ def test_no_text_passes_through_the_coordinator(filled, cluster, proxy_for):
     assert not proxy.sent("_bulk") + proxy.sent("_mget")
     scans = [request.json for request in proxy.sent("_search") if "scroll" in request.params]
     assert [scan["_source"] for scan in scans] == [False]
+
+
+def test_a_warning_on_the_workers_reaches_the_caller_once(filled, cluster):
+    filled.edit("d0", rank=1)
+    index, few = filled.open(prefer="rank:desc"), {"range": {"n": {"gte": 130}}}
+    with pytest.warns(SimhashWarning) as caught:
+        index.backfill(query=few, executor=cluster.client.get_executor())
+    assert sum("lacks the field 'rank'" in str(one.message) for one in caught) == 1
 
 
 def test_a_worker_that_is_killed_in_a_write_loses_nothing(filled, cluster, proxy_for):
