@@ -10,7 +10,7 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, wait
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import cache
 from itertools import islice
@@ -19,6 +19,7 @@ from typing import Any, TypeVar
 
 from es_simhash.core.settings import Settings
 from es_simhash.errors import (
+    IncompleteSearchError,
     SimhashError,
     SimhashWarning,
     StoreError,
@@ -37,6 +38,7 @@ Task = Callable[[Pipeline, Settings], T]
 """It is pickled, and must be safe to run twice."""
 
 _FEWEST_SHARES = 8
+_TRIES = 3
 
 
 class Workers:
@@ -91,8 +93,13 @@ class Workers:
         return future
 
     def _result(self, future: Future[Any]) -> Any:
-        with _explained():
-            worker, packed = future.result()
+        try:
+            with _explained():
+                worker, packed = future.result()
+        except IncompleteSearchError:
+            wait(self._unfinished)  # another pass follows, and would miss what these still write
+            self._unfinished.clear()
+            raise
         self._unfinished.discard(future)
         self._seen.add(worker)
         result, messages = pickle.loads(packed)
@@ -172,7 +179,7 @@ def run_task(its_build: str, location: Location, packed: bytes) -> tuple[Hashabl
             # Reading the settings also checks this machine's recipe against their checksum.
             if store.settings() != settings:
                 raise UnsuitableIndexError("the index's settings changed; start this again")
-            result = task(Pipeline(store, {}, on_install=lambda: None), settings)
+            result = _with_tries(task, store, settings)
     except SimhashError as error:
         cause = str(error)
         if isinstance(error, StoreError) and error.status == 401:
@@ -183,6 +190,18 @@ def run_task(its_build: str, location: Location, packed: bytes) -> tuple[Hashabl
         error.args = (f"a worker on {host}: {cause}",)
         raise
     return (host, id, threading.get_ident()), pickle.dumps((result, messages))
+
+
+def _with_tries(task: Task[T], store: Store, settings: Settings) -> T:
+    """A task that fails ends its pass, and the verdicts of its whole wave go unreported."""
+
+    def run() -> T:
+        return task(Pipeline(store, {}, on_install=lambda: None), settings)
+
+    for _ in range(_TRIES - 1):
+        with suppress(IncompleteSearchError):
+            return run()
+    return run()
 
 
 def _process() -> tuple[str, int]:

@@ -1,13 +1,13 @@
 """`backfill` and `repair` on an executor. Its workers are threads; test_dask.py has processes."""
 
 import random
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from types import SimpleNamespace
 from unittest.mock import Mock
 
 import pytest
 
-from es_simhash import SimhashError, SimhashWarning, UsageError, dedup
+from es_simhash import IncompleteSearchError, SimhashError, SimhashWarning, UsageError, dedup
 from es_simhash.jobs import in_place, sweeping, waves
 from es_simhash.pipeline import workers
 from tests.jobs.model import (
@@ -15,6 +15,7 @@ from tests.jobs.model import (
     brief,
     by_id,
     keeper_of,
+    keepers_in,
     pairs,
     tangle,
     unmarked,
@@ -123,6 +124,56 @@ def test_a_task_that_runs_twice_changes_nothing(place, tmp_path):
     with Meddling(lambda run: run() and run()) as twice:
         place.open().backfill(order_by="n", executor=twice, on_verdict=verdicts.append)
     assert (verdicts, stored_in(place)) == in_one_process(tmp_path, documents)
+
+
+def test_a_task_whose_search_fails_halfway_still_reports_every_verdict(
+    place, tmp_path, monkeypatch
+):
+    documents, verdicts, faults = tangle(4, count=30), [], [IncompleteSearchError("a shard failed")]
+    place.put(by_id(documents))
+    judge = in_place.InPlace.judge
+
+    def faltering(*arguments, **named):
+        for results in judge(*arguments, **named):
+            yield results
+            if faults:
+                raise faults.pop()
+
+    monkeypatch.setattr(in_place.InPlace, "judge", faltering)
+    with ThreadPoolExecutor(1) as in_turn:
+        place.open().backfill(
+            order_by="n", batch_size=2, executor=in_turn, on_verdict=verdicts.append
+        )
+    assert not faults
+    assert (verdicts, stored_in(place)) == in_one_process(tmp_path, documents)
+
+
+def test_a_new_pass_waits_for_the_tasks_of_the_one_that_failed(tmp_path, monkeypatch):
+    place, futures, leftovers = FilePlace(tmp_path / "index.db"), [], []
+    place.create()
+    place.put(by_id(pairs(6)[0]))
+
+    class Halting(ThreadPoolExecutor):
+        """The first share fails, and the second runs only once somebody waits for it."""
+
+        def submit(self, task, *arguments):
+            futures.append(Future() if len(futures) in (3, 4) else super().submit(task, *arguments))
+            if len(futures) == 4:
+                futures[3].set_exception(IncompleteSearchError("a shard failed"))
+            return futures[-1]
+
+    def finish(unfinished):
+        futures[4].set_result(None)
+        wait(unfinished)
+
+    def note(phase):
+        leftovers.extend(f for f in futures[4:5] if not f.done())
+
+    monkeypatch.setattr(workers, "wait", finish)
+    with Halting(1) as executor:
+        place.open().backfill(order_by="n", executor=executor, on_phase=note)
+    assert not leftovers
+    assert keeper_of(place.documents()) == keepers_in(pairs(6)[1])
 
 
 def test_what_is_edited_after_it_was_fingerprinted_is_judged_as_it_now_is(place, threads):
