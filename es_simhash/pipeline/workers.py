@@ -154,7 +154,11 @@ class Spread:
             try:
                 yield workers
             except BaseException as error:
-                workers.stop(waits=isinstance(error, Exception))  # Ctrl-C does not wait
+                is_interrupt = not isinstance(error, Exception)
+                if is_interrupt and not theirs:
+                    _end_processes(executor)
+                else:
+                    workers.stop(waits=not is_interrupt)
                 raise
 
     def _can_use_processes(self, store: Store) -> bool:
@@ -162,6 +166,12 @@ class Spread:
         if self.processes == 1 or not isinstance(store, ServerStore):
             return False
         return bool(self.factory or store.connection.credentials)
+
+
+def _end_processes(pool: Any) -> None:
+    """A task can last minutes, and is safe to cut off. Only Python 3.14 has a method for this."""
+    for process in list(pool._processes.values()):
+        process.terminate()
 
 
 def run_task(its_build: str, location: Location, packed: bytes) -> tuple[Hashable, bytes]:

@@ -3,6 +3,7 @@
 import json
 import signal
 import subprocess
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -64,6 +65,21 @@ def test_follow_ends_cleanly(tmp_path, stop):
         process.send_signal(stop)
         assert b"2 documents" in process.stderr.read()
     assert process.returncode == 0
+
+
+def test_ctrl_c_ends_the_workers_in_the_midst_of_their_tasks(created, proxy):
+    created.put(by_id(DOCUMENTS))
+    is_writing, may_go_on = threading.Event(), threading.Event()
+    proxy.on("_bulk", times=None).run(lambda _: (is_writing.set(), may_go_on.wait()))
+    with start("backfill", "--url", proxy.url, "--index", created.name, "--workers", 2) as process:
+        try:
+            assert is_writing.wait(60)
+            process.send_signal(signal.SIGINT)
+            error = process.communicate(timeout=60)[1]
+        finally:
+            may_go_on.set()
+    assert error.endswith(b"error: interrupted; it is safe to run the command again\n")
+    assert b"Traceback" not in error
 
 
 def test_processes_that_share_a_new_file_need_no_repair(tmp_path):
