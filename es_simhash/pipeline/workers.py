@@ -9,6 +9,7 @@ import uuid
 import warnings
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from concurrent import futures
 from concurrent.futures import BrokenExecutor, Executor, Future, wait
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
@@ -147,6 +148,8 @@ class Spread:
         if self.executor is None and not self._can_use_processes(store):
             yield None
             return
+        if self.executor is None or isinstance(self.executor, futures.ProcessPoolExecutor):
+            _require_picklable(self.factory)
         location = location_of(store, self.factory, with_credentials=self.executor is None)
         theirs = None if self.executor is None else nullcontext(self.executor)
         with theirs or local_workers(self.processes) as executor:
@@ -166,6 +169,16 @@ class Spread:
         if self.processes == 1 or not isinstance(store, ServerStore):
             return False
         return bool(self.factory or store.connection.credentials)
+
+
+def _require_picklable(factory: ConnectionFactory | None) -> None:
+    try:
+        pickle.dumps(factory)
+    except (pickle.PicklingError, AttributeError, TypeError):
+        raise UsageError(
+            "connection_factory cannot be sent to another process; "
+            "define it with `def` at the top level of a module"
+        ) from None
 
 
 def _end_processes(pool: Any) -> None:

@@ -268,6 +268,11 @@ def test_workers_connect_through_the_factory(created, proxy, threads):
     assert sum(len(request.bulk_items) for request in proxy.sent("_bulk")) == 4
 
 
+def test_a_factory_that_no_process_can_receive_is_refused(created):
+    with pytest.raises(UsageError, match=r"connection_factory.*top level of a module"):
+        created.open().backfill(workers=2, connection_factory=lambda: created.server.url)
+
+
 @pytest.mark.parametrize("difference", ["version", "recipe"])
 def test_a_worker_that_differs_is_refused_before_it_writes(place, monkeypatch, difference):
     place.put(by_id(pairs(2)[0]))
