@@ -13,7 +13,7 @@ from concurrent import futures
 from concurrent.futures import BrokenExecutor, Executor, Future, wait
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -43,8 +43,11 @@ _TRIES = 3
 
 
 class Workers:
-    def __init__(self, executor: Executor, location: Location, settings: Settings) -> None:
-        self._executor, self._location, self._settings = executor, location, settings
+    def __init__(
+        self, executor: Executor, locate: Callable[[], Location], settings: Settings
+    ) -> None:
+        """`locate` is asked for each task, as the indices behind a name come and go."""
+        self._executor, self._locate, self._settings = executor, locate, settings
         self._seen: set[Hashable] = set()
         self._warned: set[str] = set()
         self._unfinished: set[Future[Any]] = set()
@@ -88,8 +91,9 @@ class Workers:
     def _start(self, task: Task[Any]) -> Future[Any]:
         # One opaque value, which Dask neither walks through nor takes for an earlier task.
         packed = pickle.dumps((uuid.uuid4(), _process(), self._settings, task))
+        location = self._locate()
         with _explained():
-            future = self._executor.submit(run_task, build(), self._location, packed)
+            future = self._executor.submit(run_task, build(), location, packed)
         self._unfinished.add(future)
         return future
 
@@ -150,10 +154,10 @@ class Spread:
             return
         if self.executor is None or isinstance(self.executor, futures.ProcessPoolExecutor):
             _require_picklable(self.factory)
-        location = location_of(store, self.factory, with_credentials=self.executor is None)
+        locate = partial(location_of, store, self.factory, with_credentials=self.executor is None)
         theirs = None if self.executor is None else nullcontext(self.executor)
         with theirs or local_workers(self.processes) as executor:
-            workers = Workers(executor, location, settings)
+            workers = Workers(executor, locate, settings)
             try:
                 yield workers
             except BaseException as error:

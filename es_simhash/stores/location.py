@@ -11,6 +11,7 @@ from es_simhash.errors import UsageError
 from es_simhash.stores.embedded.store import EmbeddedStore
 from es_simhash.stores.protocol import Store
 from es_simhash.stores.server.connection import Connection, connect, environment
+from es_simhash.stores.server.layout import Layout
 from es_simhash.stores.server.store import ServerStore
 
 ConnectionFactory = Callable[[], Any]
@@ -65,15 +66,25 @@ class _OnServer:
             if self._factory:
                 made = self._factory()
                 connection = made if isinstance(made, Connection) else connect(made)
+                if isinstance(made, str):
+                    stack.callback(connection.close)
             else:
                 connection = self._connection or stack.enter_context(closing(self._connect()))
             store = self._store(connection, owned=False)
-            if any(self._uuids.get(name, id) != id for name, id in store.layout().uuids.items()):
-                raise UsageError(
-                    f"it has reached another index of the name {store.name!r}; "
-                    "let every worker connect to the same cluster, then run this again"
-                )
+            self._require_same_indices(store)
             yield store
+
+    def _require_same_indices(self, store: ServerStore) -> None:
+        """A worker that saw only some of a pattern's indices would pass over the rest unawares."""
+        found = store.layout().uuids
+        shared = found.keys() & self._uuids.keys()
+        if (found and not shared) or any(found[name] != self._uuids[name] for name in shared):
+            raise UsageError(
+                f"it has reached another index of the name {store.name!r}; "
+                "let every worker connect to the same cluster, then run this again"
+            )
+        for name in self._uuids.keys() - shared:
+            Layout.read(store.connection, name)  # raises if it is forbidden, and not if it is gone
 
     def _connect(self) -> Connection:
         arguments = self._address | self._credentials

@@ -7,7 +7,14 @@ from unittest.mock import Mock
 
 import pytest
 
-from es_simhash import IncompleteSearchError, SimhashError, SimhashWarning, UsageError, dedup
+from es_simhash import (
+    IncompleteSearchError,
+    SimhashError,
+    SimhashWarning,
+    StoreError,
+    UsageError,
+    dedup,
+)
 from es_simhash.jobs import in_place, sweeping, waves
 from es_simhash.pipeline import workers
 from tests.jobs.model import (
@@ -302,6 +309,42 @@ def test_a_worker_on_another_cluster_is_refused(created, two_nodes, threads):
     with pytest.raises(UsageError, match="another index of the name"):
         created.open().backfill(executor=threads, connection_factory=lambda: two_nodes.url)
     assert namesake.documents() == by_id(pairs(1)[0])
+
+
+@pytest.fixture
+def days(server_place):
+    """Two indices with a story and its repost each, and last the pattern for them."""
+    places = [ServerPlace(server_place.server, f"{server_place.name}-{day}") for day in "12*"]
+    for day, place in enumerate(places[:2]):
+        place.create(shards=1)
+        place.put(by_id(pairs(2)[0][2 * day : 2 * day + 2]))
+    return places
+
+
+def test_a_worker_whose_role_hides_an_index_of_a_pattern_is_refused(days, proxy, threads):
+    seen, hidden, pattern = days
+    pattern.open().setup()
+    shown = seen.server.request("GET", seen.name, flat_settings="true")
+    proxy.on(method="GET", times=None, where=lambda r: "*" in r.path).answer(200, shown)
+    proxy.on(method="GET", times=None, where=lambda r: hidden.name in r.path).fail(403)
+    with pytest.raises(StoreError, match=f"a worker on .*{hidden.name} is forbidden"):
+        pattern.open().backfill(executor=threads, connection_factory=lambda: proxy.url)
+    assert pattern.documents() == by_id(pairs(2)[0])
+
+
+def test_following_a_pattern_outlasts_an_index_that_is_made_again(days, threads):
+    _, second, pattern = days
+
+    def wait(seconds):
+        if "s2" in pattern.documents():
+            return True
+        second.server.request("DELETE", second.name)
+        second.create(shards=1)
+        second.put(by_id(pairs(3)[0][4:]))
+        return False
+
+    summary = pattern.open().backfill(executor=threads, follow=1, stop=Mock(wait=wait))
+    assert (summary.unique, summary.duplicate) == (3, 3)
 
 
 @pytest.mark.parametrize(
