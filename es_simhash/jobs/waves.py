@@ -58,6 +58,7 @@ class Waves:
     def judge(self, where: Json) -> Results:
         """The results of each wave, in order."""
         store, number = self._pipeline.store, 0
+        self.on_share(0)  # which shows the total, long before the first share is done
         with closing(store.addresses(where, self.sweep.selection.order, self._size)) as addresses:
             fingerprinting = self._start_fingerprinting(where, addresses)
             while fingerprinting:

@@ -230,7 +230,7 @@ def test_progress_names_each_phase_and_counts_up_to_the_total(place, threads):
     )
     assert phases == [f"{p} wave {n}" for n in (1, 2) for p in ("fingerprinting", "judging")]
     assert counts == sorted(counts)
-    assert counts[0] < counts[-1] == (30, 30)
+    assert (counts[0], counts[-1]) == ((0, 30), (30, 30))
 
 
 def test_the_rate_is_that_of_all_workers_together(tmp_path, threads, monkeypatch):
