@@ -122,6 +122,11 @@ def _explained() -> Iterator[None]:
         raise
     except BrokenExecutor:
         raise SimhashError(DEAD_WORKER) from None
+    except futures.CancelledError:
+        raise SimhashError(
+            "the cluster cancelled a task, as it does when its scheduler stops; "
+            "see that it is running, then run this again"
+        ) from None
     except Exception as error:
         raise SimhashError(
             f"a task failed on the cluster ({type(error).__name__}: {error}); see that it is "

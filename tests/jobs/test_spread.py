@@ -275,6 +275,16 @@ def test_workers_connect_through_the_factory(created, proxy, threads):
     assert sum(len(request.bulk_items) for request in proxy.sent("_bulk")) == 4
 
 
+def test_a_cancelled_task_is_explained(tmp_path):
+    place, cancelled = FilePlace(tmp_path / "index.db"), Future()
+    place.create()
+    place.put(by_id(pairs(1)[0]))
+    cancelled.cancel()
+    stopped = Mock(ThreadPoolExecutor, **{"submit.return_value": cancelled})
+    with pytest.raises(SimhashError, match="when its scheduler stops"):
+        place.open().backfill(executor=stopped)
+
+
 def test_a_factory_that_no_process_can_receive_is_refused(created):
     with pytest.raises(UsageError, match=r"connection_factory.*top level of a module"):
         created.open().backfill(workers=2, connection_factory=lambda: created.server.url)
