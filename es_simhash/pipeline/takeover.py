@@ -50,6 +50,9 @@ def contest(
         if deposed and all(regrouping.is_writable(keeper.address) for keeper in deposed):
             takeovers.append(Takeover(group, heir, deposed))
     hand_over(regrouping, takeovers, overrides)
+    # If the challenger could not take over, one of several keepers must still be chosen.
+    if crowded := [t.group for t in takeovers if t.deposed[1:] and challengers[t.group]]:
+        contest(regrouping, {group: [] for group in crowded}, overrides)
 
 
 def hand_over(regrouping: Regrouping, takeovers: list[Takeover], overrides: OverrideSet) -> None:
@@ -73,7 +76,9 @@ def hand_over(regrouping: Regrouping, takeovers: list[Takeover], overrides: Over
             keeper = replace(heir, group=group)
             regrouping.attach([*regrouping.read(members[group]), *its_deposed], keeper)
         else:
-            moving += [*its_deposed, *_to_judge(regrouping, members[group], without)]
+            read = _to_judge(regrouping, members[group], without)
+            # An editor may just have taken one out of the story.
+            moving += [*its_deposed, *(d for d in read if marks_of(d)["group"] in story_of)]
     groups = {takeover.group for takeover in takeovers}
     regrouping.judge(
         [replace(d, group=group_apart(d)) if marks_of(d)["group"] in groups else d for d in moving],
@@ -87,10 +92,16 @@ def _crown(
     """Returns those whose heir is a keeper now.
 
     An heir that also matches another story's keeper would join two stories, so only an editor may
-    choose it.
+    choose it. One of a story's several keepers joins nothing by staying one.
     """
-    chosen = [t for t in takeovers if overrides.promoted_at(t.heir.address.id)]
-    free = [t for t in takeovers if not overrides.promoted_at(t.heir.address.id)]
+
+    def is_settled(takeover: Takeover) -> bool:
+        group, heir, deposed = takeover
+        is_keeper = marks_of(heir).get("duplicate") is False and marks_of(heir)["group"] == group
+        return bool((is_keeper and deposed) or overrides.promoted_at(heir.address.id))
+
+    chosen = [t for t in takeovers if is_settled(t)]
+    free = [t for t in takeovers if not is_settled(t)]
     while True:  # each takeover that is dropped leaves a keeper that the other heirs may match
         without = {keeper.address for takeover in (*chosen, *free) for keeper in takeover.deposed}
         rehearsed = regrouping.rehearse([takeover.heir for takeover in free], without)

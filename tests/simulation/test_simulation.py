@@ -49,6 +49,11 @@ def test_nor_does_one_with_takeovers_an_editor_and_retention():
     assert fired >= {"keeper deleted", "separate", "merge", "promote"}
 
 
+@pytest.mark.parametrize("seed", [140, 367])
+def test_nor_does_a_takeover_that_meets_an_editors_separation(seed):
+    assert not simulate(draw_living(seed, {"match": "story"}), LivingWorld).broken
+
+
 def test_repair_mends_what_a_late_writer_that_was_killed_left_behind():
     writers = [[Job("add", [{"id": id, "text": story(2)}], "tag", 1, None, 0)] for id in "ab"]
     weather = Weather(["pause past the lease"] * 2 + ["kill"], 3, 1, 0, False)
