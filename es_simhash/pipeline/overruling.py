@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from es_simhash.core.documents import Address, Document
 from es_simhash.core.overrides import Override, OverrideSet
-from es_simhash.pipeline.regrouping import Regrouping, group_apart, marks_of
+from es_simhash.pipeline.regrouping import Regrouping, group_apart, groups_apart, marks_of
 from es_simhash.pipeline.settling import Result
 from es_simhash.pipeline.takeover import Takeover, contest, hand_over
 
@@ -69,17 +69,20 @@ def merge(regrouping: Regrouping, group: str, into: Document) -> None:
     its_group = marks_of(into)["group"]
     keepers = regrouping.keepers([group, its_group])
     if keepers[its_group]:
-        members = regrouping.read(regrouping.members([group]))
-        for leaving in (members, keepers[group]):
-            regrouping.attach(leaving, replace(keepers[its_group][0], group=its_group))
+        keeper = replace(keepers[its_group][0], group=its_group)
+        for _ in range(_PASSES):  # another writer may change a member meanwhile
+            members = regrouping.read(regrouping.members([group]))
+            if regrouping.attach(members, keeper):
+                break
+        regrouping.attach(keepers[group], keeper)
 
 
 def held_by(regrouping: Regrouping, override: Override) -> list[Document]:
     """The documents whose verdict rests on an override, in the order to judge them without it."""
     documents = list(regrouping.named(override.ids).values())
     if override.action == "separate":
-        apart = [d for d in documents if marks_of(d)["group"] == group_apart(d)]
-        members = regrouping.members(map(group_apart, apart)) if apart else []
+        apart = [d for d in documents if marks_of(d)["group"] in groups_apart(d)]
+        members = regrouping.members(marks_of(d)["group"] for d in apart) if apart else []
         return [*apart, *regrouping.read(members)]
     if override.action == "merge" and documents:
         members = regrouping.members({marks_of(document)["group"] for document in documents})

@@ -84,8 +84,8 @@ class Regrouping:
         settling = Settling(self.store, Recent(self.settings), [], self.write)
         return bool(self._note(documents, settling.settle(documents, signatures))[0].marks)
 
-    def attach(self, documents: list[Document], keeper: Document) -> None:
-        """Make them the keeper's duplicates, whether they match it or not."""
+    def attach(self, documents: list[Document], keeper: Document) -> bool:
+        """Make them the keeper's duplicates, match or not. False if a write met another's."""
         documents = [document for document in documents if self.is_writable(document.address)]
         changes = [
             Change("mark", d.address, marks=marks, version=d.stored.version if d.stored else None)
@@ -93,11 +93,13 @@ class Regrouping:
                 documents, merged_marks(documents, keeper, self.settings), strict=True
             )
         ]
-        for document, change, outcome in zip(documents, changes, self.write(changes), strict=True):
+        outcomes = self.write(changes)
+        for document, change, outcome in zip(documents, changes, outcomes, strict=True):
             if not outcome.error:
                 marks = marks_of(document) | (change.marks or {})
                 verdict = stored_verdict(document.address.id, marks)
                 self.results[document.address] = Result(verdict, document.address, marks, True)
+        return not any(outcome.is_conflict for outcome in outcomes)
 
     def _search(self, where: Json) -> list[Stored]:
         self.show_writes()
@@ -129,4 +131,11 @@ def marks_of(document: Document) -> Json:
 
 def group_apart(document: Document) -> str:
     """A group for one that leaves its story, whose text may be the very one that founded it."""
-    return digest_of(f"apart\n{document.address.id}\n{document.content.digest}")
+    first, second = groups_apart(document)
+    return second if marks_of(document).get("group") == first else first
+
+
+def groups_apart(document: Document) -> tuple[str, str]:
+    """Two, since it may have to leave a story that began when it left another."""
+    first = digest_of(f"apart\n{document.address.id}\n{document.content.digest}")
+    return first, digest_of(first)

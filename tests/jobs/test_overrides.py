@@ -121,6 +121,16 @@ def test_a_contradiction_is_recorded_with_a_warning_and_separate_wins(place):
     assert ["twin"] in stories(place)
 
 
+def test_a_document_can_leave_the_story_that_its_separation_began(place):
+    index = place.open()
+    list(index.ingest([{"id": "a", "text": story(2)}, {"id": "b", "text": repost(2)}]))
+    index.overrides.separate("a", "b")
+    index.add({"id": "c", "text": repost(2)})
+    index.overrides.promote("c")
+    index.overrides.separate("c", "b")
+    assert stories(place) == [["a"], ["b"], ["c"]]
+
+
 def test_a_wrong_decision_changes_nothing(place, tmp_path):
     index = place.open()
     list(index.ingest(DOCUMENTS))

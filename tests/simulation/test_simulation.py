@@ -42,7 +42,7 @@ def test_nor_does_one_under_the_story_rule():
 
 
 def test_nor_does_one_with_takeovers_an_editor_and_retention():
-    seeds = [*range(100), 561, 628]  # in the last two, a promotion is cut off or raced
+    seeds = [*range(100), 561, 628, 781, 943]  # in the last four, a decision is cut off or raced
     reports = [simulate(draw_living(seed), LivingWorld) for seed in seeds]
     assert [seed for seed, report in zip(seeds, reports, strict=True) if report.broken] == []
     fired = {event for report in reports for event in report.fired}
