@@ -6,6 +6,7 @@ from importlib import import_module
 import click
 
 from es_simhash.cli import terminal
+from es_simhash.cli.garbage import collect_garbage_seldom
 from es_simhash.cli.options import Options
 from es_simhash.errors import SimhashError, UsageError
 
@@ -16,6 +17,7 @@ def spreading_arguments(spreading: Options) -> Options:
     """Those for `Index.backfill` and `Index.repair`."""
     arguments = dict(spreading)
     if "dask" in arguments:
+        collect_garbage_seldom()
         arguments["executor"] = _executor(arguments.pop("dask"))
     return arguments
 

@@ -1,7 +1,5 @@
 """`es-simhash dedup`"""
 
-import atexit
-import gc
 from collections import defaultdict
 from contextlib import ExitStack
 from typing import Literal
@@ -9,6 +7,7 @@ from typing import Literal
 import click
 
 from es_simhash.cli import options, terminal
+from es_simhash.cli.garbage import collect_garbage_seldom
 from es_simhash.cli.options import Options
 from es_simhash.cli.records import Account, note_left_out, reading_files
 from es_simhash.core.verdicts import Summary, Verdict
@@ -56,7 +55,7 @@ def dedup(
 
     A FILE can also be a folder, or - for standard input.
     """
-    _collect_garbage_seldom()
+    collect_garbage_seldom()
     from es_simhash.core.settings import chosen_settings, resolve
     from es_simhash.jobs.dedup import Dedup
     from es_simhash.pipeline.batches import Batching
@@ -99,12 +98,6 @@ def dedup(
         terminal.note(f"wrote {written} to {output}{why if longer else ''}")
         note_left_out(left_out.duplicate, left_out.figures_differ)
     account.exit()
-
-
-def _collect_garbage_seldom() -> None:
-    """Records and keepers form no cycles, yet searching them for some is a tenth of the work."""
-    gc.set_threshold(50_000)  # more objects than the batches in flight hold
-    atexit.register(gc.freeze)  # or Python searches everything again on its way out
 
 
 class _Groups:

@@ -106,7 +106,8 @@ class Waves:
         ties = self._in_one_story(wave) if self._settings.prefer else None
         sets = independent_sets(wave.signatures, self._settings.rule, ties)
         overrides = self._pipeline.store.overrides()
-        named = [row for row, address in enumerate(wave.addresses) if overrides.on(address.id)]
+        ids = {id for override in overrides for id in override.ids}
+        named = [row for row, address in enumerate(wave.addresses) if address.id in ids]
         is_overruled = np.isin(sets, sets[named])
         free, overruled = np.flatnonzero(~is_overruled), np.flatnonzero(is_overruled)
         shares = [wave.only(free[rows]) for rows in shared_out(sets[free], self.workers.shares)]
