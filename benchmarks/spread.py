@@ -20,6 +20,11 @@ from tests.servers.dask_cluster import dask_cluster
 NAME = "benchmark-spread"
 WORKERS = 4
 DELAY, DELAYED_DOCUMENTS, SMALL_BATCH = 0.05, 8000, 20
+LESS_MONITORING = {
+    "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False",
+    "DASK_DISTRIBUTED__ADMIN__TICK__INTERVAL": "1s",
+}
+"""As docs/large-indices.md advises."""
 
 
 @contextmanager
@@ -73,8 +78,8 @@ def _in_one_process(client, url):
     }
 
 
-def _on_cluster(client, url):
-    with dask_cluster(WORKERS) as cluster:
+def _on_cluster(environment, client, url):
+    with dask_cluster(WORKERS, environment) as cluster:
         workers = cluster.worker_ids()
         dask = [cluster.scheduler_id(), psutil.Process(workers[0]).ppid()]
         before = _cpu_seconds(workers), _cpu_seconds(dask), _server_seconds(client)
@@ -95,22 +100,24 @@ def _on_cluster(client, url):
 
 
 def spread(client, options):
-    for count in (options.documents // 10, options.documents):
-        figures, duplicates = [], []
-        for job in (_in_one_process, _on_cluster):
+    advised = {
+        "One process": _in_one_process,
+        f"{WORKERS} workers": partial(_on_cluster, LESS_MONITORING),
+    }
+    untuned = {f"{WORKERS} workers with Dask's defaults": partial(_on_cluster, {})}
+    for count, jobs in ((options.documents // 10, advised | untuned), (options.documents, advised)):
+        first = None
+        for name, job in jobs.items():
             with filled_index(client, synthetic.news_like(count)):
-                figures.append(job(client, options.url))
-                duplicates.append(_duplicates(client))
-        if duplicates[0] != duplicates[1]:
-            raise SystemExit("the cluster's verdicts differ from those of one process")
-        title = (
-            f"`backfill` of {count:,} documents, with the same {len(duplicates[0]):,} duplicates"
-        )
-        header(title, "What", "One process", f"{WORKERS} workers", "Ratio")
-        for name, ours in figures[1].items():
-            alone = figures[0].get(name)
-            cells = (f"{alone:.1f}", f"{ours / alone:.2f}") if alone else ("", "")
-            row(name, cells[0], f"{ours:.1f}", cells[1])
+                figures = job(client, options.url)
+                duplicates = _duplicates(client)
+            alone, expected = first = first or (figures, duplicates)
+            if duplicates != expected:
+                raise SystemExit("the cluster's verdicts differ from those of one process")
+            title = f"`backfill` of {count:,} documents with {len(duplicates):,} duplicates"
+            header(title, name, "Figure", "Against one process")
+            for what, figure in figures.items():
+                row(what, f"{figure:.1f}", f"{figure / alone[what]:.2f}" if what in alone else "")
 
 
 def latency(client, options):
