@@ -4,7 +4,6 @@ Commands import the library inside their bodies, so that `--help` need not load 
 """
 
 import os
-import signal
 import sys
 import warnings
 from typing import Any
@@ -27,6 +26,7 @@ from es_simhash.cli import (
     terminal,
     tune,
 )
+from es_simhash.cli.interrupts import heed_interrupts
 from es_simhash.errors import SimhashError, SimhashWarning, UsageError
 
 _BY_JOB: dict[str, tuple[click.Command, ...]] = {
@@ -96,7 +96,7 @@ def cli() -> None:
 def main() -> None:
     # We do no linear algebra, and starting its thread pool is most of NumPy's import time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    heed_interrupts()
     terminal.tolerate_any_text()
     warnings.simplefilter("default", SimhashWarning)
     warnings.showwarning = lambda message, *_, **__: terminal.note(f"warning: {message}")

@@ -3,6 +3,7 @@
 import json
 import signal
 import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -63,8 +64,28 @@ def test_follow_ends_cleanly(tmp_path, stop):
         place.put(by_id(DOCUMENTS[1:2]))
         assert json.loads(process.stdout.readline())["duplicate_of"] == "s0"
         process.send_signal(stop)
-        assert b"2 documents" in process.stderr.read()
+        try:
+            assert b"2 documents" in process.communicate(timeout=60)[1]
+        finally:
+            process.kill()
     assert process.returncode == 0
+
+
+def test_an_interrupt_that_lands_in_a_finaliser_is_not_lost():
+    program = """if True:
+        import signal, time, weakref
+        from es_simhash.cli import cli, main
+
+        @cli.command()
+        def linger():
+            weakref.finalize(set(), signal.raise_signal, signal.SIGTERM)
+            for _ in range(1000):
+                time.sleep(0.01)
+
+        main()
+    """
+    done = subprocess.run([sys.executable, "-c", program, "linger"], capture_output=True)
+    assert done.stderr == b"error: interrupted; it is safe to run the command again\n"
 
 
 def test_ctrl_c_ends_the_workers_in_the_midst_of_their_tasks(created, proxy):
