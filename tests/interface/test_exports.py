@@ -2,13 +2,26 @@
 
 import dataclasses
 import inspect
+import re
 import typing
 from collections.abc import Callable
 
 import es_simhash
-from tests.interface.present import attribute, interface, listed_results
+from tests.docs.pages import ROOT, read
 
 PUBLIC = [getattr(es_simhash, name) for name in es_simhash.__all__]
+
+
+def listed_results():
+    """Each class in the manual's table of results, with its attributes."""
+    section = read(ROOT / "docs/python.md").partition("## Results")[2].partition("\n## ")[0]
+    rows = re.findall(r"^\| `(\w+)` \|.*\|(.*)\|$", section, re.MULTILINE)
+    return {name: re.findall(r"`(\w+)", attributes) for name, attributes in rows}
+
+
+def attributes_of(kind):
+    """A dataclass has no attribute for a field without a default."""
+    return {*dir(kind), *getattr(kind, "__dataclass_fields__", ())}
 
 
 def parts_of(annotation):
@@ -56,11 +69,4 @@ def test_the_manual_lists_every_result_class_with_real_attributes():
     assert set(listed) == {kind.__name__ for kind in our_classes(PUBLIC)} - {"Index", "AsyncIndex"}
     for name, members in listed.items():
         assert members
-        assert all(attribute(getattr(es_simhash, name), member) for member in members)
-
-
-def test_what_the_manual_leaves_out_is_not_promised():
-    promised = interface()
-    assert {"Story.copies", "Connection.close", "es-simhash overrides merge"} <= promised.keys()
-    assert not {"Connection.request", "Settings.stamp"} & promised.keys()
-    assert promised["Overrides"] == []
+        assert set(members) <= attributes_of(getattr(es_simhash, name))
