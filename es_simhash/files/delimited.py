@@ -1,15 +1,15 @@
 """CSV and TSV."""
 
-import codecs
 import csv
+import io
 import warnings
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 
 from es_simhash.core.records import Record
 from es_simhash.errors import InputError, SimhashWarning, UsageError
-from es_simhash.files.decoding import BAD_BYTES
+from es_simhash.files.decoding import BAD_BYTES, BOM, Text
 from es_simhash.files.headers import (
     Row,
     find_header,
@@ -20,13 +20,11 @@ from es_simhash.files.headers import (
     warn_of_rival,
 )
 from es_simhash.files.limits import MAX_RECORD_SIZE, TOO_LARGE
-from es_simhash.files.lines import split_lines
 from es_simhash.files.options import ReadOptions
-from es_simhash.files.source import peek
 from es_simhash.files.tables import table_records
 
 _DELIMITERS = ",\t;|"
-_BLANK_ROW_BYTES = f' \r\n"{_DELIMITERS}'.encode()
+_BLANK_ROW = f' \r\n"{_DELIMITERS}'
 # Of lines and delimiters in a row, each of which costs the parser an object.
 _MAX_PIECES = 2_000_000
 _NUL = "\ud800"  # stands in for NUL, which Python 3.10's parser refuses; no decoding gives it
@@ -41,12 +39,12 @@ def parse_delimiter(delimiter: str) -> str:
 
 
 def read_delimited(
-    name: str, chunks: Iterable[bytes], usual_delimiter: str, options: ReadOptions
+    name: str, text: Text, usual_delimiter: str, options: ReadOptions
 ) -> Iterator[Record]:
-    head, chunks = peek(chunks)
+    head = text.head
     top = _top_rows(head, options.delimiter or usual_delimiter + _DELIMITERS)
-    if not (top and head.strip(_BLANK_ROW_BYTES)):
-        if any(chunk.strip(_BLANK_ROW_BYTES) for chunk in chunks):
+    if not (top and head.strip(_BLANK_ROW)):
+        if any(line.strip(_BLANK_ROW + BOM) for _, line in text.lines()):
             raise InputError(f"{name} has no header near its top; remove the blank rows")
         return
     header = find_header(top, options)
@@ -55,13 +53,13 @@ def read_delimited(
         raise no_header(name, top, options, remedy)
     warn_of_rival(name, header, top, options)
     delimiter = top[header]
-    lines = islice(enumerate(split_lines(chunks), 1), header.number - 1, None)
-    first = head.splitlines()[header.number - 1 :][:4]
-    rows = _rows(lines, delimiter, _is_padded(first, delimiter.encode()))
+    lines = islice(text.lines(), header.number - 1, None)
+    first = list(islice(io.StringIO(head, newline=""), header.number - 1, header.number + 3))
+    rows = _rows(lines, delimiter, _is_padded(first, delimiter))
     yield from table_records(name, next(rows).cells, rows, options)
 
 
-def looks_like_table(head: bytes, options: ReadOptions) -> bool:
+def looks_like_table(head: str, options: ReadOptions) -> bool:
     """Whether text starts with a header, be it with the right fields or not."""
     top = _top_rows(head, _DELIMITERS)
     if header := find_header(top, options):
@@ -73,28 +71,30 @@ def looks_like_table(head: bytes, options: ReadOptions) -> bool:
     for delimiter in _DELIMITERS:
         rows = [row for row in top if top[row] == delimiter][:5]
         # Short sentences have commas too, but with a space after them.
-        is_prose = head.lstrip().partition(delimiter.encode())[2].startswith(b" ")
+        is_prose = head.lstrip().partition(delimiter)[2].startswith(" ")
         if rows and not is_prose and starts_table(rows[0], rows[1:], delimiter, options):
             return True
     return False
 
 
-def _is_padded(lines: list[bytes], delimiter: bytes) -> bool:
+def _is_padded(lines: list[str], delimiter: str) -> bool:
     """Whether a space after a delimiter is the file's style, as in `id, text`, and not content."""
-    spaced = [line.partition(delimiter)[2].startswith(b" ") for line in lines]
-    return delimiter + b' "' in lines[0] or (spaced[0] and any(spaced[1:] or spaced))
+    spaced = [line.partition(delimiter)[2].startswith(" ") for line in lines]
+    return delimiter + ' "' in lines[0] or (spaced[0] and any(spaced[1:] or spaced))
 
 
-def _top_rows(head: bytes, delimiters: str) -> dict[Row, str]:
+def _top_rows(head: str, delimiters: str) -> dict[Row, str]:
     """The first rows as each delimiter would cut them, and the delimiter that gave each."""
     return {
         row: delimiter
         for delimiter in dict.fromkeys(delimiters)
-        for row in top_rows(_rows(enumerate(split_lines([head]), 1), delimiter, padded=True))
+        for row in top_rows(
+            _rows(enumerate(io.StringIO(head, newline=""), 1), delimiter, padded=True)
+        )
     }
 
 
-def _rows(lines: Iterator[tuple[int, bytes]], delimiter: str, padded: bool) -> Iterator[Row]:
+def _rows(lines: Iterator[tuple[int, str]], delimiter: str, padded: bool) -> Iterator[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_SIZE))
     feed = _Feed(lines, delimiter)
     reader = csv.reader(feed, delimiter=delimiter, skipinitialspace=padded, strict=True)
@@ -115,16 +115,16 @@ def _rows(lines: Iterator[tuple[int, bytes]], delimiter: str, padded: bool) -> I
         except csv.Error:
             number, line = feed.keep_first_line()
             if delimiter == "\t":  # much TSV is written without quoting, so quotes are just text
-                yield _checked_row(number, _text(line).rstrip("\r\n").split("\t"))
+                yield _checked_row(number, line.rstrip("\r\n").split("\t"))
             else:
                 yield Row(number, error=_BAD_QUOTES)
         else:
             yield _checked_row(feed.row[0][0], cells)
 
 
-def _are_whole_rows(lines: list[tuple[int, bytes]], width: int) -> bool:
+def _are_whole_rows(lines: list[tuple[int, str]], width: int) -> bool:
     """Whether a quoted cell of several lines could as well be rows that happen to hold quotes."""
-    tabs = (line.count(b"\t") for _, line in lines if line.strip())
+    tabs = (line.count("\t") for _, line in lines if line.strip())
     return len(lines) > 1 and width > 1 and all(count == width - 1 for count in tabs)
 
 
@@ -137,10 +137,6 @@ def _checked_row(number: int, cells: list[str]) -> Row:
     return Row(number, cells)
 
 
-def _text(line: bytes) -> str:
-    return line.decode("utf-8", "surrogateescape").replace("\0", _NUL)
-
-
 class _RowTooLargeError(Exception):
     pass
 
@@ -148,14 +144,14 @@ class _RowTooLargeError(Exception):
 class _Feed(Iterator[str]):
     """Lines for the CSV parser. Those that an unclosed quote swallowed can be read again."""
 
-    def __init__(self, lines: Iterator[tuple[int, bytes]], delimiter: str) -> None:
+    def __init__(self, lines: Iterator[tuple[int, str]], delimiter: str) -> None:
         self._lines = lines
-        self._delimiter = delimiter.encode()
-        self._again: deque[tuple[int, bytes]] = deque()
+        self._delimiter = delimiter
+        self._again: deque[tuple[int, str]] = deque()
         self.start_row()
 
     def start_row(self) -> None:
-        self.row: list[tuple[int, bytes]] = []
+        self.row: list[tuple[int, str]] = []
         self._size = self._pieces = 0
 
     def __next__(self) -> str:
@@ -169,10 +165,9 @@ class _Feed(Iterator[str]):
         self._pieces += 1 + line.count(self._delimiter)
         if self._size > MAX_RECORD_SIZE or self._pieces > _MAX_PIECES:
             raise _RowTooLargeError
-        # Joining files leaves byte order marks at the start of rows.
-        return _text(line.removeprefix(codecs.BOM_UTF8) if len(self.row) == 1 else line)
+        return (line.removeprefix(BOM) if len(self.row) == 1 else line).replace("\0", _NUL)
 
-    def keep_first_line(self) -> tuple[int, bytes]:
+    def keep_first_line(self) -> tuple[int, str]:
         """End the row after its first line, and return that."""
         self._again.extendleft(reversed(self.row[1:]))
         return self.row[0]

@@ -26,10 +26,10 @@ _UNSUPPORTED = {
     b"\xfd7zXZ": "packed with xz; unpack it, or use gzip",
     b"\x28\xb5\x2f\xfd": "packed with zstd; unpack it, or use gzip",
 }
-_ARRAY_OF_OBJECTS = re.compile(rb'\s*\[\s*(\{\s*["}]|\]\s*$)')
-_INDENTED_OBJECT = re.compile(rb'\s*\{[ \t]*[\r\n]\s*"')
-_OPEN_WRAPPER = re.compile(rb'\s*\{[^\r\n]*"[ \t]*:[ \t]*[\[{]+[ \t]*[\r\n]')  # {"data": [
-_OBJECT_LINE = re.compile(rb'\s*\{\s*["}]')
+_ARRAY_OF_OBJECTS = re.compile(r'\s*\[\s*(\{\s*["}]|\]\s*$)')
+_INDENTED_OBJECT = re.compile(r'\s*\{[ \t]*[\r\n]\s*"')
+_OPEN_WRAPPER = re.compile(r'\s*\{[^\r\n]*"[ \t]*:[ \t]*[\[{]+[ \t]*[\r\n]')  # {"data": [
+_OBJECT_LINE = re.compile(r'\s*\{\s*["}]')
 
 
 def suffix_of(name: str) -> str:
@@ -53,8 +53,8 @@ def binary_format(name: str, head: bytes) -> str | None:
     return None
 
 
-def json_format(head: bytes) -> str | None:
-    """The layout of UTF-8 text that starts as JSON does. Names mislead: dumps end in `.json`."""
+def json_format(head: str) -> str | None:
+    """The layout of text that starts as JSON does. Names mislead: dumps end in `.json`."""
     if _ARRAY_OF_OBJECTS.match(head) or _INDENTED_OBJECT.match(head) or _OPEN_WRAPPER.match(head):
         return "json"
     return "jsonl" if _OBJECT_LINE.match(head) else None

@@ -1,27 +1,26 @@
 """JSON Lines, of plain documents or of an Elasticsearch dump."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from es_simhash.core.jsontext import loads
 from es_simhash.core.records import Record
-from es_simhash.files.decoding import BAD_BYTES
+from es_simhash.files.decoding import BAD_BYTES, Text
 from es_simhash.files.limits import MAX_RECORD_SIZE, TOO_DEEP, TOO_LARGE, is_too_deep
-from es_simhash.files.lines import filled_lines
 
 _CONTAINERS = frozenset((dict, list))
 
 
-def read_json_lines(name: str, chunks: Iterable[bytes]) -> Iterator[Record]:
-    for number, line in filled_lines(chunks):
+def read_json_lines(name: str, text: Text) -> Iterator[Record]:
+    for number, line in text.filled_lines():
         yield json_record(line, f"{name}:{number}")
 
 
-def json_record(text: bytes, origin: str) -> Record:
-    """The record in one JSON object. It keeps the text as its `original`."""
-    if len(text) > MAX_RECORD_SIZE:
-        return Record({}, origin, TOO_LARGE)
+def json_record(text: str, origin: str) -> Record:
+    """The record in one JSON object. It keeps the text, as UTF-8, for its `original`."""
     try:
-        fields = loads(text)
+        if len(original := text.encode()) > MAX_RECORD_SIZE:
+            return Record({}, origin, TOO_LARGE)
+        fields = loads(original)
     except UnicodeError:
         return Record({}, origin, BAD_BYTES)
     except RecursionError:
@@ -35,4 +34,4 @@ def json_record(text: bytes, origin: str) -> Record:
         return Record({}, origin, TOO_DEEP)
     if type(source := fields.get("_source")) is dict:
         fields = source | {key: fields[key] for key in ("_id", "_routing") if key in fields}
-    return Record(fields, origin, None, text)
+    return Record(fields, origin, None, original)

@@ -4,27 +4,29 @@ The text is only cut into records here, and each is parsed alone. A streaming pa
 up on the whole file at one bad record, and could not say on which line a record starts.
 """
 
+import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from typing import IO
 
 from es_simhash.core.records import Record
 from es_simhash.errors import InputError
+from es_simhash.files.decoding import Text
 from es_simhash.files.json_lines import json_record
 from es_simhash.files.limits import MAX_RECORD_SIZE, MIB, TOO_DEEP
-from es_simhash.files.lines import line_pieces
 
-_STRING_END = re.compile(rb'["\n]')  # a stray quote must not swallow the next records
-_NEXT_INSIDE = re.compile(rb'["\[\]{}]')
-_NEXT_BETWEEN = re.compile(rb"[^\s,]")
-_WORD_END = re.compile(rb"[\s,\[\]{}]")
+_STRING_END = re.compile(r'["\r\n]')  # a stray quote must not swallow the next records
+_NEXT_INSIDE = re.compile(r'["\[\]{}]')
+_NEXT_BETWEEN = re.compile(r"[^\s,\ufeff]")
+_WORD_END = re.compile(r"[\s,\[\]{}]")
 _HOPELESS_DEPTH = 100_000
 
 
-def read_json_values(name: str, chunks: Iterable[bytes]) -> Iterator[Record]:
-    cursor = _Cursor(chunks)
+def read_json_values(name: str, text: Text) -> Iterator[Record]:
+    cursor = _Cursor(text.stream)
     in_array = False
     while first := cursor.seek(_NEXT_BETWEEN):
-        if first == (b"]" if in_array else b"["):
+        if first == ("]" if in_array else "["):
             in_array = not in_array
             cursor.step()
             continue
@@ -36,19 +38,19 @@ def read_json_values(name: str, chunks: Iterable[bytes]) -> Iterator[Record]:
         raise InputError(f"{name} ends before its array does; copy it again, or mend its brackets")
 
 
-def _skip_value(cursor: "_Cursor", first: bytes, origin: str) -> None:
-    if first not in b'"[{':
+def _skip_value(cursor: "_Cursor", first: str, origin: str) -> None:
+    if first not in '"[{':
         cursor.step()
         cursor.seek(_WORD_END)
         return
     depth = 0
     while mark := cursor.seek(_NEXT_INSIDE):
         cursor.step()
-        if mark == b'"':
+        if mark == '"':
             if cursor.seek(_STRING_END):
                 cursor.step()
         else:
-            depth += 1 if mark in b"[{" else -1
+            depth += 1 if mark in "[{" else -1
         if not depth:
             return
         if depth > _HOPELESS_DEPTH:
@@ -58,37 +60,37 @@ def _skip_value(cursor: "_Cursor", first: bytes, origin: str) -> None:
 class _Cursor:
     """A position in JSON text, which collects what it passes over."""
 
-    def __init__(self, chunks: Iterable[bytes]) -> None:
+    def __init__(self, stream: IO[str]) -> None:
         self.line = 1
-        self._pieces = line_pieces(chunks, MIB)
-        self._piece = b""
-        self._masked = b""  # the piece with escapes blanked out, so that every quote counts
+        self._stream = stream
+        self._piece = ""
+        self._masked = ""  # the piece with escapes blanked out, so that every quote counts
         self._start = self._position = 0
-        self._passed = bytearray()
+        self._passed = io.StringIO()
 
-    def seek(self, pattern: re.Pattern[bytes]) -> bytes:
-        """Move to the next byte that matches and return it, or nothing at the end of the text."""
+    def seek(self, pattern: re.Pattern[str]) -> str:
+        """Move to the next character that matches and return it, or nothing at the end."""
         while not (found := pattern.search(self._masked, self._position)):
             if not self._next_piece():
-                return b""
+                return ""
         self._position = found.start()
         return found[0]
 
     def step(self) -> None:
         self._position += 1
 
-    def take(self) -> bytes:
+    def take(self) -> str:
         """What it has passed since the last call, cut short if that is over the size limit."""
-        passed = bytes(self._passed) + self._piece[self._start : self._position]
-        self._passed, self._start = bytearray(), self._position
+        passed = self._passed.getvalue() + self._piece[self._start : self._position]
+        self._passed, self._start = io.StringIO(), self._position
         return passed
 
     def _next_piece(self) -> bool:
-        if len(self._passed) <= MAX_RECORD_SIZE:
-            self._passed += self._piece[self._start :]
-        self.line += self._piece.endswith(b"\n")
-        self._piece = next(self._pieces, b"")
+        if self._passed.tell() <= MAX_RECORD_SIZE:
+            self._passed.write(self._piece[self._start :])
+        self.line += self._piece.endswith(("\r", "\n"))
+        self._piece = self._stream.readline(MIB)
         self._start = self._position = 0
-        masked = b"_" + self._piece[1:] if self._masked.endswith(b"\\") else self._piece
-        self._masked = masked.replace(b"\\\\", b"__").replace(b'\\"', b"__")
+        masked = "_" + self._piece[1:] if self._masked.endswith("\\") else self._piece
+        self._masked = masked.replace("\\\\", "__").replace('\\"', "__")
         return bool(self._piece)

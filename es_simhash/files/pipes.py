@@ -7,7 +7,6 @@ import select
 import stat
 import sys
 import time
-from collections.abc import Iterator
 from typing import IO
 
 # Lines that are written together stay together, since a header is told by the rows around it.
@@ -25,23 +24,25 @@ def is_pipe(file: IO[bytes] | str) -> bool:
     return not (stat.S_ISREG(mode) or stat.S_ISDIR(mode))
 
 
-def arrivals(pipe: io.BufferedReader, size: int) -> Iterator[tuple[bytes, bool]]:
-    """Chunks of about `size` or, if the writer is slow, its whole lines so far; and if it was."""
-    held, due, is_first = b"", None, True
-    while True:
-        is_slow = not _has_data(pipe, due)
-        if is_slow or len(held) >= size:
-            end = held.rfind(b"\n") + 1 or len(held)
-            yield held[:end], is_slow
-            held, due, is_first = held[end:], None, False
-        elif piece := pipe.read1(size):
+class Pipe:
+    def __init__(self, file: io.BufferedReader) -> None:
+        self._file = file
+        self._has_begun = False
+        self.is_slow = False
+        """Whether the latest read gave all that the writer had."""
+
+    def read(self, size: int) -> bytes:
+        """That many bytes or, if the writer is slow, what it has once a line is complete."""
+        held, due = b"", None
+        while len(held) < size:
+            self.is_slow = not _has_data(self._file, due)
+            if self.is_slow or not (piece := self._file.read1(size - len(held))):
+                break
             held += piece
-            if due is None and b"\n" in piece and (not is_first or _TELLING_LINE.search(held)):
+            if due is None and b"\n" in piece and (self._has_begun or _TELLING_LINE.search(held)):
                 due = time.monotonic() + _GATHER_SECONDS
-        else:
-            break
-    if held:
-        yield held, False
+        self._has_begun = True
+        return held
 
 
 def _has_data(pipe: io.BufferedReader, due: float | None) -> bool:

@@ -2,15 +2,15 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from es_simhash.core.records import Record
 from es_simhash.errors import InputError, SimhashWarning
-from es_simhash.files.decoding import BAD_BYTES, utf8_chunks
+from es_simhash.files.decoding import BAD_BYTES, BOM, Text, decoded, name_guess
 from es_simhash.files.formats import binary_format, suffix_of
 from es_simhash.files.limits import MAX_RECORD_SIZE, TOO_LARGE
-from es_simhash.files.lines import filled_lines
 from es_simhash.files.options import ReadOptions
 from es_simhash.files.source import open_source, read_errors
 
@@ -18,19 +18,29 @@ HTML_SUFFIXES = (".html", ".htm", ".xhtml")
 _DOCUMENT_SUFFIXES = (".txt", ".text", ".md", ".rst", *HTML_SUFFIXES)
 
 
-def read_lines(name: str, chunks: Iterable[bytes], options: ReadOptions) -> Iterator[Record]:
-    for number, line in filled_lines(chunks):
+def read_lines(name: str, text: Text, options: ReadOptions) -> Iterator[Record]:
+    for number, line in text.filled_lines():
         yield _text_record(line, f"{name}:{number}", options)
 
 
 def read_folder(folder: Path, options: ReadOptions) -> Iterator[Record]:
     found, skipped = False, 0
+    guesses: Counter[str] = Counter()
+
+    def name_first(path: object, encoding: str) -> None:
+        guesses[encoding] += 1
+        if guesses[encoding] == 1:
+            name_guess(path, encoding)
+
     for path in _files(folder):
         if _is_document(path):
             found = True
-            yield read_document(path, path.relative_to(folder).as_posix(), options)
+            yield read_document(path, path.relative_to(folder).as_posix(), options, name_first)
         else:
             skipped += 1
+    for encoding, count in guesses.items():
+        if count > 1:
+            name_guess(f"{count:,} files of {folder}", encoding)
     kinds = ", ".join(_DOCUMENT_SUFFIXES)
     if skipped and not found:
         raise InputError(f"{folder} has no documents ({kinds}); to read other files, name each")
@@ -39,21 +49,25 @@ def read_folder(folder: Path, options: ReadOptions) -> Iterator[Record]:
         warnings.warn(message, SimhashWarning, stacklevel=1)
 
 
-def read_document(path: Path, document_id: str, options: ReadOptions) -> Record:
+def read_document(
+    path: Path,
+    document_id: str,
+    options: ReadOptions,
+    on_guess: Callable[[object, str], None] = name_guess,
+) -> Record:
     """A whole file as one record."""
     origin = f"{path}:1"
-    text = bytearray()
     try:
         with open_source(str(path), options.on_progress) as source:
             if binary_format(source.name, source.head):
                 return Record({}, origin, "not a text file; name it as an input of its own")
-            for chunk in utf8_chunks(source, options.encoding):
-                text += chunk
-                if len(text) > MAX_RECORD_SIZE:
-                    return Record({}, origin, TOO_LARGE)
+            text = decoded(source, options.encoding)
+            text.stream.reconfigure(newline=None)
+            content = text.stream.read(MAX_RECORD_SIZE + 2).removeprefix(BOM)
     except InputError as error:
         return Record({}, origin, str(error))
-    content = bytes(text).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if text.guess:
+        on_guess(path, text.guess)
     record = _text_record(content, origin, options)
     if options.optional_fields and not record.error:
         printable_id = os.fsencode(document_id).decode("utf-8", "backslashreplace")
@@ -66,13 +80,13 @@ def folder_size(folder: Path) -> int:
     return sum(path.stat().st_size for path in documents)
 
 
-def _text_record(content: bytes, origin: str, options: ReadOptions) -> Record:
-    if len(content) > MAX_RECORD_SIZE:
-        return Record({}, origin, TOO_LARGE)
+def _text_record(content: str, origin: str, options: ReadOptions) -> Record:
     try:
-        return Record({options.fields[0]: content.decode()}, origin)
+        if len(content.encode()) > MAX_RECORD_SIZE:
+            return Record({}, origin, TOO_LARGE)
     except UnicodeError:
         return Record({}, origin, BAD_BYTES)
+    return Record({options.fields[0]: content}, origin)
 
 
 def _files(folder: Path) -> Iterator[Path]:

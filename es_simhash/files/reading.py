@@ -6,7 +6,7 @@ from pathlib import Path
 
 from es_simhash.core.records import Record
 from es_simhash.errors import InputError, UsageError
-from es_simhash.files.decoding import check_encoding, utf8_chunks
+from es_simhash.files.decoding import check_encoding, decoded, name_guess
 from es_simhash.files.delimited import looks_like_table, parse_delimiter, read_delimited
 from es_simhash.files.fields import require_fields
 from es_simhash.files.formats import FORMATS, binary_format, format_by_name, json_format, suffix_of
@@ -21,7 +21,7 @@ from es_simhash.files.plain import (
     read_folder,
     read_lines,
 )
-from es_simhash.files.source import STDIN, Source, open_source, peek, read_errors
+from es_simhash.files.source import STDIN, Source, open_source, read_errors
 from es_simhash.files.wrappers import unwrapped
 
 
@@ -116,29 +116,27 @@ def _read_source(source: Source, options: ReadOptions) -> Iterator[Record]:
 
         return read_parquet(source, options)
 
-    head, chunks = peek(utf8_chunks(source, options.encoding))
-    format = format or _text_format(name, head, options)
+    text = decoded(source, options.encoding)
+    if text.guess:
+        name_guess(name, text.guess)
+    format = format or _text_format(name, text.head, options)
     if format in ("csv", "tsv"):
-        return read_delimited(name, chunks, "," if format == "csv" else "\t", options)
-
-    def is_slow() -> bool:
-        return source.is_slow
-
+        return read_delimited(name, text, "," if format == "csv" else "\t", options)
     if format == "text":
-        records = read_lines(name, chunks, options)
+        records = read_lines(name, text, options)
     else:
         read_json = read_json_values if format == "json" else read_json_lines
-        records = unwrapped(read_json(name, chunks), name, options, is_slow)
-    return require_fields(records, name, options.fields, is_slow)
+        records = unwrapped(read_json(name, text), name, options, source.is_slow)
+    return require_fields(records, name, options.fields, source.is_slow)
 
 
-def _text_format(name: str, head: bytes, options: ReadOptions) -> str:
+def _text_format(name: str, head: str, options: ReadOptions) -> str:
     named = format_by_name(name)
     if named in ("csv", "tsv"):
         return named
     if format := json_format(head):
         return format
-    if named == "json" and head.lstrip().startswith(b"["):
+    if named == "json" and head.lstrip().startswith("["):
         return "json"
     if named in ("json", "jsonl"):
         return "jsonl"

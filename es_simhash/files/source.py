@@ -1,39 +1,44 @@
 """The bytes of one input, be it a file or standard input, gzipped or not."""
 
 import io
+import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from functools import partial
-from itertools import chain
 from pathlib import Path
 from typing import IO, Any, cast
 
 from es_simhash.errors import InputError, SimhashError
-from es_simhash.files.limits import check_expansion
-from es_simhash.files.pipes import arrivals, is_pipe
+from es_simhash.files.limits import MIB, check_expansion
+from es_simhash.files.pipes import Pipe, is_pipe
 
 STDIN = "-"
-CHUNK_SIZE = 1 << 18
+HEAD_SIZE = MIB
 _GZIP_MAGIC = b"\x1f\x8b"
+_GZIP_STEP = 1 << 15  # small, so that the count of packed bytes keeps up with a bomb
 
 
 class Source:
-    """An open input. `head` is its first chunk, for telling what it holds."""
+    """An open input. `stream` has its content, and `head` the start of that."""
 
     def __init__(self, name: str, file: IO[bytes], on_progress: Callable[[int], None] | None):
         self.name = name
-        self.is_slow = False
-        """Whether the latest chunk is all that a pipe had, so that looking ahead would wait."""
         self._file = file
+        self._pipe = Pipe(cast(io.BufferedReader, file)) if is_pipe(file) else None
         self._on_progress = on_progress
         self._reported = 0
-        self._is_gzipped = False
-        self.head, self.chunks = peek(self._stored_chunks())
-        if self.head.startswith(_GZIP_MAGIC):
-            self._is_gzipped, self.is_slow = True, False
-            self.head, self.chunks = peek(self._gunzipped(self.chunks))
+        self.stream = _buffered((self._pipe or file).read, self._report_position)
+        self._is_gzipped = self.stream.peek().startswith(_GZIP_MAGIC)
+        if self._is_gzipped:
+            self.stream = _gunzipped(name, self.stream)
+        self.head = self.stream.peek()
+        self.goes_on = len(self.head) == HEAD_SIZE or self.is_slow()
+        """Whether more may follow the head, which can then end inside a character."""
+
+    def is_slow(self) -> bool:
+        """Whether all that a pipe had is read, so that looking ahead would wait."""
+        return self._pipe is not None and self._pipe.is_slow and not self._is_gzipped
 
     @contextmanager
     def seekable(self) -> Iterator[IO[bytes]]:
@@ -45,7 +50,7 @@ class Source:
             self._report_position(size)
         else:
             with tempfile.TemporaryFile() as copy:
-                copy.writelines(self.chunks)
+                shutil.copyfileobj(self.stream, copy)
                 copy.seek(0)
                 yield copy
 
@@ -60,53 +65,47 @@ class Source:
                 self._on_progress(position - self._reported)
             self._reported = position
 
-    def _stored_chunks(self) -> Iterator[bytes]:
-        if is_pipe(self._file):
-            chunks = arrivals(cast(io.BufferedReader, self._file), CHUNK_SIZE)
-        else:
-            chunks = ((chunk, False) for chunk in iter(partial(self._file.read, CHUNK_SIZE), b""))
-        for chunk, is_slow in chunks:
-            self.is_slow = is_slow and not self._is_gzipped  # which is not unpacked line by line
-            self._report_position(self._reported + len(chunk))
-            yield chunk
 
-    def _gunzipped(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
-        from zlib_ng import gzip_ng, zlib_ng  # three times as fast as the standard gzip
+class _Counted(io.RawIOBase):
+    """A `read` function as a file, which tells `on_read` how many bytes it has given."""
 
-        packed = ChunkFile(chunks)
-        unpacked = 0
-        try:
-            with gzip_ng.open(packed) as file:  # type: ignore[no-untyped-call]
-                while chunk := file.read(CHUNK_SIZE):
-                    unpacked += len(chunk)
-                    check_expansion(
-                        self.name, packed=packed.count, unpacked=unpacked, remedy="gunzip it first"
-                    )
-                    yield chunk
-        except (EOFError, gzip_ng.BadGzipFile, zlib_ng.error) as error:  # type: ignore[misc]
-            raise InputError(
-                f"{self.name} is a damaged or incomplete gzip file ({error}); copy it again"
-            ) from None
-
-
-class ChunkFile(io.RawIOBase):
-    """Chunks as a file, handed out in small reads so that `count` follows the reader closely."""
-
-    def __init__(self, chunks: Iterable[bytes]) -> None:
-        self._chunks = filter(None, chunks)
-        self._rest = memoryview(b"")
+    def __init__(self, read: Callable[[int], bytes], on_read: Callable[[int], object] = int):
+        self._read, self._on_read = read, on_read
         self.count = 0
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        self._rest = self._rest or memoryview(next(self._chunks, b""))
-        size = min(len(buffer), len(self._rest), 1 << 15)
-        buffer[:size] = self._rest[:size]
-        self._rest = self._rest[size:]
-        self.count += size
-        return size
+        data = self._read(len(buffer))
+        buffer[: len(data)] = data
+        self.count += len(data)
+        self._on_read(self.count)
+        return len(data)
+
+
+def _buffered(read: Callable[[int], bytes], on_read: Callable[[int], None]) -> io.BufferedReader:
+    return io.BufferedReader(_Counted(read, on_read), HEAD_SIZE)
+
+
+def _gunzipped(name: str, stream: IO[bytes]) -> io.BufferedReader:
+    from zlib_ng import gzip_ng, zlib_ng  # three times as fast as the standard gzip
+
+    packed = _Counted(lambda size: stream.read(min(size, _GZIP_STEP)))
+    file: IO[bytes] = gzip_ng.open(packed)  # type: ignore[no-untyped-call]
+
+    def read(size: int) -> bytes:
+        try:
+            return file.read(size)
+        except (EOFError, gzip_ng.BadGzipFile, zlib_ng.error) as error:  # type: ignore[misc]
+            raise InputError(
+                f"{name} is a damaged or incomplete gzip file ({error}); copy it again"
+            ) from None
+
+    def check(size: int) -> None:
+        check_expansion(name, packed=packed.count, unpacked=size, remedy="gunzip it first")
+
+    return _buffered(read, check)
 
 
 @contextmanager
@@ -140,10 +139,3 @@ def library_errors(name: str, kind: str) -> Iterator[None]:
         raise InputError(
             f"{name} cannot be read as {kind} ({cause}); save it again, or check --format"
         ) from None
-
-
-def peek(chunks: Iterable[bytes]) -> tuple[bytes, Iterator[bytes]]:
-    """The first chunk, and all the chunks."""
-    rest = iter(chunks)
-    first = next(rest, b"")
-    return first, chain([first], rest)

@@ -78,4 +78,4 @@ def _keyed_by_id(
 
 
 def _records(items: list[Any], origin: str) -> list[Record]:
-    return [json_record(dumps(item), f"{origin}[{at}]") for at, item in enumerate(items)]
+    return [json_record(dumps(item).decode(), f"{origin}[{at}]") for at, item in enumerate(items)]

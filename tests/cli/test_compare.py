@@ -40,7 +40,8 @@ def test_chinese_files_differ_word_by_word():
     Path("b.html").write_text("<p>圖書館宣布縮短開放時間，歡迎讀者前來借閱。</p>", encoding="utf-8")
     result = run("compare", "--files", "a.txt", "b.html")
     assert "图书馆宣布[-延长-]{+縮短+}开放时间，欢迎读者前来借阅。" in result.out
-    assert result.err == ""
+    (warning,) = result.err.splitlines()
+    assert warning.startswith("warning: a.txt: read as utf_16;")
 
 
 def test_the_story_rule_says_why():

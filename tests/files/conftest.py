@@ -18,6 +18,6 @@ def save(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def small_chunks(monkeypatch):
-    """Make a short file span many chunks."""
-    monkeypatch.setattr(source, "CHUNK_SIZE", 64)
+def short_head(monkeypatch):
+    """Make a short file longer than the part that is looked at first."""
+    monkeypatch.setattr(source, "HEAD_SIZE", 64)

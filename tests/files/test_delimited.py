@@ -146,7 +146,7 @@ def test_delimiter_option(save):
         read("a.csv", delimiter="::")
 
 
-def test_blank_rows_alone_are_an_empty_table_but_cannot_hide_one(save, small_chunks):
+def test_blank_rows_alone_are_an_empty_table_but_cannot_hide_one(save, short_head):
     assert read(save("a.csv", ",,\n" * 99)) == []
     with pytest.raises(InputError, match="no header near its top"):
         read(save("b.csv", "\n" * 99 + "text\na"))

@@ -49,8 +49,9 @@ def test_folder_is_a_document_a_file(save):
     save("docs/c.txt", b"bad \x81")
     save("docs/.hidden/d.txt", "hidden")
     save("docs/logo.png", b"\x89PNG")
-    with pytest.warns(SimhashWarning, match="skipped 1 file"):
+    with pytest.warns(SimhashWarning) as caught:
         first, second, third = read("docs")
+    assert "skipped 1 file" in str(caught[-1].message)
     assert first.fields == {"id": "a.txt", "text": chinese}
     assert second.fields == {"id": "b/page.html", "text": "<p>one\ntwo</p>"}
     assert "--encoding" in third.error
@@ -110,7 +111,7 @@ def test_paths_are_checked_before_any_is_read(save):
 
 def test_progress_adds_up_to_the_input_size(save):
     save("docs/a.txt", "abc")
-    paths = [save("a.txt.gz", gzip.compress(os.urandom(400_000).hex().encode())), "docs"]
+    paths = [save("a.txt.gz", gzip.compress(os.urandom(1_200_000).hex().encode())), "docs"]
     steps = []
     read(*paths, on_progress=steps.append)
     assert len(steps) > 2

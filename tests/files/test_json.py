@@ -45,7 +45,7 @@ def test_origin_counts_blank_lines(save, end):
     ],
 )
 def test_bad_line_fails_alone(save, line, cause):
-    bad, good = read(save("a.jsonl", line + b'\n{"text": "ok"}'))
+    bad, good = read(save("a.jsonl", line + b'\n{"text": "ok"}'), encoding="utf-8")
     assert (bad.origin, bad.fields, good.fields) == ("a.jsonl:1", {}, {"text": "ok"})
     assert cause in bad.error
 

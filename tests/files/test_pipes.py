@@ -57,15 +57,22 @@ def test_each_line_is_read_when_it_is_complete(send, header, line, first):
         assert send(line % text).fields["text"] == text
 
 
-def test_a_stray_byte_does_not_settle_the_encoding(send):
-    assert send("The caf\udce9 is open again\n").fields == {"text": "The café is open again"}
+def test_the_first_lines_settle_the_encoding(send):
+    first, second = "市图书馆下周起延长开放时间，周末也可以借书。", "今年的第一场雪比往年来得更早。"
+    with pytest.warns(SimhashWarning, match="stdin: read as gb18030"):
+        assert send(f"{first}\n", "gb18030").fields == {"text": first}
+    assert send(f"{second}\n", "gb18030").fields == {"text": second}
+
+
+def test_a_later_line_in_another_encoding_fails_alone(send):
+    assert send("plain\n").fields == {"text": "plain"}
+    assert "--encoding" in send("The caf\udce9 is open again\n").error
     assert send("轮渡三月恢复通航\n").fields == {"text": "轮渡三月恢复通航"}
 
 
-def test_another_encoding_may_show_late(send):
-    assert send("plain\n").fields == {"text": "plain"}
-    for text in ("市图书馆下周起延长开放时间，周末也可以借书。", "今年的第一场雪比往年来得更早。"):
-        assert send(f"{text}\n", "gb18030").fields == {"text": text}
+def test_half_a_character_does_not_hide_the_encoding_or_the_header(send):
+    assert send("key,text\n1,轮渡三月恢复通航\n2,\udce8\udcbd").fields["text"] == "轮渡三月恢复通航"
+    assert send("\udcae渡\n").fields["text"] == "轮渡"
 
 
 def test_half_a_line_does_not_hold_up_the_one_before(send):
@@ -87,7 +94,7 @@ def test_wrong_field_in_a_finished_pipe_is_refused_before_any_record(pipe):
 
 
 @pytest.mark.parametrize("pack", [str.encode, lambda t: gzip.compress(t.encode("utf-16"))])
-def test_nothing_is_lost_between_chunks(pipe, small_chunks, pack):
+def test_nothing_is_lost_between_chunks(pipe, short_head, pack):
     documents = [f"line {n} " * n for n in range(1, 40)]
     pipe.write(b"for the caller\n" + pack("\n".join(documents)))
     pipe.close()

@@ -10,10 +10,11 @@ from hypothesis import strategies as st
 from es_simhash.core.records import Record
 from es_simhash.errors import SimhashError
 from es_simhash.files import open_writer
-from es_simhash.files.lines import split_lines
+from es_simhash.files.decoding import decoded
+from es_simhash.files.source import Source
 from tests.files.reading import fields, read
 
-pytestmark = pytest.mark.usefixtures("small_chunks")
+pytestmark = pytest.mark.usefixtures("short_head")
 
 seeded = settings(
     derandomize=True,
@@ -35,18 +36,11 @@ line_ends = st.sampled_from(["\n", "\r\n", "\r"])
 
 
 @seeded
-@given(st.lists(st.text("a\r\n", max_size=5).map(str.encode)))
-def test_lines_do_not_depend_on_the_chunks(chunks):
-    assert list(split_lines(chunks)) == b"".join(chunks).splitlines(keepends=True)
-
-
-@seeded
-@given(st.lists(st.text("aaab\r\n", max_size=5).map(str.encode)))
-def test_a_line_over_the_limit_stays_over_it_and_spares_the_others(monkeypatch, chunks):
-    monkeypatch.setattr("es_simhash.files.lines.MAX_RECORD_SIZE", 1)
-    monkeypatch.setattr("es_simhash.files.lines.MIB", 1)
-    lines = b"".join(chunks).splitlines(keepends=True)
-    assert [line[:2] for line in split_lines(chunks)] == [line[:2] for line in lines]
+@given(st.text("aaab\r\n", max_size=30))
+def test_a_line_over_the_limit_stays_over_it_and_spares_the_others(monkeypatch, content):
+    monkeypatch.setattr("es_simhash.files.decoding.MAX_RECORD_SIZE", 3)
+    lines = decoded(Source("a", io.BytesIO(content.encode()), None), "utf-8").filled_lines()
+    assert [line for _, line in lines] == [line[:4] for line in content.split()]
 
 
 @seeded
@@ -82,7 +76,7 @@ def test_what_is_written_reads_back(save, documents, name):
     with open_writer(name, raw_cells=True) as writer:
         for document in documents:
             writer.write(Record(document))
-    assert fields(name) == documents
+    assert fields(name, encoding="utf-8") == documents
 
 
 fragments = st.sampled_from(
@@ -91,6 +85,7 @@ fragments = st.sampled_from(
 )
 
 
+@pytest.mark.filterwarnings("ignore:.*read as")
 @settings(seeded, max_examples=300)
 @given(
     st.lists(fragments | st.binary(max_size=6), max_size=30).map(b"".join),
