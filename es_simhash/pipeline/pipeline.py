@@ -7,6 +7,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 
 from es_simhash.core.arrays import Array
 from es_simhash.core.content import signatures_of
@@ -49,6 +50,7 @@ class Pipeline:
         self._refreshed_at = -math.inf
         self._writes = self._refreshed_writes = 0
         self._has_written = False
+        self._turn: Turn | None = None
 
     def submit(self, make_document: Callable[[Settings], Document], waits: bool) -> Future[Verdict]:
         """Queue one document, to be batched with those of other callers."""
@@ -114,9 +116,10 @@ class Pipeline:
         return found, LookAhead(store, recent, upcoming)
 
     def _write(self, changes: Sequence[Change]) -> list[Outcome]:
+        # The server guesses a new field's type from its first value, which no race may pick.
+        write = partial(self.store.write, changes, in_background if self._has_written else None)
         try:
-            # The server guesses a new field's type from its first value, which no race may pick.
-            return self.store.write(changes, in_background if self._has_written else None)
+            return self._turn.send(write) if self._turn else write()
         finally:
             self._has_written = True
             self._writes += 1
@@ -213,6 +216,7 @@ class Pipeline:
                 with self.store.exclusive(in_background) as turn:
                     if turn and turn.shows_every_write:
                         self.assume_refreshed()
+                    self._turn = turn
                     yield turn
             except BaseException:
                 self.forget()  # a write may have been applied though we never heard so

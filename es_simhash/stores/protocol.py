@@ -30,6 +30,8 @@ class Turn:
     """Whether searches see all that was written before it, our own writes too."""
     was_overrun: bool = False
     """Known at its end: we took so long that another writer may have begun."""
+    send: Callable[[Callable[[], list[Outcome]]], list[Outcome]] = lambda write: write()
+    """Runs a write, so that the turn does not end while the write may still be applied."""
 
 
 class Background(Protocol):

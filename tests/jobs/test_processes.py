@@ -5,7 +5,7 @@ import signal
 import subprocess
 import sys
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
@@ -101,6 +101,22 @@ def test_ctrl_c_ends_the_workers_in_the_midst_of_their_tasks(created, proxy):
             may_go_on.set()
     assert error.endswith(b"error: interrupted; it is safe to run the command again\n")
     assert b"Traceback" not in error
+
+
+def test_sigterm_keeps_the_turn_until_the_write_in_flight_is_done(created, proxy, tmp_path):
+    file, other = write_lines(tmp_path / "in.jsonl", DOCUMENTS[:1]), created.open(exclusive=True)
+    arguments = ("--url", proxy.url, "--index", created.name, "--exclusive")
+    waiting = []
+
+    def stop_in_mid_write(_):
+        process.send_signal(signal.SIGTERM)
+        waiting.append(thread.submit(other.add, DOCUMENTS[1]))
+        wait(waiting, timeout=1)
+
+    proxy.on("_bulk").run(stop_in_mid_write)
+    with ThreadPoolExecutor(1) as thread, start("ingest", file, *arguments) as process:
+        assert b"interrupted" in process.communicate(timeout=60)[1]
+    assert waiting[0].result().duplicate_of == "s0"
 
 
 def test_processes_that_share_a_new_file_need_no_repair(tmp_path):

@@ -26,7 +26,9 @@ def standing_in(scheduler, rng, constants):
         id(threading): _THREADING,
         id(futures.Future): _Future,
         id(futures.ThreadPoolExecutor): _Inline,
-        id(futures.wait): lambda some: scheduler.wait(lambda: all(f.done() for f in some)),
+        id(futures.wait): lambda some, timeout=None: scheduler.wait(
+            lambda: all(f.done() for f in some), timeout
+        ),
         id(random): rng,
         id(uuid): SimpleNamespace(uuid4=lambda: uuid.UUID(int=rng.getrandbits(128))),
         id(signatures_of): cached_signatures,

@@ -10,13 +10,15 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator
+from concurrent.futures import wait
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import Protocol
 
-from es_simhash.core.documents import Version
+from es_simhash.core.documents import Outcome, Version
 from es_simhash.core.jsontext import Json
-from es_simhash.errors import SimhashError
+from es_simhash.errors import SimhashError, StoreError
 from es_simhash.stores.protocol import Background, Turn
 
 LEASE_SECONDS = 10.0
@@ -54,13 +56,14 @@ class Turns:
         self._state = _State()
         self._version: Version | None = None
         self._has_missed_writes = True
+        self._is_writing = False
 
     @contextmanager
     def take(self, background: Background) -> Iterator[Turn]:
         self._acquire()
         is_over = threading.Event()
         heart = background(lambda: self._beat_until(is_over))
-        turn = Turn(shows_every_write=self._has_missed_writes)
+        turn = Turn(self._has_missed_writes, send=partial(self._send, background))
         try:
             # The taker refreshes, as a writer that was killed in its turn could not.
             if self._has_missed_writes:
@@ -70,7 +73,22 @@ class Turns:
         finally:
             is_over.set()
             heart.result()
-            turn.was_overrun = not self._is_still_mine(keep=False)
+            if self._is_writing:  # the lease must run out first, for us as for any other writer
+                self._me, self._is_writing, self._has_missed_writes = uuid.uuid4().hex, False, True
+            else:
+                turn.was_overrun = not self._is_still_mine(keep=False)
+
+    def _send(self, background: Background, write: Callable[[], list[Outcome]]) -> list[Outcome]:
+        """Ctrl-C or SIGTERM does not call a request back, so wait a while for its reply."""
+        self._is_writing = True
+        reply = background(write)
+        try:
+            return reply.result()
+        finally:
+            wait([reply], LEASE_SECONDS)
+            if reply.done():
+                error = reply.exception()
+                self._is_writing = isinstance(error, StoreError) and error.status is None
 
     def _acquire(self) -> None:
         if self._version is None:
