@@ -13,6 +13,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from es_simhash.core.verdicts import Verdict
 from es_simhash.errors import SimhashWarning
+from es_simhash.forks import renew_in_child
 from es_simhash.index import FilePath, Index
 from es_simhash.jobs.annotate import snapshot
 from es_simhash.pipeline.bridge import Stream, Workers, run_on
@@ -52,6 +53,10 @@ class AsyncIndex:
         if is_asynchronous(server):
             server = Connection(adopt(server, lambda request: run_on(self._loop, request)))
         self._index = Index(server, name, **settings)
+        self._open()
+        renew_in_child(self, AsyncIndex._open)
+
+    def _open(self) -> None:
         self._workers = Workers(_CALLS_AT_ONCE)
         self._streams: set[Stream[Any]] = set()
 

@@ -22,6 +22,7 @@ from es_simhash.core.query import Plan
 from es_simhash.core.settings import Settings, chosen_settings, resolve
 from es_simhash.core.verdicts import Summary, Verdict
 from es_simhash.errors import SimhashWarning, UnsuitableIndexError, UsageError
+from es_simhash.forks import renew_in_child
 from es_simhash.inspection.agreement import Decided
 from es_simhash.inspection.evidence import Group
 from es_simhash.inspection.groups import Groups
@@ -102,7 +103,13 @@ class Index:
             match=match,
             prefer=prefer,
         )
-        self._store = _open_store(server, name, checked_target(target), exclusive, write_to)
+        self._open_store = _store_opener(server, name, checked_target(target), exclusive, write_to)
+        self._open()
+        renew_in_child(self, Index._open)
+
+    def _open(self) -> None:
+        """Make all that one process must have to itself. Nothing is read or written yet."""
+        self._store = self._open_store()
         self._finder = Finder(self._store, self._chosen)
         self._pipeline = Pipeline(self._store, self._chosen, on_install=self._finder.forget)
 
@@ -123,7 +130,7 @@ class Index:
     @property
     def overrides(self) -> Overrides:
         """Editors' decisions: `separate`, `merge`, `promote`, `apply`, `list` and `undo`."""
-        return Overrides(self._pipeline, self._stored_settings)
+        return Overrides(lambda: self._pipeline, self._stored_settings)
 
     def setup(self) -> None:
         """Create the index, or add our mapping and settings to it. No document is touched."""
@@ -449,7 +456,10 @@ class Index:
         return {"collapse": {"field": group, **inner_hits}}
 
     def close(self) -> None:
-        """Release the file or connection. A client or `connect` result of yours stays open."""
+        """Finish what is under way, and release the file or connection until it is used again.
+
+        A client or `connect` result of yours stays open.
+        """
         self._pipeline.close()
 
     def __enter__(self) -> "Index":
@@ -490,20 +500,20 @@ class Index:
         return self._store
 
 
-def _open_store(
+def _store_opener(
     server: Any, name: str, target: str, exclusive: bool, write_to: str | None
-) -> Store:
+) -> Callable[[], Store]:
     if isinstance(server, EmbeddedStore):
         if target != server.target:
             raise UsageError("an embedded index has no other target; use a second file")
         if write_to is not None:
             raise UsageError("an embedded index is one file; leave out --write-to")
-        return server
+        return lambda: server
     if not isinstance(name, str) or not name or name.startswith("_") or name in (".", ".."):
         raise UsageError(f"{name!r} cannot name an index; give an index, alias or data stream")
     owned = not isinstance(server, Connection)
     connection = connect(server) if owned else server
-    return ServerStore(
+    return lambda: ServerStore(
         connection, name, target, owned=owned, exclusive=exclusive, write_to=write_to
     )
 

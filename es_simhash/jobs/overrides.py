@@ -20,6 +20,7 @@ from es_simhash.pipeline.overruling import enforce, held_by, is_honoured
 from es_simhash.pipeline.pipeline import Pipeline
 from es_simhash.pipeline.regrouping import Regrouping, marks_of
 from es_simhash.pipeline.takeover import contest
+from es_simhash.stores.protocol import Store
 
 Id = str | int
 
@@ -27,9 +28,16 @@ Id = str | int
 class Overrides:
     """A decision is recorded first, so `repair` carries out one that was cut off."""
 
-    def __init__(self, pipeline: Pipeline, settings: Callable[[], Settings]) -> None:
-        self._pipeline, self._store = pipeline, pipeline.store
-        self._settings = settings
+    def __init__(self, pipeline: Callable[[], Pipeline], settings: Callable[[], Settings]) -> None:
+        self._get_pipeline, self._settings = pipeline, settings
+
+    @property
+    def _pipeline(self) -> Pipeline:
+        return self._get_pipeline()  # a forked child has another
+
+    @property
+    def _store(self) -> Store:
+        return self._pipeline.store
 
     def separate(self, a: Id, b: Id, *, note: str | None = None) -> Override:
         """Keep two documents in different stories."""

@@ -51,6 +51,13 @@ def test_find_sees_what_was_added(place):
             assert index.find(story(1))[-1].id == id
 
 
+def test_an_index_that_is_used_after_close_opens_again(place):
+    with place.open() as index:
+        index.add({"id": "a", "text": story(1)})
+    with index:
+        assert index.add({"id": "b", "text": repost(1)}).duplicate_of == "a"
+
+
 def test_a_bad_document_fails_alone_and_a_bad_policy_is_refused(place):
     with place.open() as index:
         assert "--target" in index.add({"id": "a", "text": story(1), "simhash.x": 1}).error
@@ -186,6 +193,16 @@ def test_a_writer_paused_past_its_turn_harms_no_story(created, proxy, proxied, m
     assert (late.duplicate_of, late.skipped, copy.skipped) == ("prompt", False, policy == "skip")
     assert set(keeper_of(created.documents()).values()) == {None, "prompt"}
     assert_groups_are_true(created.documents())
+
+
+def test_a_turn_whose_write_got_no_reply_is_left_to_run_out(created, proxy, proxied, monkeypatch):
+    monkeypatch.setattr(turns, "LEASE_SECONDS", 0.2)
+    index = proxied(retry_for=0, exclusive=True)
+    proxy.on("_bulk").drop_connection()
+    with pytest.raises(StoreError, match="no reply"):
+        index.add({"id": "a", "text": story(1)})
+    assert [r for r in proxy.requests if r.method == "PUT"][-1].json["is_held"]
+    assert index.add({"id": "b", "text": repost(1)}).duplicate_of == "a"
 
 
 @pytest.mark.faults

@@ -30,7 +30,7 @@ def simulate(plan, kind=None):
     world = (kind or World)(plan)
     with (
         standing_in(world.scheduler, world.rng, plan.constants),
-        patch("es_simhash.index._open_store", lambda store, *_: store),
+        patch("es_simhash.index._store_opener", lambda store, *_: lambda: store),
         warnings.catch_warnings(),
     ):
         warnings.simplefilter("ignore", SimhashWarning)

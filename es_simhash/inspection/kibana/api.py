@@ -7,7 +7,7 @@ import urllib3
 
 from es_simhash.core.jsontext import loads
 from es_simhash.errors import StoreError
-from es_simhash.stores.server.access import authorization, checked_url, open_pool, url_credentials
+from es_simhash.stores.server.access import authorization, checked_url, pool_opener, url_credentials
 
 _CHECK_URL = "check --kibana-url (the address before /app/), --space and --for"
 _REMEDIES = {
@@ -37,7 +37,7 @@ def import_objects(
     credentials = authorization(None, in_url) if in_url else authorization(api_key, basic_auth)
     headers = {xsrf_header: "true"} | ({"authorization": credentials} if credentials else {})
     try:
-        with open_pool(address, ca_certs, verify_certs, timeout) as pool:
+        with pool_opener(address, ca_certs, verify_certs, timeout)() as pool:
             reply = pool.request(
                 "POST",
                 f"{address.path}{in_space}/api/saved_objects/_import?overwrite=true",

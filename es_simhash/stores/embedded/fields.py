@@ -3,7 +3,7 @@
 import operator
 import sqlite3
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from typing import Any
 
 from es_simhash.core.jsontext import Json, loads
@@ -28,7 +28,7 @@ _KEYWORD = ".keyword"
 
 
 class Fields:
-    def __init__(self, database: Callable[[], sqlite3.Connection]) -> None:
+    def __init__(self, database: Callable[[], AbstractContextManager[sqlite3.Connection]]) -> None:
         self._database = database
         self._kinds: dict[str, Kind] = {}
 
@@ -92,7 +92,8 @@ class Fields:
 
     def _stored(self, field: str) -> Iterator[Any]:
         """Every value in the file, but for the empty strings that stand for empty cells."""
-        with closing(self._database().execute("SELECT json FROM sources ORDER BY row")) as rows:
+        statement = "SELECT json FROM sources ORDER BY row"
+        with self._database() as database, closing(database.execute(statement)) as rows:
             for (source,) in rows:
                 yield from (value for value in plain_values(loads(source), field) if value != "")
 

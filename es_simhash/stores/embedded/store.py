@@ -19,6 +19,7 @@ from es_simhash.core.overrides import Override, OverrideSet
 from es_simhash.core.query import Plan, limits
 from es_simhash.core.settings import Settings
 from es_simhash.errors import InputError, UnsuitableIndexError
+from es_simhash.forks import pause_for_fork
 from es_simhash.stores.embedded.database import explained, open_database, transaction
 from es_simhash.stores.embedded.fields import Fields
 from es_simhash.stores.embedded.lookup import TIME_INDEX, candidate_rows, term_rows
@@ -37,10 +38,11 @@ class EmbeddedStore:
 
     def __init__(self, path: Path) -> None:
         self.name = str(path)
-        self._path = path
+        self._path = path.absolute()  # a daemon changes its folder after it forks
         self._database: sqlite3.Connection | None = None
         self._lock = threading.RLock()
-        self._fields = Fields(self._require_database)
+        self._fields = Fields(self._locked_database)
+        pause_for_fork(self, EmbeddedStore._closed)
 
     def settings(self) -> Settings | None:
         rows = self._query("SELECT json FROM settings") if self._open(create=False) else []
@@ -183,8 +185,21 @@ class EmbeddedStore:
                 self._database = None
 
     @contextmanager
+    def _closed(self) -> Iterator[None]:
+        """SQLite tracks its file locks in memory, so a child would count on the parent's."""
+        with self._lock:
+            if self._database and not self._database.in_transaction:
+                self.close()
+            yield
+
+    @contextmanager
+    def _locked_database(self) -> Iterator[sqlite3.Connection]:
+        with self._lock, explained(self._path):
+            yield self._require_database()
+
+    @contextmanager
     def _transaction(self) -> Iterator[None]:
-        with self._lock, explained(self._path), transaction(self._require_database()):
+        with self._locked_database() as database, transaction(database):
             yield
 
     def _open(self, *, create: bool) -> sqlite3.Connection | None:
@@ -205,11 +220,7 @@ class EmbeddedStore:
 
     @contextmanager
     def _run(self, sql: Sql, statement: str) -> Iterator[sqlite3.Cursor]:
-        with (
-            self._lock,
-            explained(self._path),
-            sql.run(self._require_database(), statement) as rows,
-        ):
+        with self._locked_database() as database, sql.run(database, statement) as rows:
             yield rows
 
     def _rows(self, where: Json, order: Sequence[Order], limit: int | None) -> Array:

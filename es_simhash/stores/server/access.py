@@ -5,6 +5,7 @@ import re
 import ssl
 import warnings
 from base64 import b64decode, b64encode
+from collections.abc import Callable
 from contextlib import suppress
 from urllib.parse import SplitResult, quote, unquote, urlsplit
 
@@ -43,9 +44,9 @@ def cloud_url(cloud_id: str) -> str:
     raise UsageError("the cloud id is not valid; copy it again from Elastic Cloud")
 
 
-def open_pool(
+def pool_opener(
     url: SplitResult, ca_certs: str | os.PathLike[str] | None, verify_certs: bool, timeout: float
-) -> urllib3.HTTPConnectionPool:
+) -> Callable[[], urllib3.HTTPConnectionPool]:
     """Connections to one host. They follow no redirect, which could take credentials elsewhere."""
     tls: dict[str, object] = {}
     if url.scheme == "https" and verify_certs:
@@ -54,7 +55,7 @@ def open_pool(
         tls["cert_reqs"] = "CERT_NONE"
         this_host = f".* host '{re.escape(url.hostname or '')}'"
         warnings.filterwarnings("ignore", this_host, urllib3.exceptions.InsecureRequestWarning)
-    return urllib3.connection_from_url(
+    return lambda: urllib3.connection_from_url(
         url.geturl(),
         timeout=urllib3.Timeout(total=timeout),
         retries=False,

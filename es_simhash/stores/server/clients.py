@@ -10,15 +10,17 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
+from urllib3 import HTTPConnectionPool
 from urllib3.exceptions import HTTPError, SSLError
 
 from es_simhash.core.jsontext import Json, loads
 from es_simhash.errors import StoreError, UsageError
+from es_simhash.forks import renew_in_child
 from es_simhash.stores.server.access import (
     authorization,
     checked_url,
     cloud_url,
-    open_pool,
+    pool_opener,
     url_credentials,
 )
 
@@ -74,6 +76,7 @@ def adopt(client: Any, wait: Wait | None = None) -> Client:
     wait = wait or (lambda result: result)
     packages = {kind.__module__.partition(".")[0] for kind in type(client).__mro__}
     if "opensearchpy" in packages:
+        renew_in_child(client.transport, _reconnect_v7)
         send = partial(_send_v7, "opensearchpy", client, wait)
         return Client(send, "the OpenSearch server", partial(_address_v7, client))
     if "elasticsearch" not in packages:
@@ -83,9 +86,32 @@ def adopt(client: Any, wait: Wait | None = None) -> Client:
         )
     label = "the Elasticsearch server"
     if hasattr(client, "perform_request"):
+        renew_in_child(client.transport, _reconnect)
         return Client(_ElasticsearchSender(client, wait), label, partial(_address, client))
+    renew_in_child(client.transport, _reconnect_v7)
     send = partial(_send_v7, "elasticsearch", client, wait)
     return Client(send, label, partial(_address_v7, client))
+
+
+def _reconnect(transport: Any) -> None:
+    """Give the user's client new sockets. No client notices a fork by itself."""
+    old = transport.node_pool
+    transport.node_pool = type(old)(
+        [node.config for node in old.all()],
+        node_class=old.node_class,
+        dead_node_backoff_factor=old.dead_node_backoff_factor,
+        max_dead_node_backoff=old.max_dead_node_backoff,
+        node_selector_class=type(old.node_selector),
+    )
+
+
+def _reconnect_v7(transport: Any) -> None:
+    if is_asynchronous(transport):  # it keeps to the first event loop that it meets
+        transport.loop = transport.kwargs["loop"] = transport.sniffing_task = None
+        transport._async_init_called = False
+    del transport.connection_pool  # or its connections would be used again
+    transport.set_connections(transport.hosts)
+    transport.seed_connections = list(transport.connection_pool.connections)
 
 
 def _address(client: Any) -> Json:
@@ -178,6 +204,22 @@ def _unanswered(error: Exception, is_tls: bool) -> Exception:
     return NoReplyError(getattr(cause, "strerror", None) or str(cause) or type(cause).__name__)
 
 
+class _Sockets:
+    """A pool that belongs to one process, and that can be used again after `close`."""
+
+    def __init__(self, open: Callable[[], HTTPConnectionPool]) -> None:
+        self._open, self.pool = open, open()
+        renew_in_child(self, _Sockets._renew)
+
+    def _renew(self) -> None:
+        self.pool = self._open()
+
+    def close(self) -> None:
+        old = self.pool
+        self._renew()
+        old.close()
+
+
 def open_url(
     url: str | None,
     *,
@@ -193,7 +235,7 @@ def open_url(
         raise UsageError(f"timeout is above 0 and at most {_LONGEST_TIMEOUT:,} s, not {timeout}")
     url = cloud_url(cloud_id) if cloud_id else url or ""
     address = checked_url(url, "the server's", 9200)
-    pool = open_pool(address, ca_certs, verify_certs, timeout)
+    sockets = _Sockets(pool_opener(address, ca_certs, verify_certs, timeout))
     headers = {"accept": "application/json", "user-agent": "es-simhash"}
     basic_auth = basic_auth or (None if api_key else url_credentials(url))
     if credentials := authorization(api_key, basic_auth):
@@ -202,7 +244,7 @@ def open_url(
     def send(request: Request) -> tuple[int, Any]:
         query = f"?{urlencode(request.params)}" if request.params else ""
         try:
-            reply = pool.urlopen(
+            reply = sockets.pool.urlopen(
                 request.method,
                 address.path + request.path + query,
                 request.body,
@@ -215,9 +257,9 @@ def open_url(
         except ValueError:
             return reply.status, reply.data[:200].decode(errors="replace")
 
-    host = address.netloc if address.port else f"{address.netloc.rstrip(':')}:{pool.port}"
+    host = address.netloc if address.port else f"{address.netloc.rstrip(':')}:{sockets.pool.port}"
     label = f"{address.scheme}://{host.lower()}{address.path}"
     tls = {"ca_certs": ca_certs and Path(ca_certs).absolute(), "verify_certs": verify_certs}
     arguments = {"server": label, "timeout": timeout, **tls}
     secrets = {"api_key": api_key, "basic_auth": basic_auth}
-    return Client(send, label, lambda: arguments, pool.close, secrets)
+    return Client(send, label, lambda: arguments, sockets.close, secrets)
