@@ -36,21 +36,21 @@ PRAGMA user_version = {SCHEMA_VERSION}
 """
 
 
-def open_database(path: Path, *, create: bool) -> sqlite3.Connection | None:
-    """None if there is no database yet and none is to be created."""
-    if not create and not path.exists():
+def open_database(file: Path, name: str, *, create: bool) -> sqlite3.Connection | None:
+    """None if there is no database yet and none is to be created. `name` is for messages."""
+    if not create and not file.exists():
         return None
-    with explained(path):
+    with explained(name):
         database = sqlite3.connect(
-            path, timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False
+            file, timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False
         )
         try:
-            if _is_blank(database, path):
+            if _is_blank(database, name):
                 if not create:
                     database.close()
                     return None
                 with transaction(database):
-                    if _is_blank(database, path):  # another process may have been quicker
+                    if _is_blank(database, name):  # another process may have been quicker
                         for statement in _SCHEMA.split(";"):
                             database.execute(statement)
             if create:
@@ -72,7 +72,7 @@ def _use_write_ahead_log(database: sqlite3.Connection) -> None:
             raise
 
 
-def _is_blank(database: sqlite3.Connection, path: Path) -> bool:
+def _is_blank(database: sqlite3.Connection, path: str) -> bool:
     owner, version, tables = database.execute(
         "SELECT *, (SELECT count(*) FROM sqlite_master) "
         "FROM pragma_application_id, pragma_user_version"
@@ -107,7 +107,7 @@ def transaction(database: sqlite3.Connection) -> Iterator[None]:
 
 
 @contextmanager
-def explained(path: Path) -> Iterator[None]:
+def explained(path: str) -> Iterator[None]:
     try:
         yield
     except sqlite3.Error as error:

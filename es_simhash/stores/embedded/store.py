@@ -108,7 +108,7 @@ class EmbeddedStore:
         step = max(1, 8192 // rule.probes(signatures[:1])[0].size)
         for start in range(0, len(signatures), step):
             some = signatures[start : start + step]
-            with self._lock, explained(self._path):
+            with self._lock, explained(self.name):
                 rows = candidate_rows(self._require_database(), some, rule, keepers_only)
             is_keeper = term(f"{self.target}.duplicate", False) if keepers_only else None
             allowed = all_of(is_keeper, *limits(some, rule, self.target), where)
@@ -194,7 +194,7 @@ class EmbeddedStore:
 
     @contextmanager
     def _locked_database(self) -> Iterator[sqlite3.Connection]:
-        with self._lock, explained(self._path):
+        with self._lock, explained(self.name):
             yield self._require_database()
 
     @contextmanager
@@ -204,7 +204,7 @@ class EmbeddedStore:
 
     def _open(self, *, create: bool) -> sqlite3.Connection | None:
         with self._lock:
-            self._database = self._database or open_database(self._path, create=create)
+            self._database = self._database or open_database(self._path, self.name, create=create)
             return self._database
 
     def _require_database(self) -> sqlite3.Connection:
@@ -215,7 +215,7 @@ class EmbeddedStore:
         )
 
     def _query(self, statement: str, *parameters: Any) -> list[Any]:
-        with self._lock, explained(self._path):
+        with self._lock, explained(self.name):
             return self._require_database().execute(statement, parameters).fetchall()
 
     @contextmanager
