@@ -54,9 +54,18 @@ def loads(text: bytes | str) -> Any:
 def dumps(value: Any) -> bytes:
     """One line of UTF-8 JSON. NaN, which JSON lacks, becomes null."""
     try:
-        try:
-            return _encoder.encode(value)
-        except UnicodeEncodeError:  # half a surrogate pair can only be written as an escape
-            return json.dumps(value, default=str, separators=(",", ":")).encode()
+        return _encoded(value)
     except (TypeError, ValueError, RecursionError) as error:
         raise InputError(f"cannot be written as JSON ({error}); convert the value first") from None
+
+
+def _encoded(value: Any) -> bytes:
+    try:
+        return _encoder.encode(value)
+    except UnicodeEncodeError:  # half a surrogate pair can only be written as an escape
+        value = msgspec.to_builtins(value, builtin_types=[Decimal], str_keys=True, enc_hook=_plain)
+    if isinstance(value, str):
+        return json.dumps(value).encode()
+    if isinstance(value, dict):
+        return b"{%s}" % b",".join(b"%s:%s" % (_encoded(k), _encoded(v)) for k, v in value.items())
+    return b"[%s]" % b",".join(map(_encoded, value))
