@@ -46,6 +46,8 @@ _FROM_UTC = re.compile(
 )
 _CHINA = re.compile(r"\(?(?:北京|香港|[台臺][北湾灣]|中[国國])(?:标准|標準)?(?:时间|時間)\)?")
 
+_YEAR_LAST = re.compile(r"(?<![^ ,])(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)[.,]?")
+
 _CLOCK = r"\d:\d\d[\d:.,]* ?(?:[AaPp][Mm] ?)?"
 _OFFSET = r"[+-]\d\d:?\d\d"
 _REWRITES = [
@@ -59,6 +61,8 @@ _REWRITES = [
         (rf"({_CLOCK})\(([A-Z]{{3,5}})\)", r"\1 \2"),
         (r"^\[?(\d\d/[A-Za-z]{3}/\d{4}):([^\]]*)\]?$", r"\1 \2"),  # web server logs
         (r"\b(?:Tues|Thurs?)\b", ""),
+        (r" @ ", " "),  # Kibana's exports
+        (r"^(\d\d?)月 (\d\d?), (\d{4})", r"\3/\1/\2"),  # the same, in Chinese or Japanese
     ]
 ]
 
@@ -80,8 +84,11 @@ _HOURS_OF = {
 _PART_OF_DAY = re.compile("|".join(_HOURS_OF))
 
 
-def read_date(text: str) -> datetime:
-    """Without a zone if the text names none. Raises `ValueError` or `OverflowError`."""
+def read_date(text: str, order: str | None = None) -> datetime:
+    """Without a zone if the text names none. Raises `ValueError` or `OverflowError`.
+
+    `order` is "dmy" or "mdy", and settles a date in figures that ends with its year.
+    """
     # The ISO reader would take the sign of 2026-03-01+08:00 for the start of a time of day.
     text = re.sub(r"^(\d{4}-\d\d-\d\d) ?(?=\+|Z$)", r"\1T00:00", text)
     try:
@@ -92,6 +99,8 @@ def read_date(text: str) -> datetime:
         raise ValueError(text)
     for pattern, replacement in _REWRITES:
         text = pattern.sub(replacement, text)
+    if order:
+        text = _YEAR_LAST.sub(lambda date: _year_first(date, order), text)
     text, zone = _without_zone(text)
     moment = _read_twice(text if text.isascii() else _from_chinese(text))
     if zone is None or moment.tzinfo:
@@ -100,6 +109,13 @@ def read_date(text: str) -> datetime:
     if moment.utcoffset() != moment.replace(fold=1).utcoffset():  # the clocks change in that hour
         raise ValueError(text)
     return moment
+
+
+def _year_first(date: re.Match[str], order: str) -> str:
+    """A date that the order does not fit is refused here, since dateutil would turn it round."""
+    day, month = (date[1], date[3]) if order == "dmy" else (date[3], date[1])
+    year = "%Y" if len(date[4]) == 4 else "%y"
+    return f"{datetime.strptime(f'{date[4]} {month} {day}', f'{year} %m %d'):%Y-%m-%d} "
 
 
 def _read_twice(text: str) -> datetime:

@@ -7,6 +7,8 @@ from numbers import Real
 
 from es_simhash.errors import InputError, UsageError
 
+DATE_ORDERS = ("dmy", "mdy")
+
 _UNITS = {"w": 604_800_000, "d": 86_400_000, "h": 3_600_000, "m": 60_000, "s": 1000, "ms": 1}
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 _COMPACT = re.compile(r"((?:19|20)\d\d[01]\d[0-3]\d)(\d{4}|\d{6})?(?:\.0)?")
@@ -34,21 +36,34 @@ def duration_text(milliseconds: int) -> str:
     return f"{milliseconds // _UNITS[unit]}{unit}"
 
 
-def instant_ms(value: object) -> int:
+def instant_ms(value: object, date_order: str | None = None) -> int:
     """Milliseconds since 1970. A time without a zone is in UTC, as it is to Elasticsearch."""
+    if (instant := _instant_ms(value, date_order)) is not None:
+        return instant
+    if all(_instant_ms(value, order) is None for order in DATE_ORDERS):
+        raise InputError(
+            f"{value!r:.60} is not an unambiguous time; write it as 2026-03-01T09:30:00Z, "
+            "or as a number of seconds or milliseconds since 1970"
+        )
+    if date_order:
+        raise InputError(f"{value!r:.60} does not fit --date-order {date_order}; check both")
+    raise InputError(
+        f"{value!r:.60} is not an unambiguous time; "
+        "give --date-order dmy if the day comes first, or mdy if the month does"
+    )
+
+
+def _instant_ms(value: object, date_order: str | None) -> int | None:
     try:
-        moment = _moment(value)
+        moment = _moment(value, date_order)
         if moment.tzinfo is None:
             moment = moment.replace(tzinfo=timezone.utc)
         return (moment - _EPOCH) // timedelta(milliseconds=1)
     except (ValueError, OverflowError):
-        raise InputError(
-            f"{value!r:.60} is not an unambiguous time; write it as 2026-03-01T09:30:00Z, "
-            "or as a number of seconds or milliseconds since 1970"
-        ) from None
+        return None
 
 
-def _moment(value: object) -> datetime:
+def _moment(value: object, date_order: str | None) -> datetime:
     text = value.isoformat() if isinstance(value, date) else str(value).strip()
     if compact := _COMPACT.fullmatch(text):
         text = f"{compact[1]}T{compact[2] or '0000'}"
@@ -61,7 +76,7 @@ def _moment(value: object) -> datetime:
 
     from es_simhash.core.dates import read_date  # dateutil is slow to import
 
-    return read_date(text)
+    return read_date(text, date_order)
 
 
 def _since_1970(number: float) -> datetime:

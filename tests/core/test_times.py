@@ -64,6 +64,10 @@ WRITTEN = {
         "2026年3月1号 周日 上午9点30",
         "2026年3月1日(日) 9:30",
         202603010930.0,
+        "Mar 1, 2026 @ 09:30:00.000",
+        "Mar 1, 2026 @ 09:30:00.000000000",
+        "3月 1, 2026 @ 09:30:00.000",
+        "March 1st 2026, 09:30:00.000",
     ],
     "15:00": ["2026/3/1 下午 03:00:00", "2026-3-1 3:00:00 下午", "2026年3月1日 下午15:00"],
     "12:10": ["2026/3/1 下午 12:10", "2026年3月1日中午12时10分"],
@@ -129,6 +133,40 @@ def test_a_day_with_a_zone_starts_at_its_own_midnight(value):
 @pytest.mark.parametrize("value", [2026030109, "2026133109", "1772357400"])
 def test_ten_digits_are_seconds_as_a_number_or_where_they_are_no_date(value):
     assert instant_ms(value) == int(value) * 1000
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "{}.{}.2026 09:30",
+        "0{}/0{}/2026 09:30:00",
+        "{}/{}/26, 9:30 AM",
+        "0{}-0{}-2026T09:30:00Z",
+        "{}. {}. 2026. 9:30",
+        "Mon, 0{}/0{}/2026 - 17:30 GMT+8",
+        "09:30 0{}/0{}/2026",
+        "{}/{}/2026 上午 09:30:00",
+        "0{}.0{}.2026 @ 10:30:00.000 +01:00",
+    ],
+)
+def test_date_order_settles_which_figure_is_the_day(written):
+    day_first, month_first = written.format(2, 3), written.format(3, 2)
+    expected = utc("2026-03-02 09:30")
+    assert (instant_ms(day_first, "dmy"), instant_ms(month_first, "mdy")) == (expected, expected)
+    with pytest.raises(InputError, match="--date-order dmy"):
+        instant_ms(day_first)
+
+
+@pytest.mark.parametrize("order", ["dmy", "mdy"])
+def test_date_order_leaves_other_times_alone(order):
+    for value in (value for values in WRITTEN.values() for value in values):
+        assert instant_ms(value, order) == instant_ms(value)
+
+
+@pytest.mark.parametrize(("value", "order"), [("03/25/2026", "dmy"), ("25.03.26", "mdy")])
+def test_a_date_is_not_turned_round_to_fit(value, order):
+    with pytest.raises(InputError, match=f"does not fit --date-order {order}"):
+        instant_ms(value, order)
 
 
 def test_reading_a_time_leaves_the_warning_filters_alone(monkeypatch):
