@@ -109,6 +109,7 @@ _LIMITS = (
     _option("--scope", metavar="FIELD", help="Compare only documents that agree in this field."),
     _option("--within", metavar="DURATION", help="Compare only documents this close, as in 72h."),
     _option("--time-field", metavar="FIELD", help="Field with the time, for --within."),
+    _option("--date-order", metavar="dmy|mdy", help="How to read a date such as 01/02/2026."),
     _option(
         "--fingerprint-field",
         metavar="FIELD",

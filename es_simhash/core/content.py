@@ -45,7 +45,7 @@ def read_content(document: Mapping[str, Any], settings: Settings) -> Content:
         time = next(values_at(document, settings.time_field), None)
         if time is None:
             raise InputError(f"no time in {settings.time_field!r}, which `within` needs; add one")
-        content.time = instant_ms(time)
+        content.time = instant_ms(time, settings.date_order)
     return content
 
 

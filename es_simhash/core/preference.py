@@ -18,7 +18,9 @@ def is_preferred(one: Document, other: Document, settings: Settings) -> bool:
         return _length(one) > _length(other)
     if not settings.prefer_field:
         return False
-    ours, theirs = (_values(document, settings.prefer_field) for document in (one, other))
+    ours, theirs = (
+        _values(document, settings.prefer_field, settings.date_order) for document in (one, other)
+    )
     if not (ours and theirs):
         return bool(ours)
     if isinstance(ours[0], str) != isinstance(theirs[0], str):
@@ -28,9 +30,10 @@ def is_preferred(one: Document, other: Document, settings: Settings) -> bool:
     return bool(max(ours) > max(theirs))
 
 
-def _values(document: Document, field: str) -> list[Any]:
+def _values(document: Document, field: str, date_order: str | None) -> list[Any]:
     """Its numbers and times, or else its texts."""
-    values = [_comparable(v) for v in values_at(document.source, field) if str(v).strip()]
+    found = values_at(document.source, field)
+    values = [_comparable(value, date_order) for value in found if str(value).strip()]
     return [value for value in values if not isinstance(value, str)] or values
 
 
@@ -38,11 +41,11 @@ def _length(document: Document) -> int:
     return len(" ".join(prose_text(document.content.text).split()))
 
 
-def _comparable(value: Any) -> Decimal | int | str:
+def _comparable(value: Any, date_order: str | None) -> Decimal | int | str:
     """Numbers and times compare as such, though a CSV file gives them as text."""
     with suppress(ArithmeticError):
         if (number := Decimal(str(value))).is_finite():
             return number
     with suppress(InputError):
-        return instant_ms(value)
+        return instant_ms(value, date_order)
     return str(value)

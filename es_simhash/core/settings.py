@@ -14,14 +14,14 @@ from es_simhash.core.fingerprinting.signatures import probe_checksum
 from es_simhash.core.jsontext import Json
 from es_simhash.core.matching.rule import BARE_DISTANCE, DEFAULT_SIMILARITY, NEEDS_TEXT, Rule
 from es_simhash.core.story.signatures import story_checksum
-from es_simhash.core.times import duration_ms, duration_text
+from es_simhash.core.times import DATE_ORDERS, duration_ms, duration_text
 from es_simhash.errors import UnsuitableIndexError, UsageError
 
 FORMAT = 1
 """The version of the stored format: these settings, and the fields in `marks`."""
-EXTENDED_FORMAT = 2
-"""Format 1 with any of `_EXTENSIONS`. A release that lacks them refuses it, and cannot misjudge."""
-_EXTENSIONS = ("match", "prefer", "overrides")
+_EXTENSIONS = {"match": 2, "prefer": 2, "overrides": 2, "date_order": 3}
+"""The format that each needs. A release that lacks one refuses the index, and cannot misjudge."""
+_LATEST_FORMAT = max(_EXTENSIONS.values())
 _UNSTAMPED = ("prefer", "overrides")
 """They choose among the copies of a story, so a change to them outdates no verdict."""
 LONGEST = "longest"
@@ -48,6 +48,8 @@ class Settings:
     """Which copy takes over as the keeper: "FIELD" (the least), "FIELD:desc" or "longest"."""
     overrides: str | None = field(default=None, compare=False, repr=False)
     """The key under which editors' overrides are kept, once there are any."""
+    date_order: str | None = None
+    """How to read 01/02/2026 in the time field and the preferred one: "dmy" or "mdy"."""
 
     def __post_init__(self) -> None:
         if self.match and self.fingerprint_field:
@@ -108,19 +110,19 @@ class Settings:
     def to_stored(self) -> Json:
         checksum = probe_checksum(self.recipe)
         stored = {"format": FORMAT, **asdict(self), "fields": list(self.fields), "probe": checksum}
-        for name in _EXTENSIONS:
+        for name, format in _EXTENSIONS.items():
             if stored[name]:
-                stored["format"] = EXTENDED_FORMAT
+                stored["format"] = max(stored["format"], format)
             else:
                 del stored[name]
         return stored | {"match_probe": story_checksum()} if self.match else stored
 
     @classmethod
     def from_stored(cls, stored: Mapping[str, Any]) -> "Settings":
-        if stored.get("format") not in (FORMAT, EXTENDED_FORMAT):
+        if stored.get("format") not in range(FORMAT, _LATEST_FORMAT + 1):
             raise UnsuitableIndexError(
                 f"the index is in format {stored.get('format')}, and this release reads formats "
-                f"{FORMAT} and {EXTENDED_FORMAT}; upgrade es-simhash"
+                f"{FORMAT} to {_LATEST_FORMAT}; upgrade es-simhash"
             )
         values = {name: stored.get(name) for name in cls.__dataclass_fields__}
         settings = cls(**values | {"fields": tuple(stored["fields"])})  # type: ignore[arg-type]
@@ -153,6 +155,7 @@ def chosen_settings(
     scope: str | None = None,
     time_field: str | None = None,
     within: str | timedelta | None = None,
+    date_order: str | None = None,
     match: str | None = None,
     prefer: str | None = None,
 ) -> Json:
@@ -174,6 +177,10 @@ def chosen_settings(
         chosen["same_figures"] = bool(same_figures)
     if within is not None:
         chosen["within"] = None if within == "" else duration_text(duration_ms(within))
+    if date_order is not None:
+        if date_order not in ("", *DATE_ORDERS):
+            raise UsageError(f"date_order is 'dmy' or 'mdy', not {date_order!r}")
+        chosen["date_order"] = date_order or None
     if prefer is not None:
         chosen["prefer"] = _chosen_preference(prefer)
     names = {"fingerprint_field": fingerprint_field, "scope": scope, "time_field": time_field}

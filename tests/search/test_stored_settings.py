@@ -60,7 +60,7 @@ def test_a_conflict_names_both_values(stocked, place):
     ("changes", "message"),
     [
         ({"probe": "0" * 16}, "has drifted.* but 0000000000000000 "),
-        ({"format": 3}, "format 3, and this release reads formats 1 and 2; upgrade"),
+        ({"format": 99}, r"format 99, and this release reads formats 1 to \d; upgrade"),
     ],
     ids=["drift", "newer format"],
 )
