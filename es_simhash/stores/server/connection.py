@@ -75,7 +75,7 @@ class Connection:
         return replace(self, retry_for=min(self.retry_for, 5))
 
     def about(self, pattern: Pattern | None) -> "Connection":
-        """The same connection, on which the pattern overlooks our own indices and missing ones."""
+        """The same connection, on which the pattern overlooks excluded and missing indices."""
         return replace(self, _pattern=pattern)
 
     def attempts(self) -> Iterator[None]:
@@ -91,8 +91,22 @@ class Connection:
         self, method: str, path: str, body: Json | bytes | None = None, **params: str
     ) -> Json:
         """The reply. A body of bytes is newline-delimited JSON. It may be sent more than once."""
-        if self._pattern:
-            path, params = _for_pattern(self._pattern, path, params)
+        if self._pattern and _is_about(self._pattern, path):
+            return self._request_about(self._pattern, method, path, body, params)
+        return self._request(method, path, body, params)
+
+    def _request_about(
+        self, pattern: Pattern, method: str, target: str, body: Json | bytes | None, params: Json
+    ) -> Json:
+        endpoint = target.removeprefix(path(",".join(pattern.parts)))
+        if pattern.has_whole_names:
+            params = params | {"ignore_unavailable": "true"}
+        if endpoint == "/_search" and isinstance(body, dict):
+            body = pattern.narrowed(body)
+        reply = self._request(method, path(pattern.expression) + endpoint, body, params)
+        return pattern.members(reply) if method == "GET" else reply
+
+    def _request(self, method: str, path: str, body: Json | bytes | None, params: Json) -> Json:
         if isinstance(body, bytes):
             request = Request(method, path, params, body, "x-ndjson")
         else:
@@ -189,12 +203,8 @@ def path(*segments: str) -> str:
     return "".join("/" + quote(segment, safe=",*") for segment in segments)
 
 
-def _for_pattern(pattern: Pattern, target: str, params: Json) -> tuple[str, Json]:
-    named = path(",".join(pattern.parts))
-    if not f"{target}/".startswith(f"{named}/"):
-        return target, params
-    lenient = {"ignore_unavailable": "true"} if pattern.has_whole_names else {}
-    return path(pattern.expression) + target.removeprefix(named), params | lenient
+def _is_about(pattern: Pattern, target: str) -> bool:
+    return f"{target}/".startswith(path(",".join(pattern.parts), ""))
 
 
 def is_blocked(reply: Any) -> bool:

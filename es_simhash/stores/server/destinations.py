@@ -2,7 +2,7 @@
 
 import time
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from es_simhash.core.documents import Change, Outcome
@@ -46,7 +46,7 @@ class Destinations:
         self._connection, self._live, self._pattern = connection, live, pattern
         self._name = ",".join(pattern.parts)
         self.write_to = write_to
-        self._dates: dict[str, tuple[str, float]] = {}
+        self._answers: dict[tuple[object, str], tuple[str, float]] = {}
 
     @property
     def nowhere(self) -> str:
@@ -59,13 +59,15 @@ class Destinations:
         """The name as of now. Raises `InputError` unless documents there would be compared."""
         if not isinstance(given, str):
             raise InputError(f"{given!r:.40} is not the name of an index")
-        name = self._resolved(given) if is_date_math(given) else given
+        name = self._lately(self._date_of, given) if is_date_math(given) else given
         is_member = self._pattern.matches(name) or self._pattern.matches(given)
         if not is_member and name not in self._live.known.names:
             raise InputError(
                 f"index {name!r} is outside {self._name!r}, so its documents would never be "
                 "compared; write to an index that matches, or widen --index"
             )
+        if cause := self._lately(self._exclusion_of, name):
+            raise InputError(cause)
         return name
 
     def default(self) -> str:
@@ -91,8 +93,9 @@ class Destinations:
 
     def open(self, names: Iterable[str]) -> dict[str, str]:
         """Create those that do not exist. Returns the reason for each that cannot be used."""
-        causes = {}
-        for name in sorted(set(names) - self._live.known.names):
+        names = set(names)
+        causes = {name: why for name in names if (why := self._lately(self._exclusion_of, name))}
+        for name in sorted(names - causes.keys() - self._live.known.names):
             try:
                 self._live.create(name)
             except StoreError as error:
@@ -131,15 +134,32 @@ class Destinations:
         warnings.warn(message, SimhashWarning, stacklevel=2)
         return name
 
-    def _resolved(self, expression: str) -> str:
-        """The server works the date out, so its clock, formats and time zones hold."""
-        name, until = self._dates.get(expression, ("", 0.0))
+    def _lately(self, ask: Callable[[str], str], name: str) -> str:
+        """Every record needs the answer, which changes at midnight or at a rollover."""
+        answer, until = self._answers.get((ask, name), ("", 0.0))
         if time.monotonic() >= until:
-            name = self._ask(expression)
-            self._dates[expression] = name, time.monotonic() + _DATE_HOLDS_SECONDS
-        return name
+            answer = ask(name)
+            self._answers[ask, name] = answer, time.monotonic() + _DATE_HOLDS_SECONDS
+        return answer
 
-    def _ask(self, expression: str) -> str:
+    def _exclusion_of(self, name: str) -> str:
+        """Why not to write there, if an excluded index would take the document."""
+        if not self._pattern.exclusions or name in self._live.known.indices:
+            return ""
+        behind = Layout.read(self._connection, name)
+        if not behind.indices:
+            return ""
+        chosen = (index for index in behind if index.aliases.get(name, {}).get("is_write_index"))
+        index = next(chosen, behind.newest)
+        if not self._pattern.excludes(index.name, index.data_stream, *index.aliases):
+            return ""
+        return (
+            f"a document for {name!r} would go to the index {index.name!r}, which "
+            f"{self._name!r} excludes; write to another index, or widen --index"
+        )
+
+    def _date_of(self, expression: str) -> str:
+        """The server works the date out, so its clock, formats and time zones hold."""
         try:
             names = [*self._connection.request("GET", path(expression))]
         except MissingIndexError as missing:

@@ -108,6 +108,9 @@ class ServerStore(Searcher):
         self._safeguards.require_updatable(layout, self._reader, where)
 
     def search_all(self, searches: Sequence[Json], preference: str) -> list[Json]:
+        if self._pattern and self._pattern.exclusions:
+            self.layout()  # which shows what the server fails to exclude
+            searches = [self._pattern.narrowed(search) for search in searches]
         return search_all(self._connection.impatient(), self.name, searches, preference)
 
     def layout(self, *, fresh: bool = False) -> Layout:
