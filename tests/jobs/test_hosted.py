@@ -1,10 +1,10 @@
-"""Played by the proxy: Serverless, licensed features and OpenSearch's security plugin."""
+"""Played by the proxy: Serverless, Amazon, licensed features and OpenSearch's security plugin."""
 
 import threading
 
 import pytest
 
-from es_simhash import SimhashWarning, UnsuitableIndexError
+from es_simhash import SimhashWarning, StoreError, UnsuitableIndexError, UsageError, connect
 from tests.jobs.model import brief, by_id, pairs, records
 from tests.texts import repost, story
 
@@ -131,3 +131,26 @@ def test_a_scan_is_still_whole_when_scrolls_cannot_be_cleared(server_place, prox
     with pytest.warns(SimhashWarning, match="refuses to clear"):
         assert index.backfill().total == 8
     assert index.uninstall() == 8
+
+
+THROTTLED = "403 Request throttled due to too many requests /_bulk"
+
+
+@pytest.mark.parametrize("body", [THROTTLED, {"message": THROTTLED}])
+def test_amazons_throttling_is_waited_out(created, proxy, proxied, body):
+    proxy.on("_bulk", times=2).answer(403, body)
+    assert proxied().add({"id": "a", "text": story(1)}).status == "unique"
+    # A real 403 there would only be noted, and the job would go on unchecked.
+    proxy.on(times=None, where=lambda request: "/_update/" in request.path).answer(403, body)
+    with pytest.raises(StoreError, match=r"stayed busy.*Request throttled"):
+        proxied(retry_for=0).backfill()
+
+
+def test_amazon_serverless_is_refused_before_any_write(server_place, proxy, proxied):
+    with pytest.raises(UsageError, match="Amazon OpenSearch Serverless is not supported"):
+        connect("https://collection.eu-west-1.aoss.amazonaws.com")  # which sends nothing
+    proxy.on("_refresh", times=None).answer(404, "")
+    for job in (proxied().setup, lambda: proxied().add(story(1))):
+        with pytest.raises(UsageError, match="Amazon OpenSearch Serverless is not supported"):
+            job()
+    assert "error" in server_place.server.request("GET", server_place.name, ok=(404,))

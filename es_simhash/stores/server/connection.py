@@ -25,6 +25,10 @@ _RESTARTING = (
 )
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 5.0
 _RETRY_FOR = 90
+_AMAZON_SERVERLESS = (
+    "Amazon OpenSearch Serverless is not supported, as it can neither refresh nor scroll; "
+    "use a domain of Amazon OpenSearch Service, or another server"
+)
 
 
 class MissingIndexError(UnsuitableIndexError):
@@ -114,7 +118,7 @@ class Connection:
         for attempt, _ in enumerate(self.attempts()):
             self._history.repeats += bool(attempt)
             try:
-                status, reply = self._client.send(request)
+                status, reply = self._send(request)
             except NoReplyError as silence:
                 error: Exception = StoreError(
                     f"no reply from {self._client.label} ({silence}); check the URL and that the "
@@ -131,13 +135,22 @@ class Connection:
                 break
         raise error
 
+    def _send(self, request: Request) -> tuple[int, Any]:
+        """Amazon's gateway has its own ways to say "too many requests" and "no such endpoint"."""
+        status, reply = self._client.send(request)
+        if status == 403 and "Request throttled" in str(reply) and not _causes(reply):
+            return 429, reply
+        if status == 404 and not reply and request.path.endswith("/_refresh"):
+            raise UsageError(f"the server has no `_refresh` (404). {_AMAZON_SERVERLESS}")
+        return status, reply
+
     def _is_still_loading(self, status: int, reply: Any) -> bool:
         """A server that has just restarted denies having any index, but admits why to a search."""
         if not (index := _missing_index(status, reply)):
             return False
         params = {"size": "0", "terminate_after": "1", "ignore_unavailable": "true"}
         try:
-            status, reply = self._client.send(
+            status, reply = self._send(
                 Request("POST", path(index, "_search"), params, b"{}", "json")
             )
         except NoReplyError:
@@ -186,6 +199,8 @@ def connect(
         verify_certs=verify_certs,
         timeout=timeout,
     )
+    if ".aoss.amazonaws.com:" in client.label:
+        raise UsageError(_AMAZON_SERVERLESS)
     return Connection(client, retry_for)
 
 

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 
 from es_simhash.core.documents import Address, Change, Outcome, Stored
@@ -74,6 +74,9 @@ class ServerStore(Searcher):
             )
 
     def install(self, settings: Settings, *, thorough: bool = False) -> None:
+        if not self._layout.stored_settings(self.target):
+            with suppress(StoreError, UnsuitableIndexError):
+                self.refresh(patient=False)  # which refuses a server that has no such request
         places = self.destinations
         # `setup` makes the index to write to. A job makes it only when a document is bound for it.
         is_wanted = places and thorough and (places.write_to or not self._live.read().indices)
