@@ -4,8 +4,9 @@ import threading
 
 import pytest
 
-from es_simhash import SimhashWarning, StoreError, UnsuitableIndexError, UsageError, connect
+from es_simhash import Index, SimhashWarning, StoreError, UnsuitableIndexError, UsageError, connect
 from tests.jobs.model import brief, by_id, pairs, records
+from tests.stores import ServerPlace
 from tests.texts import repost, story
 
 pytestmark = pytest.mark.faults
@@ -23,7 +24,7 @@ def edit_descriptions(proxy, name, edit):
             edit(about)
         return reply.with_json(body)
 
-    proxy.on(name, "GET", times=None).effect = effect
+    proxy.on(name, "GET", times=None, where=lambda r: "flat_settings" in r.params).effect = effect
 
 
 def hide_settings(about):
@@ -154,3 +155,34 @@ def test_amazon_serverless_is_refused_before_any_write(server_place, proxy, prox
         with pytest.raises(UsageError, match="Amazon OpenSearch Serverless is not supported"):
             job()
     assert "error" in server_place.server.request("GET", server_place.name, ok=(404,))
+
+
+@pytest.mark.parametrize(
+    ("setting", "kind"),
+    [
+        ({"index.store.type": "remote_snapshot"}, "searchable snapshot"),
+        ({"index.store.type": "snapshot"}, "searchable snapshot"),
+        ({"index.blocks.ultrawarm_allow_delete": "true"}, "UltraWarm"),
+        ({"index.xpack.ccr.following_index": "true"}, "follower"),
+    ],
+)
+def test_an_index_that_is_read_only_without_a_block(server_place, proxy, setting, kind):
+    old, new = (ServerPlace(server_place.server, f"{server_place.name}-{day}") for day in "12")
+    old.create(shards=1)
+    list(old.open().ingest(records(a=story(1), b=repost(1))))
+    old.delete("a")
+    before = old.hits(), old.mappings()
+
+    def seal(about):
+        if about["settings"].get("index.provided_name") == old.name:
+            about["settings"] |= setting
+
+    edit_descriptions(proxy, f"{server_place.name}-*", seal)
+    index = Index(proxy.url, f"{server_place.name}-*", write_to=new.name)
+    assert index.add({"id": "c", "text": repost(1, 2)}).status == "unique"  # `b` cannot take over
+    index.repair()
+    with pytest.raises(UnsuitableIndexError, match=f"'{old.name}' is read-only.*{kind}"):
+        index.uninstall()
+    if "snapshot" not in setting.values():
+        index.overrides.promote("c")  # which changes the settings
+    assert (old.hits(), old.mappings()) == before

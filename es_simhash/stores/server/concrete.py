@@ -20,6 +20,7 @@ They hold only in an index that is behind the alias or data stream of that name.
 _VECTORS_HIDDEN_FROM = 9_035_000
 _OPENSEARCH_VERSIONS_FROM = 1 << 27
 _WRITE_BLOCKS = ("write", "read_only", "read_only_allow_delete")
+_FOLLOWERS = ("xpack.ccr.following_index", "plugins.replication.follower.leader_index")
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,24 @@ class ConcreteIndex:
     @property
     def is_read_only(self) -> bool:
         """On purpose, as old indices are. A full disk's block is a fault, and is not meant here."""
-        return self.is_on("blocks.write") or self.is_on("blocks.read_only")
+        return bool(self._read_only_kind) or self.is_on("blocks.write") or self.has_fixed_mapping
+
+    @property
+    def has_fixed_mapping(self) -> bool:
+        """Elasticsearch lets the mapping of its own searchable snapshots change."""
+        is_of_fixed_kind = self._read_only_kind and self.setting("store.type") != "snapshot"
+        return bool(is_of_fixed_kind) or self.is_on("blocks.read_only")
+
+    @property
+    def _read_only_kind(self) -> str | None:
+        """These take no writes, though no block need say so."""
+        if self.setting("store.type") in ("snapshot", "remote_snapshot"):
+            return "a searchable snapshot"
+        if self.is_on("blocks.ultrawarm_allow_delete"):
+            return "in UltraWarm storage"
+        if any(self.setting(name) not in (None, "", "false") for name in _FOLLOWERS):
+            return "a follower of another cluster's index"
+        return None
 
     def stored_settings(self, target: str) -> Json | None:
         meta = self.mappings.get("_meta", {})
@@ -146,6 +164,8 @@ class ConcreteIndex:
             yield f"is in a columnar mode, which does not keep `_source`; {reindex}"
         if self.is_on("disable_sequence_numbers") or self.setting("mode") == "time_series":
             yield f"is a time series or has no sequence numbers, so it takes no updates; {reindex}"
+        if kind := self._read_only_kind:
+            yield f"is read-only, as it is {kind}; use a writable copy, or exclude it by --query"
         for block in _WRITE_BLOCKS:
             if self.is_on(f"blocks.{block}"):
                 yield f"is read-only (index.blocks.{block}); lift that, or exclude it by --query"

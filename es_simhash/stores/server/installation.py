@@ -26,7 +26,7 @@ def install(
         index
         for index in layout
         if not (index.has_marks(target) and index.stored_settings(target) == stored)
-        and (layout.is_one_index or not index.is_on("blocks.read_only"))
+        and (layout.is_one_index or not index.has_fixed_mapping)
     ]
     _warn_of_other_aliases(layout.name, lacking, target, stored)
     if not layout.is_one_index and (lacking or thorough):
@@ -40,7 +40,7 @@ def install(
     # Left to itself a server maps an integer as `long`, which half of all fingerprints overflow.
     if ready := stored["fingerprint_field"]:
         for index in layout:
-            if ready not in index.fields and not index.is_on("blocks.read_only"):
+            if ready not in index.fields and not index.has_fixed_mapping:
                 _put_mapping(connection, index, {"properties": {ready: {"type": "keyword"}}})
     return layout
 
