@@ -3,6 +3,7 @@
 import pytest
 
 from es_simhash import Index, SimhashWarning, mapping
+from es_simhash.stores.server.templates import _successors
 from tests.jobs.model import brief, records
 from tests.stores import ServerPlace
 from tests.texts import repost, story
@@ -126,3 +127,29 @@ def test_uninstall_through_a_filtered_alias_leaves_the_others_their_settings(cre
 def test_changing_settings_through_a_filtered_alias_warns(tenants):
     with pytest.warns(SimhashWarning, match="hold for all of index"):
         tenants[0].open(recipe="words").backfill(change_settings=True)
+
+
+@pytest.mark.parametrize(
+    ("index", "pattern"),
+    [
+        ("news-000001", "news-0*"),
+        ("news-2026.03.01-1", "news-*.*.*-0*"),
+        ("app1-2026-03-01-13-000001", "app1-*-*-*-*-0*"),
+        ("tenant-42-20260301-000001", "tenant-42-*-0*"),
+        ("news_2026.03-eu-000001", "news_*.*-eu-0*"),
+        ("news-01.03.2026-000001", "news-*.*.*-0*"),
+        ("news-2026-w09-000001", "news-*-w*-0*"),
+        ("news2026.03.01-000001", "news*.*.*-0*"),
+    ],
+)
+def test_our_template_covers_later_dates_however_they_are_written(index, pattern):
+    assert _successors(index) == pattern
+
+
+def test_settings_reach_the_index_of_the_next_day(server_place):
+    request, news = server_place.server.request, server_place.name
+    request("PUT", f"{news}-2026-03-01-000001", {"aliases": {news: {"is_write_index": True}}})
+    server_place.open(fields="body").setup()
+    request("POST", f"{news}/_rollover/{news}-2026-03-02-000002")
+    request("DELETE", f"{news}-2026-03-01-000001")
+    assert server_place.open().settings.fields == ("body",)

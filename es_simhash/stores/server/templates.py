@@ -14,7 +14,8 @@ from es_simhash.stores.server.concrete import INHERITED_KEY
 from es_simhash.stores.server.connection import Connection, path
 from es_simhash.stores.server.layout import Layout
 
-_GENERATION = re.compile(r"(-\d{4}\.\d\d\.\d\d)?-\d+$")
+_GENERATION = re.compile(r"-\d+$")
+_DATE = re.compile(r"(?<!\d)(\d\d[-._]\d\d[-._](\d\d){1,2}|20\d\d([-._]?w?\d\d?)*)(?![^-._])")
 _MAPPED_LATE = "after a rollover, our mapping and settings are added only before our first write"
 
 
@@ -91,8 +92,8 @@ def _add_component(
 
 
 def _successors(index: str) -> str:
-    """A pattern for the names that rollover gives, which pads their numbers with zeros."""
-    return _GENERATION.sub(lambda end: "-*.*.*-0*" if end[1] else "-0*", index)
+    """A pattern for the names that rollover gives, with a later date and a zero-padded number."""
+    return _DATE.sub(lambda date: re.sub(r"\d+", "*", date[0]), _GENERATION.sub("", index)) + "-0*"
 
 
 def _template_name(layout: Layout, target: str) -> str:
