@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 
 from es_simhash.core.documents import Address, Change, Outcome, Stored
@@ -12,7 +12,7 @@ from es_simhash.core.overrides import Override, OverrideSet
 from es_simhash.core.settings import Settings
 from es_simhash.errors import SimhashWarning, StoreError, UnsuitableIndexError, UsageError
 from es_simhash.stores.protocol import Background, Turn
-from es_simhash.stores.server.connection import Connection, path
+from es_simhash.stores.server.connection import Connection, MissingIndexError, path
 from es_simhash.stores.server.destinations import Destinations, at_home
 from es_simhash.stores.server.joins import join_parents
 from es_simhash.stores.server.layout import Layout
@@ -75,8 +75,7 @@ class ServerStore(Searcher):
 
     def install(self, settings: Settings, *, thorough: bool = False) -> None:
         if not self._layout.stored_settings(self.target):
-            with suppress(StoreError, UnsuitableIndexError):
-                self.refresh(patient=False)  # which refuses a server that has no such request
+            self._require_refresh(is_setup=thorough)
         places = self.destinations
         # `setup` makes the index to write to. A job makes it only when a document is bound for it.
         is_wanted = places and thorough and (places.write_to or not self._live.read().indices)
@@ -164,6 +163,16 @@ class ServerStore(Searcher):
     @property
     def is_data_stream(self) -> bool:
         return self._layout.is_data_stream
+
+    def _require_refresh(self, *, is_setup: bool) -> None:
+        """Every job needs it, so find out before the first write. A role for `setup` does not."""
+        try:
+            self.refresh()
+        except MissingIndexError:
+            pass
+        except StoreError as error:
+            if not (is_setup and error.status == 403):
+                raise
 
     def _kept_overrides(self) -> ServerOverrides | None:
         key = (self._live.read().stored_settings(self.target) or {}).get("overrides")
