@@ -134,6 +134,11 @@ class Index:
         """Editors' decisions: `separate`, `merge`, `promote`, `apply`, `list` and `undo`."""
         return Overrides(lambda: self._pipeline, self._stored_settings)
 
+    def forget_missing_overrides(self) -> None:
+        """Go on without the overrides that were lost, as by a restore. Those still there stay."""
+        self._stored_settings()
+        self._store.change_overrides()
+
     def setup(self) -> None:
         """Create the index, or add our mapping and settings to it. No document is touched."""
         self._pipeline.install(self.settings, thorough=True)

@@ -81,6 +81,14 @@ def undo(override_id: str, place: Options, exclusive: bool, as_json: bool) -> No
     terminal.note("withdrawn")
 
 
+@overrides.command("forget-missing")
+@options.place_options
+def forget_missing(place: Options) -> None:
+    """Go on without decisions that were lost, as by a restore."""
+    options.open_index(place, {}).forget_missing_overrides()
+    terminal.note("any missing overrides are forgotten; `repair` lets the match rule decide again")
+
+
 def _open(place: Options, exclusive: bool) -> "Overrides":
     return options.open_index(place, {"exclusive": exclusive}).overrides
 

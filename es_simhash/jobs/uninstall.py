@@ -22,6 +22,5 @@ def uninstall(store: Store, on_progress: OnProgress | None) -> int:
 
     stripped = write_in_passes(one_pass)
     store.refresh()
-    store.change_overrides(removed=[*store.overrides()])
     store.remove_settings()
     return stripped

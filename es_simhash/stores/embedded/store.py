@@ -58,12 +58,13 @@ class EmbeddedStore:
     def install(self, settings: Settings, *, thorough: bool = False) -> None:
         self._open(create=True)
         with self._transaction():
-            self.remove_settings()
+            self._query("DELETE FROM settings")
             self._query("INSERT INTO settings VALUES (?)", dumps(settings.to_stored()).decode())
             if settings.time_field:
                 self._query(TIME_INDEX)
 
     def remove_settings(self) -> None:
+        self._query("DROP TABLE IF EXISTS overrides")
         self._query("DELETE FROM settings")
 
     def overrides(self) -> OverrideSet:

@@ -22,10 +22,11 @@ def install(
     for index in layout:
         index.require_room(target)
     ours = stored_mapping(target, stored)
+    wanted = {index.name: _with_own_key(index, target, stored) for index in layout}
     lacking = [
         index
         for index in layout
-        if not (index.has_marks(target) and index.stored_settings(target) == stored)
+        if not (index.has_marks(target) and index.stored_settings(target) == wanted[index.name])
         and (layout.is_one_index or not index.has_fixed_mapping)
     ]
     _warn_of_other_aliases(layout.name, lacking, target, stored)
@@ -34,7 +35,7 @@ def install(
             _put_mapping(connection, lacking[-1], ours)
         extend_templates(connection, layout, target, stored)
     for index in lacking:
-        _put_mapping(connection, index, ours | {"_meta": index.meta(target, stored)})
+        _put_mapping(connection, index, ours | {"_meta": index.meta(target, wanted[index.name])})
     if lacking:
         _require_visible(Layout.read(connection, layout.name), lacking, target)
     # Left to itself a server maps an integer as `long`, which half of all fingerprints overflow.
@@ -43,6 +44,14 @@ def install(
             if ready not in index.fields and not index.has_fixed_mapping:
                 _put_mapping(connection, index, {"properties": {ready: {"type": "keyword"}}})
     return layout
+
+
+def _with_own_key(index: ConcreteIndex, target: str, stored: Json) -> Json:
+    """An index never loses the key to its overrides, though its neighbours have another or none."""
+    own = index.stored_settings(target) or {}
+    if not own.get("overrides"):
+        return stored
+    return stored | {"overrides": own["overrides"], "format": max(stored["format"], own["format"])}
 
 
 def remove_settings(connection: Connection, layout: Layout, target: str) -> None:

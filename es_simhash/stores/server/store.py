@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 
 from es_simhash.core.documents import Address, Change, Outcome, Stored
@@ -17,7 +17,7 @@ from es_simhash.stores.server.destinations import Destinations, at_home
 from es_simhash.stores.server.joins import join_parents
 from es_simhash.stores.server.layout import Layout
 from es_simhash.stores.server.multisearch import search_all
-from es_simhash.stores.server.overrides import ServerOverrides
+from es_simhash.stores.server.overrides import MissingOverridesError, ServerOverrides
 from es_simhash.stores.server.patterns import Pattern
 from es_simhash.stores.server.register import ServerRegister
 from es_simhash.stores.server.safeguards import Safeguards
@@ -63,7 +63,11 @@ class ServerStore(Searcher):
         self._turns = Turns(register, self.refresh) if exclusive else None
 
     def settings(self) -> Settings | None:
-        return self._live.settings()
+        settings = self._live.settings()
+        if settings and not settings.overrides:  # an older day may have been edited alone
+            key = next(iter(self._kept_overrides(self._layout).keys), None)
+            settings = replace(settings, overrides=key)
+        return settings
 
     def require_installed(self) -> None:
         self._layout.require_exists()
@@ -81,6 +85,9 @@ class ServerStore(Searcher):
         is_wanted = places and thorough and (places.write_to or not self._live.read().indices)
         if places and (is_wanted or places.write_to):
             places.default()  # refuse a wrong one before anything is mapped
+        kept, key = self._kept_overrides(self._layout), settings.overrides
+        if key and key not in kept.keys and not (self.settings() or Settings()).overrides:
+            settings = replace(settings, overrides=kept.new_key(key))
         self._live.install(settings, thorough=thorough)
         if places and is_wanted:
             places.open_default()
@@ -89,17 +96,21 @@ class ServerStore(Searcher):
             warnings.warn(message, SimhashWarning, stacklevel=2)
 
     def remove_settings(self) -> None:
+        # Other days of a pattern, or other aliases of the index, may share the overrides' key.
+        with suppress(MissingOverridesError):
+            overrides = self.overrides()
+            ids = {id for override in overrides for id in override.ids}
+            if named := self.fetch(with_ids(ids), fields=[]) if ids else []:
+                self.change_overrides(removed=overrides.on_any(one.address.id for one in named))
         self._live.remove_settings()
 
     def overrides(self) -> OverrideSet:
-        kept = self._kept_overrides()
-        return kept.read() if kept else OverrideSet()
+        return self._kept_overrides(self._live.read()).read()
 
     def change_overrides(
         self, added: Sequence[Override] = (), removed: Sequence[Override] = ()
     ) -> None:
-        if (added or removed) and (kept := self._kept_overrides()):
-            kept.change(added, removed)
+        self._kept_overrides(self._live.read()).change(added, removed)
 
     def indices(self) -> dict[str, bool]:
         return {index.name: not index.is_read_only for index in self._layout}
@@ -174,9 +185,8 @@ class ServerStore(Searcher):
             if not (is_setup and error.status == 403):
                 raise
 
-    def _kept_overrides(self) -> ServerOverrides | None:
-        key = (self._live.read().stored_settings(self.target) or {}).get("overrides")
-        return ServerOverrides(self._connection, key) if key else None
+    def _kept_overrides(self, layout: Layout) -> ServerOverrides:
+        return ServerOverrides(self._connection, layout, self.target)
 
     def _never_seen(self) -> list[str]:
         """Names in a list that may be typing errors. One that has gone since was retention's."""
