@@ -1,6 +1,7 @@
 """The formats, and how to tell them by a file's name or its first bytes."""
 
 import re
+from itertools import islice
 from pathlib import PurePath
 
 from es_simhash.errors import InputError
@@ -30,6 +31,9 @@ _ARRAY_OF_OBJECTS = re.compile(r'\s*\[\s*(\{\s*["}]|\]\s*$)')
 _INDENTED_OBJECT = re.compile(r'\s*\{[ \t]*[\r\n]\s*"')
 _OPEN_WRAPPER = re.compile(r'\s*\{[^\r\n]*"[ \t]*:[ \t]*[\[{]+[ \t]*[\r\n]')  # {"data": [
 _OBJECT_LINE = re.compile(r'\s*\{\s*["}]')
+_OPENING_LINE = re.compile(r"^(?:\{|\[\s*\{)", re.MULTILINE)
+_JSON_LINE = re.compile(r'^[ \t]*(?:\[?\{\s*"|[\[\]{}],?\s*$|"[^"\n]*"\s*:)', re.MULTILINE)
+_FILLED_LINE = re.compile(r"\S.*")
 
 
 def suffix_of(name: str) -> str:
@@ -58,3 +62,20 @@ def json_format(head: str) -> str | None:
     if _ARRAY_OF_OBJECTS.match(head) or _INDENTED_OBJECT.match(head) or _OPEN_WRAPPER.match(head):
         return "json"
     return "jsonl" if _OBJECT_LINE.match(head) else None
+
+
+def json_further_down(name: str, head: str) -> bool:
+    """Whether JSON Lines follow stray lines, such as a program's greeting."""
+    starts = (line.start() for line in islice(_OPENING_LINE.finditer(head), 50))
+    start = next((start for start in starts if json_format(head[start:])), None)
+    if start is None:
+        return False
+    above, below = (len(_FILLED_LINE.findall(part)) for part in (head[:start], head[start:]))
+    # A text may quote a line of JSON, and a program may log between its records.
+    if len(_JSON_LINE.findall(head, start)) < max(min(above, 2), below / 3):
+        return False
+    if json_format(head[start:]) == "json":
+        raise InputError(
+            f"{name} has {above} line(s) of text above its JSON; remove them, or give --format text"
+        )
+    return True

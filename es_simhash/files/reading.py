@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 from es_simhash.core.records import Record
@@ -9,7 +10,14 @@ from es_simhash.errors import InputError, UsageError
 from es_simhash.files.decoding import check_encoding, decoded, name_guess
 from es_simhash.files.delimited import looks_like_table, parse_delimiter, read_delimited
 from es_simhash.files.fields import require_fields
-from es_simhash.files.formats import FORMATS, binary_format, format_by_name, json_format, suffix_of
+from es_simhash.files.formats import (
+    FORMATS,
+    binary_format,
+    format_by_name,
+    json_format,
+    json_further_down,
+    suffix_of,
+)
 from es_simhash.files.json_lines import read_json_lines
 from es_simhash.files.json_values import read_json_values
 from es_simhash.files.options import ReadOptions
@@ -23,6 +31,8 @@ from es_simhash.files.plain import (
 )
 from es_simhash.files.source import STDIN, Source, open_source, read_errors
 from es_simhash.files.wrappers import unwrapped
+
+_GREETING_LINES = 100
 
 
 def read_records(
@@ -124,6 +134,8 @@ def _read_source(source: Source, options: ReadOptions) -> Iterator[Record]:
         return read_delimited(name, text, "," if format == "csv" else "\t", options)
     if format == "text":
         records = read_lines(name, text, options)
+        if source.is_slow() and not options.format:
+            records = _while_plain(records, text.head, options)
     else:
         read_json = read_json_values if format == "json" else read_json_lines
         records = unwrapped(read_json(name, text), name, options, source.is_slow)
@@ -138,12 +150,26 @@ def _text_format(name: str, head: str, options: ReadOptions) -> str:
         return format
     if named == "json" and head.lstrip().startswith("["):
         return "json"
-    if named in ("json", "jsonl"):
-        return "jsonl"
-    if options.delimiter or looks_like_table(head, options):
+    if named not in ("json", "jsonl") and (options.delimiter or looks_like_table(head, options)):
         return "csv"
+    if json_further_down(name, head) or named in ("json", "jsonl"):
+        return "jsonl"
     if named:
         raise InputError(
             f"{name} is not {named}, despite its name; save it again, or give --format"
         )
     return "text"
+
+
+def _while_plain(records: Iterator[Record], head: str, options: ReadOptions) -> Iterator[Record]:
+    """A pipe's format was told from its first lines, which may have been only a greeting."""
+    for record in islice(records, _GREETING_LINES):
+        line = record.fields.get(options.fields[0], "")
+        is_header = line not in options.fields and looks_like_table(line, options)
+        if (json_format(line) or is_header) and line not in head:
+            raise UsageError(
+                f"{record.origin} is JSON or a header, but the lines above it came first and were "
+                "taken for plain text; give --format jsonl, csv or text"
+            )
+        yield record
+    yield from records

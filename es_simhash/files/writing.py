@@ -15,6 +15,7 @@ from es_simhash.core.jsontext import dumps
 from es_simhash.core.records import Record
 from es_simhash.errors import UsageError
 from es_simhash.files.atomic import atomic_output, write_errors
+from es_simhash.files.bulk import BulkLines
 from es_simhash.files.cells import Rows, cell_text
 from es_simhash.files.formats import format_by_name
 
@@ -42,7 +43,7 @@ def open_writer(
             file = stack.enter_context(_gzipped(file))
         format = format_by_name(str(path))
         if format == "jsonl":
-            yield Writer(lambda record: file.writelines([_json_line(record), b"\n"]))
+            yield Writer(lambda record: file.writelines([_json_lines(record), b"\n"]))
         elif format == "json":
             separators = chain([b"\n"], repeat(b",\n"))
             file.write(b"[")
@@ -109,9 +110,13 @@ def _row(record: Record) -> Mapping[str, Any]:
     return record.original if isinstance(record.original, dict) else dict(record.fields)
 
 
+def _json_lines(record: Record) -> bytes:
+    return record.original if isinstance(record.original, BulkLines) else _json_line(record)
+
+
 def _json_line(record: Record) -> bytes:
     text = record.original
-    if not isinstance(text, bytes):
+    if not isinstance(text, bytes) or isinstance(text, BulkLines):
         return dumps(_row(record))
     if b"\n" in text or b"\r" in text:  # indented; JSON has no line ends inside its strings
         return b"".join(line.strip() for line in text.splitlines())

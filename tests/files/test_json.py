@@ -159,3 +159,28 @@ def test_further_field_that_never_turns_up_is_an_error_past_the_look_ahead(save)
     assert next(records).fields == {"id": 1}
     with pytest.raises(UsageError, match="no field 'text'"):
         list(records)
+
+
+@pytest.mark.parametrize("name", ["a.log", "a.jsonl", "a"])
+@pytest.mark.parametrize(
+    "stray",
+    [["Starting"], ["[INFO] ready, at last"], ["# saved today", "{date} 1"], ["Loading"] * 70],
+    ids=lambda lines: lines[0],
+)
+def test_stray_lines_above_json_lines_fail_alone(save, name, stray):
+    records = read(save(name, "\r\n".join([*stray, *map(json.dumps, DOCUMENTS), "Done"])))
+    assert [record.fields for record in records if not record.error] == DOCUMENTS
+    assert sum("--format" in (record.error or "") for record in records) == len(stray) + 1
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_stray_lines_above_an_array_are_refused(save, indent):
+    with pytest.raises(InputError, match=r"1 line.* above its JSON.*--format text"):
+        read(save("a", f"HTTP/1.1 200 OK\n\n{json.dumps(DOCUMENTS, indent=indent)}"))
+
+
+@pytest.mark.parametrize("at", [1, 4])
+def test_a_text_may_quote_a_line_of_json(save, at):
+    lines = ["Send this", "and wait", "for a reply", "from the server"]
+    lines.insert(at, '{"text": "a"}')
+    assert texts(save("a.txt", "\n".join(lines))) == lines

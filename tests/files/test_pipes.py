@@ -75,6 +75,23 @@ def test_half_a_character_does_not_hide_the_encoding_or_the_header(send):
     assert send("\udcae渡\n").fields["text"] == "轮渡"
 
 
+def test_a_bulk_action_is_answered_with_its_document(send):
+    assert send('{"index": {"_id": "a"}}\n{"text": "b"}\n').fields == {"_id": "a", "text": "b"}
+    assert "'delete'" in send('{"delete": {"_id": "a"}}\n').error
+
+
+def test_a_greeting_that_comes_with_the_first_record_fails_alone(send):
+    assert "not valid JSON" in send('Starting\n{"text": "a"}\n').error
+    assert send("").fields == {"text": "a"}
+
+
+@pytest.mark.parametrize("line", ['{"text": "a"}\n', "id,text\n"])
+def test_a_greeting_that_comes_alone_does_not_make_all_the_rest_plain_text(send, line):
+    assert send("Starting\n").fields == {"text": "Starting"}
+    with pytest.raises(UsageError, match=r"stdin:2 is JSON or a header.*--format"):
+        send(line)
+
+
 def test_half_a_line_does_not_hold_up_the_one_before(send):
     assert send('{"text": "a"}\n{"text": "é').fields == {"text": "a"}
     assert send('b"}\n').fields == {"text": "éb"}
