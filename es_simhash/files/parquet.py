@@ -1,7 +1,7 @@
 """Parquet, in and out. Importing this module is a usage error without the `parquet` extra."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, BinaryIO
+from typing import IO, Any, BinaryIO
 
 from es_simhash.core.records import Record
 from es_simhash.errors import UsageError
@@ -29,6 +29,12 @@ class _TypedRow(dict[str, Any]):
     schema: bytes
 
 
+class _TimeText(str):
+    """A time that Python's types cannot hold. It is written back as it was `stored`."""
+
+    stored: tuple[int, Any]
+
+
 def read_parquet(source: Source, options: ReadOptions) -> Iterator[Record]:
     # Fields may be paths into nested columns, so they are checked as in JSON.
     return require_fields(_records(source, options), source.name, options.fields)
@@ -37,8 +43,10 @@ def read_parquet(source: Source, options: ReadOptions) -> Iterator[Record]:
 def _records(source: Source, options: ReadOptions) -> Iterator[Record]:
     name = source.name
     with source.seekable() as file, library_errors(name, "Parquet"):
-        table = pq.ParquetFile(file, buffer_size=MIB, pre_buffer=False)
+        table = _opened(file, "ns")
         _check_size(name, table.metadata)
+        if _overflows(table, coarser := _opened(file, "us")):
+            table = coarser
         columns = Columns(name, table.schema_arrow.names, options)
         schema = table.schema_arrow.remove_metadata().serialize().to_pybytes()
         number = 0
@@ -53,6 +61,22 @@ def _records(source: Source, options: ReadOptions) -> Iterator[Record]:
                 yield record
 
 
+def _opened(file: IO[bytes], int96_unit: str) -> Any:
+    return pq.ParquetFile(
+        file, buffer_size=MIB, pre_buffer=False, coerce_int96_timestamp_unit=int96_unit
+    )
+
+
+def _overflows(fine: Any, coarse: Any) -> bool:
+    """Whether Spark's INT96 times leave the years 1677 to 2262, where nanoseconds wrap round."""
+    paths = [column.path for column in fine.schema if column.physical_type == "INT96"]
+    batches = (file.iter_batches(columns=paths, use_threads=False) for file in (fine, coarse))
+    return bool(paths) and any(
+        not nanos.cast(micros.schema, safe=False).equals(micros)
+        for nanos, micros in zip(*batches, strict=True)
+    )
+
+
 def _check_size(name: str, metadata: Any) -> None:
     for group in map(metadata.row_group, range(metadata.num_row_groups)):
         for column in map(group.column, range(group.num_columns)):
@@ -65,9 +89,29 @@ def _values(column: Any) -> Sequence[Any]:
         try:
             column = column.cast(pa.timestamp("us", column.type.tz))
         except pa.ArrowInvalid:  # finer than a datetime can hold
-            return [text and text.replace(" ", "T") for text in _values(column.cast(pa.string()))]
-    values: list[Any] = column.to_pylist()
-    return values
+            return [_time_text(time) if time.is_valid else None for time in column]
+    return [_value(scalar) for scalar in column]
+
+
+def _value(scalar: Any) -> Any:
+    try:
+        return scalar.as_py()
+    except (ValueError, OverflowError):  # it holds nanoseconds, or a year outside 1 to 9999
+        if isinstance(scalar, pa.StructScalar):
+            return {name: _value(field) for name, field in scalar.items()}
+        if isinstance(scalar, pa.MapScalar):
+            return [tuple(_value(pair).values()) for pair in scalar.values]
+        if isinstance(scalar, pa.ListScalar):
+            return [_value(item) for item in scalar.values]
+        if not pa.types.is_temporal(scalar.type):
+            raise
+        return _time_text(scalar)
+
+
+def _time_text(time: Any) -> _TimeText:
+    text = _TimeText(time.cast(pa.string()).as_py().replace(" ", "T"))
+    text.stored = time.value, time.type
+    return text
 
 
 def write_parquet(file: BinaryIO, columns: Sequence[str], spool: Rows) -> None:
@@ -126,6 +170,15 @@ def _column(rows: Sequence[Mapping[str, Any]], name: str) -> list[Any]:
 def _array(values: list[Any], kind: Any) -> Any:
     if kind == pa.string():
         return pa.array([None if value is None else cell_text(value) for value in values], kind)
-    if pa.types.is_timestamp(kind) and any(isinstance(value, str) for value in values):
-        return _array(values, pa.string()).cast(kind)
-    return pa.array(values, kind)
+    try:
+        return pa.array(values, kind)
+    except _CONVERSION_ERRORS:
+        return pa.array(_with_scalars(values), kind)
+
+
+def _with_scalars(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _with_scalars(field) for name, field in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(map(_with_scalars, value))
+    return pa.scalar(*value.stored) if isinstance(value, _TimeText) else value
