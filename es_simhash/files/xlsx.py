@@ -62,8 +62,19 @@ def _check_size(name: str, file: IO[bytes]) -> None:
 
 def _sheets(name: str, workbook: openpyxl.Workbook, wanted: str | None) -> list[Any]:
     """The sheets in which to look for the table."""
+    if not workbook.worksheets:  # openpyxl passes over those of a Strict workbook
+        raise InputError(
+            f"{name} has no sheet that can be read, as happens with Strict Open XML; "
+            'save it as "Excel Workbook (.xlsx)", or as CSV'
+        )
     if wanted is None:
-        return [sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
+        visible = [sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
+        hidden = [sheet for sheet in workbook.worksheets if sheet not in visible]
+        if any(top_rows(_rows(s)) for s in hidden) and not any(top_rows(_rows(s)) for s in visible):
+            raise UsageError(
+                f"{name} has rows only on hidden sheets; give --sheet {_titles(hidden)}"
+            )
+        return visible
     for sheet in workbook.worksheets:
         if sheet.title.strip().casefold() == wanted.strip().casefold():
             return [sheet]

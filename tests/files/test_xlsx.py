@@ -1,5 +1,6 @@
 import datetime
 import gzip
+import re
 import zipfile
 from pathlib import Path
 
@@ -88,3 +89,22 @@ def test_zip_bomb(workbook):
         archive.writestr("xl/padding.xml", b" " * (33 << 20))
     with pytest.raises(InputError, match="compression bomb"):
         read("a.xlsx")
+
+
+def test_a_strict_workbook_is_refused_with_the_way_to_save_it(workbook):
+    workbook(News=[["text"], ["a"]])
+    with zipfile.ZipFile("a.xlsx") as usual, zipfile.ZipFile("strict.xlsx", "w") as strict:
+        for name in usual.namelist():
+            namespace = rb"schemas.openxmlformats.org/(spreadsheetml|officeDocument)/2006"
+            strict.writestr(name, re.sub(namespace, rb"purl.oclc.org/ooxml/\1", usual.read(name)))
+    with pytest.raises(InputError, match=r"Strict Open XML; save it as .Excel Workbook"):
+        read("strict.xlsx")
+
+
+def test_rows_on_a_hidden_sheet_do_not_pass_for_an_empty_workbook(workbook):
+    book = workbook(News=[["text"], ["a"]])
+    book["News"].sheet_state = "hidden"
+    book.save("a.xlsx")
+    with pytest.raises(UsageError, match="hidden sheets; give --sheet 'News'"):
+        read("a.xlsx")
+    assert texts("a.xlsx", sheet="News") == ["a"]
