@@ -136,6 +136,7 @@ reading_options = _group(
     _option("--format", type=click.Choice(FORMATS), help="Detected unless given."),
     _option("--encoding", metavar="NAME", help="Such as gb18030 or big5. Detected unless given."),
     _option("--delimiter", metavar="CHAR", help="Between a table's cells. Detected unless given."),
+    _option("--no-header", is_flag=True, help="A table's columns are column_1, column_2, ..."),
     _option("--sheet", metavar="NAME", help="Which sheet of a workbook."),
 )
 _WORKERS: Options = {

@@ -13,8 +13,10 @@ from es_simhash.files.decoding import BAD_BYTES, BOM, Text
 from es_simhash.files.headers import (
     Row,
     find_header,
+    header_error,
     looks_like_header,
-    no_header,
+    names_by_number,
+    numbered_header,
     starts_table,
     top_rows,
     warn_of_rival,
@@ -47,20 +49,24 @@ def read_delimited(
         if any(line.strip(_BLANK_ROW + BOM) for _, line in text.lines()):
             raise InputError(f"{name} has no header near its top; remove the blank rows")
         return
-    header = find_header(top, options)
-    if not header:
-        remedy = ", or check --delimiter and --encoding. If each line is a text, give --format text"
-        raise no_header(name, top, options, remedy)
-    warn_of_rival(name, header, top, options)
-    delimiter = top[header]
-    lines = islice(text.lines(), header.number - 1, None)
-    first = list(islice(io.StringIO(head, newline=""), header.number - 1, header.number + 3))
-    rows = _rows(lines, delimiter, _is_padded(first, delimiter))
-    yield from table_records(name, next(rows).cells, rows, options)
+    if options.no_header:
+        delimiter, width = _likeliest_shape(head, top)
+        yield from table_records(
+            name, numbered_header(name, width, options), _rows_from(1, text, delimiter), options
+        )
+    elif header := find_header(top, options):
+        warn_of_rival(name, header, top, options)
+        rows = _rows_from(header.number, text, top[header])
+        yield from table_records(name, next(rows).cells, rows, options)
+    else:
+        remedy = ". Or check --delimiter; if each line is a text, give --format text"
+        raise header_error(name, top, options, remedy)
 
 
 def looks_like_table(head: str, options: ReadOptions) -> bool:
-    """Whether text starts with a header, be it with the right fields or not."""
+    """Whether the options say so, or it starts with a header, be its fields right or not."""
+    if options.delimiter or names_by_number(options):
+        return True
     top = _top_rows(head, _DELIMITERS)
     if header := find_header(top, options):
         below = [row for row in top if top[row] == top[header] and row.number > header.number]
@@ -75,6 +81,22 @@ def looks_like_table(head: str, options: ReadOptions) -> bool:
         if rows and not is_prose and starts_table(rows[0], rows[1:], delimiter, options):
             return True
     return False
+
+
+def _likeliest_shape(head: str, top: dict[Row, str]) -> tuple[str, int]:
+    """For a table with no header: its delimiter, and how many cells most of its rows have."""
+    scores = {}
+    for delimiter in dict.fromkeys(top.values()):
+        widths = [len(row.cells) for row in top if top[row] == delimiter]
+        width = max(sorted(set(widths)), key=lambda width: width and widths.count(width))
+        is_prose = head.count(delimiter) == head.count(f"{delimiter} ")
+        scores[delimiter, width] = (width > 1, widths.count(width) / len(widths), not is_prose)
+    return max(scores, key=lambda shape: scores[shape])
+
+
+def _rows_from(first: int, text: Text, delimiter: str) -> Iterator[Row]:
+    top = list(islice(io.StringIO(text.head, newline=""), first - 1, first + 3))
+    return _rows(islice(text.lines(), first - 1, None), delimiter, _is_padded(top, delimiter))
 
 
 def _is_padded(lines: list[str], delimiter: str) -> bool:

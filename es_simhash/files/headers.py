@@ -14,6 +14,9 @@ from es_simhash.files.options import ReadOptions
 _HEADER_SEARCH_ROWS = 50
 _NUMBER_OR_DATE = re.compile(r"[-+]?\d[-\d.,:/ TZ+]*")
 _IDENTIFIER = re.compile(r"[a-z_@][a-z\d_.]*")
+_SENTENCE = re.compile(r".{10}[.!]$|[。！]$")
+_NUMBERED = re.compile(r"column_\d+")
+_NO_HEADER = "if its first row is data, give --no-header and a --field such as column_1"
 
 Cells = Sequence[Any]
 
@@ -51,7 +54,7 @@ def warn_of_rival(name: str, header: Row, top: Collection[Row], options: ReadOpt
         warnings.warn(message, SimhashWarning, stacklevel=1)
 
 
-def no_header(
+def header_error(
     name: str, top: Collection[Row], options: ReadOptions, other_remedy: str = ""
 ) -> UsageError:
     """The error for a table without a header, listing the row that is most like one."""
@@ -67,8 +70,24 @@ def no_header(
     data = {row.number for row in suspects if _is_data(row, top, options)}
     likeliest = next((row for row in rows if row.number not in data), None)
     if not likeliest or not (missing := _lacking(likeliest, options.fields)):
-        return UsageError(f"{name} has no header; add a first row that names its columns")
-    return missing_field(name, missing, _names(likeliest), other_remedy)
+        return UsageError(f"{name} has no header; {_NO_HEADER}")
+    cuts = (row for row in top if row.number == likeliest.number)
+    if any(map(_holds_values, cuts)) and not _names_any(likeliest, _wanted(options)):
+        remedy = f"check --field, or {_NO_HEADER}{other_remedy}"
+        return UsageError(f"{name} has no header that names {missing[0]!r}; {remedy}")
+    return missing_field(name, missing, _names(likeliest), f"; {_NO_HEADER}{other_remedy}")
+
+
+def numbered_header(name: str, width: int, options: ReadOptions) -> Cells:
+    """Names for the columns of a table that has none."""
+    header = Row(0, [f"column_{number}" for number in range(1, width + 1)])
+    if missing := _lacking(header, options.fields):
+        raise missing_field(name, missing, header.cells, ", or check --delimiter")
+    return header.cells
+
+
+def names_by_number(options: ReadOptions) -> bool:
+    return options.no_header or any(map(_NUMBERED.fullmatch, options.fields))
 
 
 def looks_like_header(row: Row) -> bool:
@@ -149,6 +168,11 @@ def _could_be_names(row: Row) -> bool:
         len(name) <= 30 and len(name.split()) <= 3 and not _NUMBER_OR_DATE.fullmatch(name)
         for name in _names(row) or ["0"]
     )
+
+
+def _holds_values(row: Row) -> bool:
+    """Whether it has a number, a date or a sentence. A long name, or a question, may be a title."""
+    return any(_NUMBER_OR_DATE.fullmatch(name) or _SENTENCE.search(name) for name in _names(row))
 
 
 def _has_identifiers(row: Row) -> bool:

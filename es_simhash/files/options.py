@@ -14,5 +14,6 @@ class ReadOptions:
     encoding: str | None = None
     delimiter: str | None = None
     sheet: str | None = None
-    on_progress: Callable[[int], None] | None = None
+    no_header: bool = False
     time_field: str | None = None
+    on_progress: Callable[[int], None] | None = None

@@ -45,6 +45,7 @@ def read_records(
     encoding: str | None = None,
     delimiter: str | None = None,
     sheet: str | None = None,
+    no_header: bool = False,
     on_progress: Callable[[int], None] | None = None,
 ) -> Iterator[Record]:
     """Stream the records of files and folders, in order. `-` is standard input.
@@ -52,6 +53,7 @@ def read_records(
     Each of `fields` must occur somewhere in every input; `optional_fields` may be absent. Plain
     text goes under the first of `fields`, and a document's file name under the first of
     `optional_fields`. `format`, `encoding`, `delimiter` and `sheet` are detected unless given.
+    With `no_header`, a table's columns are `column_1`, `column_2` and so on.
     A number in a workbook's `time_field` is one of Excel's day numbers.
     `on_progress` is called with each number of stored bytes read.
 
@@ -70,7 +72,15 @@ def read_records(
             if name != STDIN and not Path(name).exists():
                 raise UsageError(f"{name} does not exist; check the path")
     options = ReadOptions(
-        fields, optional_fields, format, encoding, delimiter, sheet, on_progress, time_field
+        fields,
+        optional_fields,
+        format,
+        encoding,
+        delimiter,
+        sheet,
+        no_header,
+        time_field,
+        on_progress,
     )
     return (record for name in names for record in _read_path(name, options))
 
@@ -150,7 +160,7 @@ def _text_format(name: str, head: str, options: ReadOptions) -> str:
         return format
     if named == "json" and head.lstrip().startswith("["):
         return "json"
-    if named not in ("json", "jsonl") and (options.delimiter or looks_like_table(head, options)):
+    if named not in ("json", "jsonl") and looks_like_table(head, options):
         return "csv"
     if json_further_down(name, head) or named in ("json", "jsonl"):
         return "jsonl"

@@ -2,12 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import count
+from typing import Any
 
 from es_simhash.core.records import Record
 from es_simhash.errors import InputError
 from es_simhash.files.headers import Cells, Row, is_blank, key
 from es_simhash.files.limits import MAX_RECORD_SIZE, TOO_LARGE
 from es_simhash.files.options import ReadOptions
+
+
+class BareRow(dict[str, Any]):
+    """A row of a table that has no header, and so is written back without one."""
 
 
 class Columns:
@@ -52,15 +57,19 @@ def table_records(
     width = len(header)
     # The header recurs where files were joined, and a fence ends a table copied from Markdown.
     not_records = (header, ["```"])
+    model = "usual row" if options.no_header else "header"
     for row in rows:
         origin = f"{name}:{row.number}"
         if row.error:
             yield Record({}, origin, row.error)
         elif not all(map(is_blank, row.cells[width:])):
-            problem = f"has {len(row.cells)} cells, but the header has {width}"
+            problem = f"has {len(row.cells)} cells, but the {model} has {width}"
             yield Record({}, origin, f"{problem}; quote the text, or check --delimiter")
         elif not all(map(is_blank, row.cells)) and (width == 1 or row.cells not in not_records):
-            yield columns.record(row.cells, origin)
+            record = columns.record(row.cells, origin)
+            if options.no_header and isinstance(record.original, dict):
+                record.original = BareRow(record.original)
+            yield record
 
 
 def _distinct(titles: Sequence[str]) -> list[str]:

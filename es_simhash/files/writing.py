@@ -18,6 +18,7 @@ from es_simhash.files.atomic import atomic_output, write_errors
 from es_simhash.files.bulk import BulkLines
 from es_simhash.files.cells import Rows, cell_text
 from es_simhash.files.formats import format_by_name
+from es_simhash.files.tables import BareRow
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?([eE][+-]?\d+)?")
@@ -97,7 +98,8 @@ def _write_csv(
         file.write(codecs.BOM_UTF8)  # without it, Excel garbles everything but ASCII
     # Python 3.10 writes NUL only if there is an escape character. No cell can hold this one.
     writer = csv.writer(codecs.getwriter("utf-8")(file), delimiter=delimiter, escapechar="\ud800")
-    writer.writerow(map(text, columns))
+    if not all(isinstance(row, BareRow) for row in rows):
+        writer.writerow(map(text, columns))
     writer.writerows([text(row.get(column)) for column in columns] for row in rows)
 
 

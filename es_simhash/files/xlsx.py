@@ -14,7 +14,14 @@ from openpyxl.utils.escape import unescape
 
 from es_simhash.core.records import Record
 from es_simhash.errors import InputError, UsageError
-from es_simhash.files.headers import Row, find_header, no_header, top_rows, warn_of_rival
+from es_simhash.files.headers import (
+    Row,
+    find_header,
+    header_error,
+    numbered_header,
+    top_rows,
+    warn_of_rival,
+)
 from es_simhash.files.limits import MIB, check_expansion
 from es_simhash.files.options import ReadOptions
 from es_simhash.files.source import Source, library_errors
@@ -84,15 +91,19 @@ def _sheets(name: str, workbook: openpyxl.Workbook, wanted: str | None) -> list[
 def _find_table(name: str, sheets: list[Any], options: ReadOptions) -> tuple[Any, Row] | None:
     """The one sheet that has the fields, and its header. None if every sheet is empty."""
     tops = [top_rows(_rows(sheet)) for sheet in sheets]
+    numbered = None
+    if options.no_header and any(tops):
+        width = max(len(row.cells) for top in tops for row in top)
+        numbered = Row(0, numbered_header(name, width, options))
     tables = {
         sheet: header
         for sheet, top in zip(sheets, tops, strict=True)
-        if (header := find_header(top, options))
+        if top and (header := numbered or find_header(top, options))
     }
     if len(tables) > 1:
         raise UsageError(f"{name} has several tables; give --sheet {_titles(list(tables))}")
     if not tables and any(tops):
-        raise no_header(name, [row for top in tops for row in top], options)
+        raise header_error(name, [row for top in tops for row in top], options)
     for sheet, header in tables.items():
         warn_of_rival(name, header, tops[sheets.index(sheet)], options)
         return sheet, header

@@ -1,7 +1,10 @@
+from pathlib import Path
+
 import pytest
 
 from es_simhash import SimhashWarning
 from es_simhash.errors import InputError, UsageError
+from es_simhash.files import open_writer
 from tests.files.reading import fields, read, texts
 
 CLEAN = [{"id": "007", "text": "one, two"}, {"id": "8", "text": "three"}]
@@ -156,3 +159,46 @@ def test_a_quote_that_may_have_swallowed_rows_of_tsv_is_reported(save):
     name = save("a.tsv", 'id\ttext\n1\t"We go on\n2\tsecond\n3\tscreen of 15"\n')
     with pytest.warns(SimhashWarning, match="line 2 opens a quote that takes 3 lines"):
         assert texts(name) == ["We go on\n2\tsecond\n3\tscreen of 15"]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.tsv", "a.txt"])
+@pytest.mark.parametrize(
+    "content",
+    [
+        '007,"one, two",5\n8,"three, four",\n',
+        "\ufeff007;one, two;5\r\n\r\n8;three, four;\r\n",
+        "007\tone, two\t5\n8\tthree, four\t\n",
+        '007, "one, two", 5\n8, "three, four",\n',
+        "007|one, two|5\n8|three, four|",
+    ],
+)
+def test_without_a_header_columns_go_by_number(save, name, content):
+    assert fields(save(name, content), fields=["column_2"], no_header=True) == [
+        {"column_1": "007", "column_2": "one, two", "column_3": "5"},
+        {"column_1": "8", "column_2": "three, four", "column_3": ""},
+    ]
+    with pytest.raises(UsageError, match="--no-header") as refusal:
+        read(name, fields=["column_2"])
+    assert "one, two" not in str(refusal.value)
+    with pytest.raises(UsageError, match="its fields are 'column_1', 'column_2', 'column_3'"):
+        read(name, no_header=True)
+
+
+def test_without_a_header_a_row_that_is_wider_than_most_fails(save):
+    save("a.csv", "1,a\n2,b, c\n3,d")
+    first, bad, last = read("a.csv", fields=["column_2"], no_header=True)
+    assert (first.fields["column_2"], last.fields["column_2"]) == ("a", "d")
+    assert "quote the text" in bad.error
+
+
+def test_without_a_header_one_column_is_not_cut_at_a_stray_comma(save):
+    records = fields(save("a.csv", 'a\nb, c\n"d; e"'), fields=["column_1"], no_header=True)
+    assert [record["column_1"] for record in records] == ["a", "b, c", "d; e"]
+
+
+def test_a_table_without_a_header_is_written_back_without_one(save):
+    content = b"1,,a\r\n2,x,b\r\n"
+    with open_writer("out.csv", raw_cells=True) as writer:
+        for record in read(save("a.csv", content), fields=["column_3"], no_header=True):
+            writer.write(record)
+    assert Path("out.csv").read_bytes() == content

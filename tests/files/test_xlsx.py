@@ -108,3 +108,13 @@ def test_rows_on_a_hidden_sheet_do_not_pass_for_an_empty_workbook(workbook):
     with pytest.raises(UsageError, match="hidden sheets; give --sheet 'News'"):
         read("a.xlsx")
     assert texts("a.xlsx", sheet="News") == ["a"]
+
+
+def test_without_a_header_columns_go_by_number(workbook):
+    workbook(News=[[7, "Snow"], [8, "Rain", "late"]])
+    assert fields("a.xlsx", fields=["column_2"], no_header=True) == [
+        {"column_1": 7, "column_2": "Snow"},
+        {"column_1": 8, "column_2": "Rain", "column_3": "late"},
+    ]
+    with pytest.raises(UsageError, match="--no-header"):
+        read("a.xlsx")
