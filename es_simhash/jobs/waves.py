@@ -88,9 +88,8 @@ class Waves:
     ) -> Iterator[Share] | None:
         if not (wave := list(islice(addresses, self._size))):
             return None
-        return self.workers.map(
-            partial(fingerprint_share, where, wave[part]) for part in self._parts(len(wave))
-        )
+        tasks = (partial(fingerprint_share, where, wave[part]) for part in self._parts(len(wave)))
+        return self.workers.map(tasks, writes=False)
 
     def _parts(self, count: int) -> list[slice]:
         step = math.ceil(count / self.workers.shares) or 1
@@ -126,7 +125,7 @@ class Waves:
         firsts: dict[str, int] = {}
         ties = [
             (part.start + row, firsts.setdefault(group, part.start + row))
-            for part, met in zip(parts, self.workers.map(tasks), strict=True)
+            for part, met in zip(parts, self.workers.map(tasks, writes=False), strict=True)
             for row, group in met
         ]
         left, right = np.array(ties, np.intp).reshape(-1, 2).T

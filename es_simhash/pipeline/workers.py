@@ -11,7 +11,7 @@ from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from concurrent import futures
 from concurrent.futures import BrokenExecutor, Executor, Future, wait
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import islice
@@ -32,6 +32,7 @@ from es_simhash.pipeline.pipeline import Pipeline
 from es_simhash.pipeline.threads import DEAD_WORKER, local_workers
 from es_simhash.stores.location import ConnectionFactory, Location, location_of
 from es_simhash.stores.protocol import Store
+from es_simhash.stores.server.reading import repeat_if_incomplete
 from es_simhash.stores.server.store import ServerStore
 
 T = TypeVar("T")
@@ -39,7 +40,9 @@ Task = Callable[[Pipeline, Settings], T]
 """It is pickled, and must be safe to run twice."""
 
 _FEWEST_SHARES = 8
-_TRIES = 3
+_STILL_WRITING = (
+    "waiting for the workers to finish what they were given; interrupt again to leave them writing"
+)
 
 
 class Workers:
@@ -50,7 +53,8 @@ class Workers:
         self._executor, self._locate, self._settings = executor, locate, settings
         self._seen: set[Hashable] = set()
         self._warned: set[str] = set()
-        self._unfinished: set[Future[Any]] = set()
+        self._unfinished: dict[Future[Any], bool] = {}
+        """With whether each may write."""
 
     @property
     def count(self) -> int:
@@ -62,15 +66,17 @@ class Workers:
         """How many tasks keep them all busy, and bring to light any that have not answered yet."""
         return max(_FEWEST_SHARES, 2 * self.count)
 
-    def map(self, tasks: Iterable[Task[T]], at_once: int | None = None) -> Iterator[T]:
+    def map(
+        self, tasks: Iterable[Task[T]], at_once: int | None = None, *, writes: bool = True
+    ) -> Iterator[T]:
         """The results in order. The first tasks start now, and others as results are taken."""
         waiting = iter(tasks)
         started: deque[Future[Any]] = deque()
 
         def start_more() -> None:
-            started.extend(
-                map(self._start, islice(waiting, (at_once or self.shares) - len(started)))
-            )
+            for task in islice(waiting, (at_once or self.shares) - len(started)):
+                started.append(future := self._start(task))
+                self._unfinished[future] = writes
 
         def results() -> Iterator[T]:
             while started:
@@ -81,31 +87,38 @@ class Workers:
         start_more()
         return results()
 
-    def stop(self, *, waits: bool) -> None:
-        """Drop the tasks that have not begun."""
-        running = [future for future in self._unfinished if not future.cancel()]
-        self._unfinished.clear()
-        if waits:
-            wait(running)
+    def stop(self, *, is_interrupt: bool = False) -> None:
+        """Returns once no task can write any more, unless it is interrupted itself.
+
+        To cancel those would not do: Dask reports that as a success while the task runs on.
+        """
+        unfinished, self._unfinished = self._unfinished, {}
+        try:
+            for future in (future for future, writes in unfinished.items() if not writes):
+                future.cancel()
+            if writing := [future for future in unfinished if not future.done()]:
+                if is_interrupt:
+                    warnings.warn(_STILL_WRITING, SimhashWarning, stacklevel=2)
+                wait(writing)
+        finally:
+            for future in unfinished:
+                future.cancel()
 
     def _start(self, task: Task[Any]) -> Future[Any]:
         # One opaque value, which Dask neither walks through nor takes for an earlier task.
         packed = pickle.dumps((uuid.uuid4(), _process(), self._settings, task))
         location = self._locate()
         with _explained():
-            future = self._executor.submit(run_task, build(), location, packed)
-        self._unfinished.add(future)
-        return future
+            return self._executor.submit(run_task, build(), location, packed)
 
     def _result(self, future: Future[Any]) -> Any:
         try:
             with _explained():
                 worker, packed = future.result()
         except IncompleteSearchError:
-            wait(self._unfinished)  # another pass follows, and would miss what these still write
-            self._unfinished.clear()
+            self.stop()  # another pass follows, and would miss what the others still write
             raise
-        self._unfinished.discard(future)
+        self._unfinished.pop(future, None)
         self._seen.add(worker)
         result, messages = pickle.loads(packed)
         for message in sorted(messages - self._warned):
@@ -167,11 +180,12 @@ class Spread:
                 yield workers
             except BaseException as error:
                 is_interrupt = not isinstance(error, Exception)
-                if is_interrupt and not theirs:
+                if theirs:
+                    workers.stop(is_interrupt=is_interrupt)
+                elif is_interrupt:  # otherwise our pool drops what has not begun, and waits
                     _end_processes(executor)
-                else:
-                    workers.stop(waits=not is_interrupt)
                 raise
+            workers.stop()  # a pass that lost its place may have left some
 
     def _can_use_processes(self, store: Store) -> bool:
         """A file takes one writer at a time, and the user's own client cannot be copied."""
@@ -211,7 +225,10 @@ def run_task(its_build: str, location: Location, packed: bytes) -> tuple[Hashabl
             # Reading the settings also checks this machine's recipe against their checksum.
             if store.settings() != settings:
                 raise UnsuitableIndexError("the index's settings changed; start this again")
-            result = _with_tries(task, store, settings)
+            # A task that fails ends its pass, and the verdicts of its whole wave go unreported.
+            result = repeat_if_incomplete(
+                lambda: task(Pipeline(store, {}, on_install=lambda: None), settings)
+            )
     except SimhashError as error:
         cause = str(error)
         if isinstance(error, StoreError) and error.status == 401:
@@ -222,18 +239,6 @@ def run_task(its_build: str, location: Location, packed: bytes) -> tuple[Hashabl
         error.args = (f"a worker on {host}: {cause}",)
         raise
     return (host, id, threading.get_ident()), pickle.dumps((result, messages))
-
-
-def _with_tries(task: Task[T], store: Store, settings: Settings) -> T:
-    """A task that fails ends its pass, and the verdicts of its whole wave go unreported."""
-
-    def run() -> T:
-        return task(Pipeline(store, {}, on_install=lambda: None), settings)
-
-    for _ in range(_TRIES - 1):
-        with suppress(IncompleteSearchError):
-            return run()
-    return run()
 
 
 def _process() -> tuple[str, int]:

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 from functools import partial
+from threading import Event
 
 import pytest
 
@@ -121,3 +122,31 @@ def test_workers_use_their_own_credentials_and_never_get_ours(secured_server, in
 def test_an_address_where_no_scheduler_listens_is_an_error(filled):
     failed = run("backfill", *filled.arguments, "--dask", "nonsense://127.0.0.1:1", expect=1)
     assert "start one with `dask scheduler`" in failed.error
+
+
+@pytest.mark.parametrize("error", [RuntimeError, KeyboardInterrupt])
+@pytest.mark.filterwarnings("ignore:waiting for the workers")
+def test_no_worker_writes_once_the_job_has_raised(filled, cluster, proxy_for, error):
+    proxy, is_writing, has_raised, late = proxy_for(filled.server), Event(), Event(), []
+
+    def hold(request):
+        is_writing.set()
+        has_raised.wait(1)  # a job that did not wait would end meanwhile
+
+    def fail(done, total):
+        if done:
+            assert is_writing.wait(60)
+            raise error
+
+    proxy.on("_bulk", nth=2).run(hold)
+    proxy.on("_bulk", times=None).run(lambda _: late.append(has_raised.is_set()))
+    with pytest.raises(error):
+        Index(proxy.url, filled.name).backfill(
+            executor=cluster.client.get_executor(), on_progress=fail
+        )
+    has_raised.set()
+    # Each worker has one thread, so these run only when it is free.
+    for worker in cluster.client.nthreads():
+        cluster.client.submit(int, workers=[worker], pure=False).result()
+    assert late
+    assert not any(late)
