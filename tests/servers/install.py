@@ -21,6 +21,7 @@ class Release:
     product: str
     version: str
     java: range
+    plugins: tuple[str, ...] = ()
 
 
 RELEASES = {
@@ -30,6 +31,9 @@ RELEASES = {
     "elasticsearch-8.6": Release("elasticsearch", "8.6.2", java=range(17, 22)),
     "elasticsearch-9": Release("elasticsearch", "9.5.3", java=range(21, 26)),
     "opensearch-2": Release("opensearch", "2.19.1", java=range(21, 22)),
+    "opensearch-2-neural": Release(
+        "opensearch", "2.19.1", java=range(21, 22), plugins=("opensearch-knn", "neural-search")
+    ),
     "opensearch-3": Release("opensearch", "3.5.0", java=range(21, 22)),
 }
 
@@ -41,7 +45,7 @@ class Installation:
 
 
 def install(release: Release) -> Installation:
-    name = f"{release.product}-{release.version}"
+    name = "-".join((release.product, release.version, *release.plugins))
     if release.product == "opensearch":
         prefix = _cached(name, lambda into: _install_opensearch(release, into))
         return Installation(prefix / "libexec/opensearch", prefix / "lib/jvm")
@@ -108,6 +112,17 @@ def _install_opensearch(release: Release, prefix: Path) -> None:
     _conda_create(prefix, f"opensearch={release.version}", f"openjdk={release.java[-1]}")
     # Conda packages hold no empty folders, and start-up needs this one.
     (prefix / "libexec/opensearch/plugins").mkdir(exist_ok=True)
+    for plugin in release.plugins:
+        artifact = f"org.opensearch.plugin:{plugin}:{release.version}.0:zip"
+        _unzip_artifact(artifact, prefix / "libexec/opensearch/plugins" / plugin)
+
+
+def _unzip_artifact(artifact: str, into: Path) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        goal = ("dependency:copy", f"-Dartifact={artifact}", f"-DoutputDirectory={scratch}")
+        _run("mvn", "-B", "-q", *goal, cwd=Path(scratch))
+        with zipfile.ZipFile(next(Path(scratch).glob("*.zip"))) as archive:
+            archive.extractall(into)
 
 
 def _unpack_elasticsearch(release: Release, home: Path) -> None:
@@ -115,12 +130,8 @@ def _unpack_elasticsearch(release: Release, home: Path) -> None:
     version = release.version
     artifact = f"org.elasticsearch.distribution.integ-test-zip:elasticsearch:{version}:zip"
     with tempfile.TemporaryDirectory(dir=home.parent) as scratch:
-        folder = Path(scratch)
-        goal = ("dependency:copy", f"-Dartifact={artifact}", f"-DoutputDirectory={folder}")
-        _run("mvn", "-B", "-q", *goal, cwd=folder)
-        with zipfile.ZipFile(folder / f"elasticsearch-{version}.zip") as archive:
-            archive.extractall(folder)
-        (folder / f"elasticsearch-{version}").rename(home)
+        _unzip_artifact(artifact, Path(scratch))
+        Path(scratch, f"elasticsearch-{version}").rename(home)
     for script in (home / "bin").iterdir():
         script.chmod(0o755)
     if version.startswith("8."):
