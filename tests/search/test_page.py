@@ -216,6 +216,90 @@ def test_one_id_under_several_routings(server_place):
     assert [page.stories[0].source["n"] for page in pages] == ranks
 
 
+def test_many_routed_hits(server_place):
+    server_place.create(shards=1)
+    actions = [({"index": {"routing": f"r{n}"}}, {"n": n}) for n in range(601)]
+    lines = [line for action in actions for line in action]
+    server_place.server.request("POST", f"{server_place.name}/_bulk", lines, refresh=True)
+    with server_place.open() as index:
+        page = index.search(size=600, offset=1, sort="n", show="n")
+    assert [one.source["n"] for one in page.stories] == list(range(1, 601))
+
+
+def test_limits_that_are_lowered_meanwhile(server_place):
+    server_place.create()
+    with server_place.open() as index:
+        list(index.ingest({"id": n, "text": story(n % 4), "n": n} for n in range(20)))
+        before = index.search(offset=1, sort="n", show="n")
+        limits = {"max_inner_result_window": 2, "max_terms_count": 2}
+        server_place.server.request("PUT", f"{server_place.name}/_settings", limits)
+        assert index.search(offset=1, sort="n", show="n") == before
+    assert [(one.size, len(one.copies)) for one in before.stories] == [(5, 3)] * 3
+
+
+def test_a_hit_that_is_too_long_to_highlight(server_place):
+    server_place.create(**{"highlight.max_analyzed_offset": 50})
+    server_place.put({"a": {"text": f"flood {story(2)}"}})
+    with server_place.open() as index:
+        (one,) = index.search("flood", highlight="text").stories
+    assert one.highlight["text"][0].startswith("<em>flood</em>")
+
+
+def test_a_text_of_too_many_words(site):
+    with site.open() as index, pytest.raises(UsageError, match="more words or clauses"):
+        index.search(story(2, words=100_000))
+
+
+def versions():
+    """A story whose first version matches "flood" best, and another story."""
+    titles = {"old": "flood flood", "new": "flood and bridge", "other": "flood vote"}
+    return [
+        {"id": id, "text": story(4 if id == "other" else 2), "title": title, "n": n}
+        for n, (id, title) in enumerate(titles.items())
+    ]
+
+
+@pytest.mark.parametrize("offset", [0, 1])
+def test_a_preferred_keeper_is_shown_where_it_matches(server_place, offset):
+    server_place.create(shards=1)
+    first = [{"id": "first", "text": story(6), "title": "flood flood flood"}][:offset]
+    with server_place.open(prefer="n:desc") as index:
+        list(index.ingest([*first, *versions()]))
+    with server_place.open() as index:
+        one, other = index.search(FLOOD, offset=offset, show="n", highlight="title").stories
+        (filtered,) = index.search(FLOOD, filter={"term": {"n": 0}}).stories
+        (unmatched,) = index.search({"term": {"n": 0}}).stories
+    assert (one.id, one.source, [copy.id for copy in one.copies]) == ("new", {"n": 1}, ["old"])
+    assert one.highlight == {"title": ["<em>flood</em> and bridge"]}
+    assert one.score > other.score
+    assert filtered.id == unmatched.id == "old"
+
+
+def test_only_a_promoted_keeper_is_shown(server_place, proxy, monkeypatch):
+    server_place.create()
+    with server_place.open() as editor, Index(proxy.url, server_place.name) as reader:
+        list(editor.ingest({"id": n, "text": story(n // 3), "n": n} for n in range(6)))
+
+        def shown(index):
+            return [one.id for one in index.search(sort="n:desc").stories]
+
+        assert shown(editor) == shown(reader) == ["5", "2"]
+        promotion = editor.overrides.promote("1")
+        assert shown(editor) == ["5", "1"]
+        monkeypatch.setattr("es_simhash.jobs.page._LAYOUT_LASTS", 0)
+        assert shown(reader) == ["5", "1"]
+        proxy.on("es-simhash-overrides/_search").fail(403)
+        assert shown(reader) == ["3", "1"]
+        editor.overrides.undo(promotion.id)
+        assert shown(reader) == ["5", "2"]
+
+
+def test_a_reader_who_cannot_see_the_mapping(site, proxy):
+    proxy.on(site.name, "GET", times=None).fail(403)
+    with Index(proxy.url, site.name) as reader, site.open() as index:
+        assert reader.search(FLOOD) == index.search(FLOOD)
+
+
 def test_a_best_hit_that_is_deleted_meanwhile(server_place, proxy):
     server_place.create()
     with Index(proxy.url, server_place.name) as index:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from ipaddress import IPv6Address
 from typing import Any
 
 from es_simhash.core.jsontext import Json
@@ -15,6 +16,8 @@ class SortKey:
     field: str
     descending: bool
     options: Json
+    kind: str | None = None
+    """The field's type."""
 
     @property
     def clause(self) -> Json:
@@ -26,7 +29,14 @@ class SortKey:
             return 0
         if one is None or other is None:  # a missing keyword; numbers get an extreme value
             return -1 if (one is None) == (self.options.get("missing") == "_first") else 1
-        if isinstance(one, str) != isinstance(other, str):  # "Infinity", which JSON lacks
+        if self.kind in ("version", "icu_collation_keyword"):  # only the server knows their order
+            raise UsageError(
+                f"cannot sort by the {self.kind} field {self.field!r} while some hits have no "
+                "verdict; run `backfill`, or sort by another field"
+            )
+        if self.kind == "ip":
+            one, other = _ip_order(one), _ip_order(other)
+        elif isinstance(one, str) != isinstance(other, str):  # "Infinity", which JSON lacks
             one, other = float(one), float(other)
         return -1 if (one < other) != self.descending else 1
 
@@ -46,6 +56,10 @@ def compare_hits(keys: Sequence[SortKey], one: Json, other: Json) -> int:
     # The hits' last sort values are tie-breakers, which differ between the two replies.
     orders = map(SortKey.compare, keys, one["sort"], other["sort"])
     return next(filter(None, orders), 0)
+
+
+def _ip_order(address: str) -> IPv6Address:
+    return IPv6Address(address if ":" in address else f"::ffff:{address}")
 
 
 def _spelt_out(clause: object) -> Mapping[str, Any]:

@@ -1,4 +1,4 @@
-"""The two rounds of searches behind a page: rank the stories, then fetch what is shown of them.
+"""The first round of searches behind a page, which ranks and counts the stories.
 
 `collapse` folds all documents that have no group into one hit. So those are ranked by a search
 of their own, and the two rankings are merged here.
@@ -10,16 +10,17 @@ from dataclasses import dataclass
 from functools import cmp_to_key, partial
 
 from es_simhash.core.documents import Address
-from es_simhash.core.filters import all_of, any_of, exists, none_of, term, terms, with_ids
+from es_simhash.core.filters import exists, none_of, term
 from es_simhash.core.format.marks import UNJUDGED
 from es_simhash.core.jsontext import Json
 from es_simhash.core.page import counts
+from es_simhash.core.page.fields import ValueField
 from es_simhash.core.page.order import SortKey, compare_hits
-from es_simhash.core.page.results import Copy, Page, Story
+from es_simhash.core.page.query import Query
 from es_simhash.errors import UsageError
 
 MOST_COPIES = 99
-"""A server lists 100 hits of a group, and one may be the best hit itself."""
+"""A server lists 100 hits of a group, and one may be the hit that is shown."""
 
 
 @dataclass(frozen=True)
@@ -31,16 +32,18 @@ class Ranking:
     has_more: bool
     total: counts.Count
     facets: dict[str, counts.Facet]
+    depth: int = 0
+    """How many documents a vector or hybrid query was asked for."""
 
 
 @dataclass(frozen=True)
 class PagePlan:
     target: str
-    query: Json
+    query: Query
     size: int
     offset: int
     sort: Sequence[SortKey]
-    facets: Mapping[str, str]
+    facets: Mapping[str, ValueField]
     """For each name that was asked for, the field that is counted."""
     facet_size: int
     show: Sequence[str]
@@ -58,98 +61,31 @@ class PagePlan:
             )
 
     @property
+    def end(self) -> int:
+        return self.offset + self.size
+
+    @property
     def group_field(self) -> str:
         return f"{self.target}.group"
 
-    def ranking_searches(self) -> list[Json]:
-        """The best hit of each group, and the documents with no group; each with their counts."""
-        sort = [key.clause for key in self.sort]
-        # Ties are broken by what is the same on every replica and after every merge.
-        grouped = {
-            "query": {"bool": {"must": [self.query], **self._grouped}},
-            "collapse": {"field": self.group_field},
-            "sort": [*sort, _ascending(self.group_field, "keyword"), self._keeper_first],
-            "track_total_hits": False,
-            "aggregations": counts.count_groups(self.group_field, self.facets, self.facet_size),
-        }
-        ungrouped = {
-            "query": {"bool": {"must": [self.query], "must_not": [{"bool": self._grouped}]}},
-            "sort": [*sort, _ascending("_seq_no", "long")],
-            "track_total_hits": True,
-            "aggregations": counts.count_documents(self.facets, self.facet_size),
-        }
-        # One hit past the page shows whether there is another. The hits of earlier pages are
-        # needed for the merge, but their fields are not.
-        hits = {"size": self.offset + self.size + 1}
-        content = {"_source": False} if self.offset else self._content
-        return [search | hits | content for search in (grouped, ungrouped)]
-
-    def ranking(self, grouped: Json, ungrouped: Json) -> Ranking:
-        # A document that got its verdict between the two searches is in both.
-        judged = {_address(hit) for hit in _hits(grouped)}
-        waiting = [hit for hit in _hits(ungrouped) if _address(hit) not in judged]
-        order = cmp_to_key(partial(compare_hits, self.sort))
-        hits = list(heapq.merge(_hits(grouped), waiting, key=order))
-        end, total = self.offset + self.size, counts.read_total(grouped, ungrouped)
-        if len(hits) <= end:  # we have seen them all
-            total = counts.Count(len(hits), is_approximate=False)
-        return Ranking(
-            hits[self.offset : end],
-            len(hits) > end,
-            total._replace(stories=max(total.stories, len(hits))),
-            {
-                name: counts.read_facet(grouped, ungrouped, number, self.facet_size)
-                for number, name in enumerate(self.facets)
-            },
-        )
-
-    def detail_searches(self, ranking: Ranking) -> dict[str, Json]:
-        """Whichever are needed of the groups' "members" and the best hits' "content"."""
-        searches = {}
-        if groups := [group for hit in ranking.best if (group := self._group_of(hit))]:
-            searches["members"] = self._members_search(groups)
-        if self.offset and ranking.best and (self.show or self.highlight):
-            at_addresses = _at([_address(hit) for hit in ranking.best])
-            query = {"bool": {"should": [self.query], "filter": [at_addresses]}}
-            searches["content"] = {"query": query, "size": len(ranking.best), **self._content}
-        return searches
-
-    def page(self, ranking: Ranking, details: Mapping[str, Json]) -> Page | None:
-        """None if a best hit was deleted before its content was fetched."""
-        contents = ranking.best
-        if "content" in details:
-            found = {_address(hit): hit for hit in _hits(details["content"])}
-            contents = [found[at] for at in map(_address, ranking.best) if at in found]
-            if len(contents) < len(ranking.best):
-                return None
-        buckets = counts.aggregation(details.get("members", {}), "groups").get("buckets", ())
-        members = {bucket["key"]: bucket for bucket in buckets}
-        return Page(
-            [self._story(*hit, members) for hit in zip(ranking.best, contents, strict=True)],
-            ranking.total.stories,
-            ranking.total.is_approximate,
-            ranking.has_more,
-            {name: facet.stories for name, facet in ranking.facets.items()},
-            [name for name, facet in ranking.facets.items() if facet.is_approximate],
-        )
-
     @property
-    def _content(self) -> Json:
-        return {"_source": self._source} | ({"highlight": self.highlight} if self.highlight else {})
-
-    @property
-    def _grouped(self) -> Json:
-        """The clauses of a `bool` query."""
+    def grouped(self) -> Json:
         # `index_fields` gives equal texts one group, which is no verdict.
         unjudged = term(f"{self.target}.settings", UNJUDGED)
-        return {"filter": [exists(self.group_field)], "must_not": [unjudged]}
+        return {"bool": {"filter": [exists(self.group_field)], "must_not": [unjudged]}}
 
     @property
-    def _keeper_first(self) -> Json:
+    def keeper_first(self) -> Json:
         return _ascending(f"{self.target}.duplicate", "boolean")
 
     @property
-    def _source(self) -> Json | bool:
+    def order(self) -> list[Json]:
+        """Ties are broken by what is the same on every replica and after every merge."""
+        asked = (key.clause for key in self.sort)
+        return [*asked, _ascending(self.group_field, "keyword"), self.keeper_first]
+
+    @property
+    def source(self) -> Json | bool:
         """A wildcard does not bring our marks, which can outweigh the user's fields."""
         source = {"includes": list(self.show)}
         wants_marks = any(field.split(".")[0] == self.target for field in self.show)
@@ -157,73 +93,64 @@ class PagePlan:
             source["excludes"] = [self.target]
         return source if self.show else False
 
-    def _group_of(self, hit: Json) -> str | None:
+    @property
+    def content(self) -> Json:
+        return {"_source": self.source} | ({"highlight": self.highlight} if self.highlight else {})
+
+    def ranking_searches(self) -> list[Json]:
+        """The best hit of each group, and the documents with no group; each with their counts."""
+        grouped = {
+            "query": self.query.within(self.grouped).matching(),
+            "collapse": {"field": self.group_field},
+            "sort": self.order,
+            "track_total_hits": False,
+            "aggregations": counts.count_groups(self.group_field, self.facets, self.facet_size),
+        }
+        ungrouped = {
+            "query": self.query.within(none_of(self.grouped)).matching(),
+            "sort": [*(key.clause for key in self.sort), _ascending("_seq_no", "long")],
+            "track_total_hits": True,
+            "aggregations": counts.count_documents(self.facets, self.facet_size),
+        }
+        # One hit past the page shows whether there is another. The hits of earlier pages are
+        # needed for the merge, but their fields are not.
+        content = {"_source": False} if self.offset else self.content
+        return [search | {"size": self.end + 1} | content for search in (grouped, ungrouped)]
+
+    def ranking(self, grouped: Json, ungrouped: Json) -> Ranking:
+        # A document that got its verdict between the two searches is in both.
+        judged = {address_of(hit) for hit in hits_of(grouped)}
+        waiting = [hit for hit in hits_of(ungrouped) if address_of(hit) not in judged]
+        order = cmp_to_key(partial(compare_hits, self.sort))
+        hits = list(heapq.merge(hits_of(grouped), waiting, key=order))
+        counted = counts.Counted(
+            grouped.get("aggregations", {}),
+            ungrouped.get("aggregations", {}),
+            ungrouped["hits"]["total"]["value"],
+        )
+        return self.page_of(hits, counted, is_all=len(hits) <= self.end)
+
+    def page_of(self, hits: list[Json], counted: counts.Counted, *, is_all: bool) -> Ranking:
+        """`hits` has the best hit of each story, from the first page on."""
+        total = counts.Count(len(hits), is_approximate=False) if is_all else counted.total()
+        return Ranking(
+            hits[self.offset : self.end],
+            len(hits) > self.end,
+            total._replace(stories=max(total.stories, len(hits))),
+            {name: counted.facet(n, self.facet_size) for n, name in enumerate(self.facets)},
+        )
+
+    def group_of(self, hit: Json) -> str | None:
         return next(iter(hit.get("fields", {}).get(self.group_field, ())), None)
 
-    def _members_search(self, groups: Sequence[str]) -> Json:
-        # "map" spares the server a table of all groups, which it would build after each refresh.
-        by_group: Json = {
-            "terms": {"field": self.group_field, "size": len(groups), "execution_hint": "map"}
-        }
-        if self.copies:
-            by_field = [key.clause for key in self.sort if key.field != "_score"]
-            first = {
-                "size": self.copies + 1,
-                "sort": [self._keeper_first, *by_field],
-                "_source": self._source,
-            }
-            by_group["aggregations"] = {"first": {"top_hits": first}}
-        return {
-            "query": {"bool": self._grouped | {"filter": [terms(self.group_field, groups)]}},
-            "size": 0,
-            "aggregations": {"groups": by_group},
-        }
 
-    def _story(self, hit: Json, content: Json, members: Mapping[str | None, Json]) -> Story:
-        group = self._group_of(hit)
-        own = members.get(group, {})
-        copies = [
-            Copy(copy["_id"], copy["_index"], copy.get("_source", {}), not copy["sort"][0])
-            for copy in _hits(own.get("first", {}))
-            if _address(copy) != _address(hit)
-        ]
-        sorted_by = dict(zip((key.field for key in self.sort), hit["sort"], strict=False))
-        return Story(
-            id=hit["_id"],
-            index=hit["_index"],
-            source=content.get("_source", {}),
-            highlight=content.get("highlight", {}),
-            score=sorted_by.get("_score"),
-            group=group,
-            size=own.get("doc_count", 1),
-            copies=copies[: self.copies],
-        )
+def hits_of(reply: Json) -> list[Json]:
+    return list(reply.get("hits", {}).get("hits", ()))
+
+
+def address_of(hit: Json) -> Address:
+    return Address(hit["_id"], hit["_index"], hit.get("_routing"))
 
 
 def _ascending(field: str, kind: str) -> Json:
     return {field: {"order": "asc", "unmapped_type": kind}}
-
-
-def _hits(reply: Json) -> list[Json]:
-    return list(reply.get("hits", {}).get("hits", ()))
-
-
-def _address(hit: Json) -> Address:
-    return Address(hit["_id"], hit["_index"], hit.get("_routing"))
-
-
-def _at(addresses: Sequence[Address]) -> Json:
-    """An id alone can name a document in each index, and under each routing."""
-    ids: dict[tuple[str, str | None], list[str]] = {}
-    for id, index, routing in addresses:
-        ids.setdefault((index, routing), []).append(id)
-    return any_of(
-        *(
-            all_of(
-                with_ids(some),
-                term("_index", index),
-                none_of(exists("_routing")) if routing is None else term("_routing", routing),
-            )
-            for (index, routing), some in ids.items()
-        )
-    )

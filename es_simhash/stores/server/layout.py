@@ -1,11 +1,13 @@
 """What stands behind an index name."""
 
 import re
+import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from es_simhash.core.jsontext import Json
+from es_simhash.core.page.fields import ValueField, value_field
 from es_simhash.errors import StoreError, UnsuitableIndexError, UsageError
 from es_simhash.stores.server.concrete import ConcreteIndex
 from es_simhash.stores.server.connection import Connection, path, refusal
@@ -13,6 +15,7 @@ from es_simhash.stores.server.patterns import is_pattern
 
 _REMOTE = re.compile(r"(^|,)[^<,:]+:(?!:)")
 """`cluster:index`, but neither date math nor a selector such as `::data`."""
+_METADATA = {"_index": {"type": "keyword"}}
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,7 @@ class Layout:
     name: str
     indices: dict[str, ConcreteIndex]
     """Empty if nothing has that name."""
+    read_at: float = field(default_factory=time.monotonic, compare=False)
 
     @classmethod
     def read(cls, connection: Connection, name: str) -> "Layout":
@@ -97,6 +101,16 @@ class Layout:
         return self._limit("max_result_window", 10_000)
 
     @cached_property
+    def inner_window(self) -> int:
+        """The most hits that an aggregation may list."""
+        return self._limit("max_inner_result_window", 100)
+
+    @cached_property
+    def most_highlighted(self) -> int:
+        """The most characters of a field that are highlighted."""
+        return self._limit("highlight.max_analyzed_offset", 1_000_000)
+
+    @cached_property
     def most_terms(self) -> int:
         """The most values that one `terms` query may hold."""
         return self._limit("max_terms_count", 65_536)
@@ -112,16 +126,23 @@ class Layout:
         holders = [index for index in self if index.stored_settings(target)]
         return max(holders, key=_birth).stored_settings(target) if holders else None
 
-    def sort_field(self, field: str) -> tuple[str, str]:
-        """The field to sort by in place of this one, and its type."""
+    def value_field(self, name: str, use: str = "order by") -> ValueField:
+        """The field that holds whole values of this one, in every index that maps it."""
+        found: dict[str, ValueField | None] = {}
         for index in self:
-            mapped = index.fields.get(field)
-            if mapped and mapped.get("type", "object") not in ("text", "object", "nested"):
-                return field, "keyword" if mapped["type"] == "alias" else mapped["type"]
-            for name, subfield in (mapped or {}).get("fields", {}).items():
-                if subfield["type"] == "keyword":
-                    return f"{field}.{name}", "keyword"
-        raise UsageError(f"cannot order by {field!r}; name a mapped date, number or keyword field")
+            fields = index.fields | index.mappings.get("runtime", {}) | _METADATA
+            if (one := value_field(fields, name)) or name in fields:
+                found[index.name] = one
+        usable = next(filter(None, found.values()), None)
+        if not usable:
+            raise UsageError(f"cannot {use} {name!r}; name a mapped keyword, date or number field")
+        for index_name, one in found.items():
+            if not one or (one.name, one.nested) != (usable.name, usable.nested):
+                raise UsageError(
+                    f"cannot {use} {name!r}, because index {index_name!r} maps it unlike the "
+                    "others; map it alike in all, or leave that index out of --index"
+                )
+        return usable
 
     def _limit(self, setting: str, default: int) -> int:
         return min([default, *(int(index.setting(setting) or default) for index in self)])

@@ -170,9 +170,9 @@ class Searcher:
     def _search(self, where: Json, fields: Sequence[str] | None, order: Sequence[Order]) -> Json:
         sort: list[Any] = []
         for field, descending in order:
-            name, kind = self._layout.sort_field(field)
+            by = self._layout.value_field(field)
             direction = "desc" if descending else "asc"
-            sort.append({name: {"order": direction, "missing": "_last", "unmapped_type": kind}})
+            sort.append({by.name: {"order": direction, "missing": "_last", **by.sort_options}})
         whole = {"exclude_vectors": False} if self._hides_vectors else True
         return {
             "query": all_of(where),
