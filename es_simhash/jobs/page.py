@@ -111,10 +111,8 @@ class Pager:
         stored = layout.stored_settings(self.store.target) or {}
         if stored.get("prefer"):
             return all_of()
-        if not stored.get("overrides"):
-            return None
         try:
-            overrides = ServerOverrides(self.store.connection, stored["overrides"]).read()
+            overrides = ServerOverrides(self.store.connection, layout, self.store.target).read()
         except (StoreError, UnsuitableIndexError) as error:
             if isinstance(error, StoreError) and error.status != 403:
                 raise
