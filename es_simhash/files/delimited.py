@@ -2,13 +2,12 @@
 
 import csv
 import io
-import warnings
 from collections import deque
 from collections.abc import Iterator
 from itertools import islice
 
 from es_simhash.core.records import Record
-from es_simhash.errors import InputError, SimhashWarning, UsageError
+from es_simhash.errors import InputError, UsageError
 from es_simhash.files.decoding import BAD_BYTES, BOM, Text
 from es_simhash.files.headers import (
     Row,
@@ -31,6 +30,10 @@ _BLANK_ROW = f' \r\n"{_DELIMITERS}'
 _MAX_PIECES = 2_000_000
 _NUL = "\ud800"  # stands in for NUL, which Python 3.10's parser refuses; no decoding gives it
 _BAD_QUOTES = 'has a stray or unclosed quote; put the cell in quotes, and write " inside it as ""'
+_ROWS_OR_CELL = (
+    "opens a quote that takes in lines which look like rows; "
+    "give --format tsv if they are rows, or --format csv if they are one cell"
+)
 
 
 def parse_delimiter(delimiter: str) -> str:
@@ -51,12 +54,11 @@ def read_delimited(
         return
     if options.no_header:
         delimiter, width = _likeliest_shape(head, top)
-        yield from table_records(
-            name, numbered_header(name, width, options), _rows_from(1, text, delimiter), options
-        )
+        rows = _rows_from(1, text, delimiter, options.format)
+        yield from table_records(name, numbered_header(name, width, options), rows, options)
     elif header := find_header(top, options):
         warn_of_rival(name, header, top, options)
-        rows = _rows_from(header.number, text, top[header])
+        rows = _rows_from(header.number, text, top[header], options.format)
         yield from table_records(name, next(rows).cells, rows, options)
     else:
         remedy = ". Or check --delimiter; if each line is a text, give --format text"
@@ -94,9 +96,10 @@ def _likeliest_shape(head: str, top: dict[Row, str]) -> tuple[str, int]:
     return max(scores, key=lambda shape: scores[shape])
 
 
-def _rows_from(first: int, text: Text, delimiter: str) -> Iterator[Row]:
+def _rows_from(first: int, text: Text, delimiter: str, format: str | None) -> Iterator[Row]:
     top = list(islice(io.StringIO(text.head, newline=""), first - 1, first + 3))
-    return _rows(islice(text.lines(), first - 1, None), delimiter, _is_padded(top, delimiter))
+    lines = islice(text.lines(), first - 1, None)
+    return _rows(lines, delimiter, _is_padded(top, delimiter), format)
 
 
 def _is_padded(lines: list[str], delimiter: str) -> bool:
@@ -116,7 +119,9 @@ def _top_rows(head: str, delimiters: str) -> dict[Row, str]:
     }
 
 
-def _rows(lines: Iterator[tuple[int, str]], delimiter: str, padded: bool) -> Iterator[Row]:
+def _rows(
+    lines: Iterator[tuple[int, str]], delimiter: str, padded: bool, format: str | None = None
+) -> Iterator[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_SIZE))
     feed = _Feed(lines, delimiter)
     reader = csv.reader(feed, delimiter=delimiter, skipinitialspace=padded, strict=True)
@@ -124,12 +129,9 @@ def _rows(lines: Iterator[tuple[int, str]], delimiter: str, padded: bool) -> Ite
         feed.start_row()
         try:
             cells = next(reader)
-            if delimiter == "\t" and _are_whole_rows(feed.row, len(cells)):
-                message = (
-                    f"line {feed.row[0][0]} opens a quote that takes {len(feed.row)} lines as one "
-                    "row; if they are rows of their own, save the file with its cells quoted"
-                )
-                warnings.warn(message, SimhashWarning, stacklevel=2)
+            is_in_doubt = delimiter == "\t" and _are_whole_rows(feed.row, len(cells))
+            if is_in_doubt and format == "tsv":
+                raise csv.Error
         except StopIteration:
             return
         except _RowTooLargeError:
@@ -141,7 +143,8 @@ def _rows(lines: Iterator[tuple[int, str]], delimiter: str, padded: bool) -> Ite
             else:
                 yield Row(number, error=_BAD_QUOTES)
         else:
-            yield _checked_row(feed.row[0][0], cells)
+            row = _checked_row(feed.row[0][0], cells)
+            yield Row(row.number, error=_ROWS_OR_CELL) if is_in_doubt and format != "csv" else row
 
 
 def _are_whole_rows(lines: list[tuple[int, str]], width: int) -> bool:

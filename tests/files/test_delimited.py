@@ -155,10 +155,12 @@ def test_blank_rows_alone_are_an_empty_table_but_cannot_hide_one(save, short_hea
         read(save("b.csv", "\n" * 99 + "text\na"))
 
 
-def test_a_quote_that_may_have_swallowed_rows_of_tsv_is_reported(save):
-    name = save("a.tsv", 'id\ttext\n1\t"We go on\n2\tsecond\n3\tscreen of 15"\n')
-    with pytest.warns(SimhashWarning, match="line 2 opens a quote that takes 3 lines"):
-        assert texts(name) == ["We go on\n2\tsecond\n3\tscreen of 15"]
+def test_a_quote_that_may_have_swallowed_rows_of_tsv_fails_until_the_format_is_given(save):
+    name = save("a.tsv", 'id\ttext\n1\t"We go on\n2\tsecond\n3\tscreen of 15"\n4\tlast')
+    assert texts(name) == ["a.tsv:2", "last"]
+    assert "--format tsv if they are rows" in read(name)[0].error
+    assert texts(name, format="tsv") == ['"We go on', "second", 'screen of 15"', "last"]
+    assert texts(name, format="csv") == ["We go on\n2\tsecond\n3\tscreen of 15", "last"]
 
 
 @pytest.mark.parametrize("name", ["a.csv", "a.tsv", "a.txt"])

@@ -110,6 +110,7 @@ def test_wrong_field_in_a_finished_pipe_is_refused_before_any_record(pipe):
         next(read_records(["-"]))
 
 
+@pytest.mark.filterwarnings("ignore:.*read as")
 @pytest.mark.parametrize("pack", [str.encode, lambda t: gzip.compress(t.encode("utf-16"))])
 def test_nothing_is_lost_between_chunks(pipe, short_head, pack):
     documents = [f"line {n} " * n for n in range(1, 40)]

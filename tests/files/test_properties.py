@@ -14,7 +14,7 @@ from es_simhash.files.decoding import decoded
 from es_simhash.files.source import Source
 from tests.files.reading import fields, read
 
-pytestmark = pytest.mark.usefixtures("short_head")
+pytestmark = [pytest.mark.usefixtures("short_head"), pytest.mark.filterwarnings("ignore:.*read as")]
 
 seeded = settings(
     derandomize=True,
@@ -67,7 +67,8 @@ def test_csv(save, documents, encoding, delimiter):
     writer = csv.DictWriter(text, ["id", "text"], delimiter=delimiter)
     writer.writeheader()
     writer.writerows(documents)
-    assert fields(save("a.csv", text.getvalue().encode(encoding)), encoding=encoding) == documents
+    name = save("a.csv", text.getvalue().encode(encoding))
+    assert fields(name, encoding=encoding, format="csv") == documents
 
 
 @seeded
@@ -76,7 +77,8 @@ def test_what_is_written_reads_back(save, documents, name):
     with open_writer(name, raw_cells=True) as writer:
         for document in documents:
             writer.write(Record(document))
-    assert fields(name, encoding="utf-8") == documents
+    format = "csv" if name == "a.tsv" else None  # says that its quotes are meant
+    assert fields(name, encoding="utf-8", format=format) == documents
 
 
 fragments = st.sampled_from(
@@ -85,7 +87,6 @@ fragments = st.sampled_from(
 )
 
 
-@pytest.mark.filterwarnings("ignore:.*read as")
 @settings(seeded, max_examples=300)
 @given(
     st.lists(fragments | st.binary(max_size=6), max_size=30).map(b"".join),
