@@ -10,6 +10,9 @@ from es_simhash.files.headers import Cells, Row, is_blank, key
 from es_simhash.files.limits import MAX_RECORD_SIZE, TOO_LARGE
 from es_simhash.files.options import ReadOptions
 
+_SERVER_ONLY = ("_ignored", "_type")
+"""Kibana exports these beside `_id`, and a server refuses a document that has them."""
+
 
 class BareRow(dict[str, Any]):
     """A row of a table that has no header, and so is written back without one."""
@@ -46,6 +49,8 @@ class Columns:
         for field, at in self._asked.items():
             # An empty cell is how a table says that a record has no id, time or scope.
             fields[field] = None if at >= len(cells) or is_blank(cells[at]) else cells[at]
+        for name in _SERVER_ONLY if fields.get("_id") else ():
+            fields.pop(name, None)
         return Record(fields, origin, None, original)
 
 

@@ -204,3 +204,9 @@ def test_a_table_without_a_header_is_written_back_without_one(save):
         for record in read(save("a.csv", content), fields=["column_3"], no_header=True):
             writer.write(record)
     assert Path("out.csv").read_bytes() == content
+
+
+def test_kibanas_export_loses_the_columns_that_a_server_would_refuse(save):
+    [record] = read(save("a.csv", '"_id","_ignored","_type",text\nk1,"-","_doc",a\n'))
+    assert record.fields == {"_id": "k1", "text": "a"}
+    assert list(record.original) == ["_id", "_ignored", "_type", "text"]
