@@ -40,6 +40,11 @@ def instant_ms(value: object, date_order: str | None = None) -> int:
     """Milliseconds since 1970. A time without a zone is in UTC, as it is to Elasticsearch."""
     if (instant := _instant_ms(value, date_order)) is not None:
         return instant
+    if isinstance(value, str) and re.fullmatch(r"\d{5}([.,]\d+)?", value):
+        raise InputError(
+            f"{value!r:.60} is not an unambiguous time; "
+            "if it is a spreadsheet's day number, format the column as a date and save it again"
+        )
     if all(_instant_ms(value, order) is None for order in DATE_ORDERS):
         raise InputError(
             f"{value!r:.60} is not an unambiguous time; write it as 2026-03-01T09:30:00Z, "

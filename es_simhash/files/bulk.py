@@ -1,7 +1,6 @@
 """Files for Elasticsearch's `_bulk` API, in which a line with an action heads each document."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any, cast
+from collections.abc import Iterator
 
 from es_simhash.core.records import Record
 
@@ -15,12 +14,8 @@ _OPTIONS = {
 _NOT_WHOLE = "which is not a whole document; send it to the server's _bulk API, and run `repair`"
 
 
-class BulkLines(bytes):
-    """An action and its document, as they stood in the file."""
-
-
 def with_actions_joined(records: Iterator[Record]) -> Iterator[Record]:
-    """The same records, but one for each action and the document below it."""
+    """One record for each action and the document below it, with both as its `original`."""
     waiting = None
     for record in records:
         action = _action(record)
@@ -52,10 +47,9 @@ def _joined(head: Record, document: Record | None) -> Record:
         return Record({}, head.origin, f"the bulk action{named} has no document below it; add one")
     if document.error:
         return document
-    lines = BulkLines(b"\n".join(cast(bytes, line.original) for line in (head, document)))
-    return Record({**document.fields, **_identity(options)}, document.origin, None, lines)
-
-
-def _identity(options: Mapping[str, Any]) -> dict[str, Any]:
-    found = {"_id": options.get("_id"), "_routing": options.get("routing", options.get("_routing"))}
-    return {key: value for key, value in found.items() if value is not None}
+    identity = {
+        "_id": options.get("_id"),
+        "_routing": options.get("routing", options.get("_routing")),
+    }
+    fields = {**document.fields, **{k: v for k, v in identity.items() if v is not None}}
+    return Record(fields, document.origin, None, (head.original, document.original))

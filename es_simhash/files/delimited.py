@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import deque
 from collections.abc import Iterator
 from itertools import islice
@@ -29,6 +30,7 @@ _BLANK_ROW = f' \r\n"{_DELIMITERS}'
 # Of lines and delimiters in a row, each of which costs the parser an object.
 _MAX_PIECES = 2_000_000
 _NUL = "\ud800"  # stands in for NUL, which Python 3.10's parser refuses; no decoding gives it
+_PREAMBLE = re.compile(r"(sep=.|```\w*)[\r\n]")  # Excel's, and Markdown's
 _BAD_QUOTES = 'has a stray or unclosed quote; put the cell in quotes, and write " inside it as ""'
 _ROWS_OR_CELL = (
     "opens a quote that takes in lines which look like rows; "
@@ -54,7 +56,7 @@ def read_delimited(
         return
     if options.no_header:
         delimiter, width = _likeliest_shape(head, top)
-        rows = _rows_from(1, text, delimiter, options.format)
+        rows = _rows_from(2 if _PREAMBLE.match(head) else 1, text, delimiter, options.format)
         yield from table_records(name, numbered_header(name, width, options), rows, options)
     elif header := find_header(top, options):
         warn_of_rival(name, header, top, options)

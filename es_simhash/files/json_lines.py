@@ -1,10 +1,9 @@
-"""JSON Lines, of plain documents, of an Elasticsearch dump or for its bulk API."""
+"""JSON Lines, of plain documents or of an Elasticsearch dump."""
 
 from collections.abc import Iterator
 
 from es_simhash.core.jsontext import loads
 from es_simhash.core.records import Record
-from es_simhash.files.bulk import with_actions_joined
 from es_simhash.files.decoding import BAD_BYTES, Text
 from es_simhash.files.limits import MAX_RECORD_SIZE, TOO_DEEP, TOO_LARGE, is_too_deep
 
@@ -12,8 +11,7 @@ _CONTAINERS = frozenset((dict, list))
 
 
 def read_json_lines(name: str, text: Text) -> Iterator[Record]:
-    lines = text.filled_lines()
-    return with_actions_joined(json_record(line, f"{name}:{number}") for number, line in lines)
+    return (json_record(line, f"{name}:{number}") for number, line in text.filled_lines())
 
 
 def json_record(text: str, origin: str) -> Record:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from es_simhash.core.records import Record
 from es_simhash.errors import InputError, UsageError
+from es_simhash.files.bulk import with_actions_joined
 from es_simhash.files.decoding import check_encoding, decoded, name_guess
 from es_simhash.files.delimited import looks_like_table, parse_delimiter, read_delimited
 from es_simhash.files.fields import require_fields
@@ -148,7 +149,9 @@ def _read_source(source: Source, options: ReadOptions) -> Iterator[Record]:
             records = _while_plain(records, text.head, options)
     else:
         read_json = read_json_values if format == "json" else read_json_lines
-        records = unwrapped(read_json(name, text), name, options, source.is_slow)
+        records = unwrapped(
+            with_actions_joined(read_json(name, text)), name, options, source.is_slow
+        )
     return require_fields(records, name, options.fields, source.is_slow)
 
 

@@ -15,7 +15,6 @@ from es_simhash.core.jsontext import dumps
 from es_simhash.core.records import Record
 from es_simhash.errors import UsageError
 from es_simhash.files.atomic import atomic_output, write_errors
-from es_simhash.files.bulk import BulkLines
 from es_simhash.files.cells import Rows, cell_text
 from es_simhash.files.formats import format_by_name
 from es_simhash.files.tables import BareRow
@@ -113,13 +112,16 @@ def _row(record: Record) -> Mapping[str, Any]:
 
 
 def _json_lines(record: Record) -> bytes:
-    return record.original if isinstance(record.original, BulkLines) else _json_line(record)
+    if isinstance(record.original, tuple):  # a bulk action and its document
+        return b"\n".join(map(_one_line, record.original))
+    return _json_line(record)
 
 
 def _json_line(record: Record) -> bytes:
-    text = record.original
-    if not isinstance(text, bytes) or isinstance(text, BulkLines):
-        return dumps(_row(record))
+    return _one_line(record.original) if isinstance(record.original, bytes) else dumps(_row(record))
+
+
+def _one_line(text: bytes) -> bytes:
     if b"\n" in text or b"\r" in text:  # indented; JSON has no line ends inside its strings
         return b"".join(line.strip() for line in text.splitlines())
     return text

@@ -169,6 +169,11 @@ def test_a_date_is_not_turned_round_to_fit(value, order):
         instant_ms(value, order)
 
 
+def test_a_spreadsheets_day_number_is_named():
+    with pytest.raises(InputError, match="day number"):
+        instant_ms("46083.3333333333")
+
+
 def test_reading_a_time_leaves_the_warning_filters_alone(monkeypatch):
     instant_ms("1 March 2026")
     with monkeypatch.context() as patch:

@@ -61,3 +61,11 @@ def test_a_bulk_file_stays_one_in_json_lines_and_keeps_its_ids_elsewhere(save):
                 writer.write(record)
     assert Path("out.ndjson").read_text() == BULK.replace("\n\n", "\n")
     assert json.loads(Path("out.json").read_text()) == DOCUMENTS
+
+
+def test_actions_in_an_array_as_the_clients_take_them(save):
+    save("a.json", json.dumps([json.loads(line) for line in BULK.split("\n") if line], indent=2))
+    with open_writer("out.ndjson") as writer:
+        for record in read("a.json"):
+            writer.write(record)
+    assert fields("a.json") == fields("out.ndjson") == DOCUMENTS

@@ -172,6 +172,8 @@ def test_a_quote_that_may_have_swallowed_rows_of_tsv_fails_until_the_format_is_g
         "007\tone, two\t5\n8\tthree, four\t\n",
         '007, "one, two", 5\n8, "three, four",\n',
         "007|one, two|5\n8|three, four|",
+        "sep=;\n007;one, two;5\n8;three, four;\n",
+        '```csv\n007,"one, two",5\n8,"three, four",\n```\n',
     ],
 )
 def test_without_a_header_columns_go_by_number(save, name, content):
