@@ -92,7 +92,8 @@ def _likeliest_shape(head: str, top: dict[Row, str]) -> tuple[str, int]:
     scores = {}
     for delimiter in dict.fromkeys(top.values()):
         widths = [len(row.cells) for row in top if top[row] == delimiter]
-        width = max(sorted(set(widths)), key=lambda width: width and widths.count(width))
+        cut = sorted(width for width in widths if width > 1)
+        width = max(cut, key=cut.count) if 2 * len(cut) >= len(widths) else 1
         is_prose = head.count(delimiter) == head.count(f"{delimiter} ")
         scores[delimiter, width] = (width > 1, widths.count(width) / len(widths), not is_prose)
     return max(scores, key=lambda shape: scores[shape])
