@@ -50,6 +50,22 @@ def none_of(*filters: Json) -> Json:
     return {"bool": {"must_not": list(filters)}}
 
 
+def split_terms(where: Json, most: int) -> Json:
+    """The same filter, in which no `terms` clause has more values than a server allows."""
+    match where:
+        case {"terms": {**clause}} if len(clause) == 1:
+            ((field, values),) = clause.items()
+            if isinstance(values, list) and len(values) > most:
+                starts = range(0, len(values), most)
+                return any_of(*(terms(str(field), values[at : at + most]) for at in starts))
+        case {"bool": {**parts}}:
+            for name, clauses in parts.items():
+                if isinstance(clauses, list):
+                    parts[name] = [split_terms(clause, most) for clause in clauses]
+            return {"bool": parts}
+    return where
+
+
 @dataclass(frozen=True)
 class Select:
     """The documents of an index, by where they stand under its settings."""

@@ -67,32 +67,27 @@ def candidate_search(
     target: str,
     plan: Plan,
     script: bool,
-    most_terms: int,
     ids: Collection[str] = (),
 ) -> Json:
     """A search for the marks of all that could match one of the signatures, or has such an id."""
     fingerprints = signatures["fingerprint"]
     body: Json = {"_source": [target], "sort": ["_doc"]}
 
-    def has_any(mark: str, values: list[str]) -> list[Json]:
-        starts = range(0, len(values), most_terms)
-        return [terms(f"{target}.{mark}", values[at : at + most_terms]) for at in starts]
-
     if rule.is_story:
         mark = "reserve" if rule.uses_reserve else "passages"
-        near = any_of(*has_any(mark, passage_terms(signatures)))
+        near = terms(f"{target}.{mark}", passage_terms(signatures))
     elif plan == "bands":
         values = map(Fingerprint, fingerprints.tolist())
         near = any_of(*(band_query(value, rule.reach, target=target) for value in values))
     else:
         blocks = distinct(probe_blocks(fingerprints, rule.reach))
-        near = any_of(*has_any("blocks", block_terms(blocks)))
+        near = terms(f"{target}.blocks", block_terms(blocks))
     is_close = (
         _distance_script(fingerprints, rule.reach, target) if script and not rule.is_story else None
     )
     if rule.uses_keys and not rule.is_story:
         keys = key_terms(distinct(signatures["keys"]))
-        near = any_of(all_of(near, is_close), *has_any("keys", keys))
+        near = any_of(all_of(near, is_close), terms(f"{target}.keys", keys))
     elif is_close and ids:
         near = all_of(near, is_close)
     elif is_close:

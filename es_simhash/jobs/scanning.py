@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from es_simhash.core.content import read_content
 from es_simhash.core.documents import Address, Change, Stored
-from es_simhash.core.filters import any_of, with_ids
+from es_simhash.core.filters import with_ids
 from es_simhash.core.format.marks import basis, same_basis
 from es_simhash.core.jsontext import Json
 from es_simhash.core.settings import Settings
@@ -16,7 +16,6 @@ from es_simhash.errors import IncompleteSearchError, InputError, StoreError
 from es_simhash.jobs.rereading import in_batches, reread
 from es_simhash.pipeline.batches import DEFAULT_BATCH_SIZE, batched
 from es_simhash.stores.protocol import Order, Store
-from es_simhash.stores.server.store import ServerStore
 
 OnProgress = Callable[[int, int], None]
 """Called with how many documents are done, and how many there are."""
@@ -68,10 +67,7 @@ def pages(
 
 
 def with_ids_of(store: Store, addresses: Sequence[Address]) -> Json:
-    """A filter for their ids, in clauses no longer than the index allows."""
-    ids = list({address.id for address in addresses})
-    step = store.layout().most_terms if isinstance(store, ServerStore) else len(ids)
-    return any_of(*(with_ids(ids[at : at + step]) for at in range(0, len(ids), step)))
+    return with_ids({address.id for address in addresses})
 
 
 def read_page(

@@ -10,7 +10,7 @@ import numpy as np
 from es_simhash.core.arrays import Array
 from es_simhash.core.content import Content, read_content, signatures_of
 from es_simhash.core.documents import Address, Document, Stored
-from es_simhash.core.filters import Select, all_of
+from es_simhash.core.filters import Select, all_of, with_ids
 from es_simhash.core.format.marks import read_signatures, read_story_signatures
 from es_simhash.core.jsontext import Json
 from es_simhash.core.matching.independence import independent_sets
@@ -18,7 +18,6 @@ from es_simhash.core.settings import Settings
 from es_simhash.core.verdicts import Verdict, failed_verdict, stored_verdict
 from es_simhash.errors import InputError
 from es_simhash.jobs.in_place import InPlace
-from es_simhash.jobs.scanning import with_ids_of
 from es_simhash.pipeline.batches import DEFAULT_BATCH_SIZE, batched, weight
 from es_simhash.pipeline.pipeline import Pipeline
 from es_simhash.pipeline.settling import Result
@@ -51,7 +50,7 @@ def fingerprint_share(
 ) -> Share:
     """Those of the documents that are still there and still wanted."""
     store, rows = pipeline.store, {address: row for row, address in enumerate(addresses)}
-    where = all_of(where, with_ids_of(store, addresses))
+    where = all_of(where, with_ids({address.id for address in addresses}))
     blank = signatures_of([], settings)
     versions, sizes = np.zeros((len(rows), 2), np.int64), np.full(len(rows), -1)
     signatures = np.zeros(len(rows), blank.dtype)

@@ -34,6 +34,16 @@ def test_small_limits(server_place, limit):
         assert [match.id for match in index.find(story(2))] == ["story"]
 
 
+def test_more_ids_than_one_clause_may_hold(server_place):
+    server_place.create(shards=1, max_terms_count=10)
+    records = [{"id": str(n), "text": story(n)} for n in range(12)]
+    index = server_place.open()
+    for _ in range(2):  # a replay looks up every id
+        assert [verdict.status for verdict in index.ingest(records)] == ["unique"] * 12
+    chosen = {"bool": {"must_not": [{"terms": {"_id": [str(n) for n in range(11)]}}]}}
+    assert [len(index.find(story(n), filter=chosen)) for n in (10, 11)] == [0, 1]
+
+
 def test_many_look_ups_share_a_request(server_place, proxy):
     plant(server_place)
     with Index(proxy.url, server_place.name) as index:

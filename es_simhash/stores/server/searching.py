@@ -9,7 +9,7 @@ from typing import Any
 
 from es_simhash.core.arrays import Array
 from es_simhash.core.documents import Address, Stored
-from es_simhash.core.filters import all_of, term, with_ids
+from es_simhash.core.filters import all_of, split_terms, term, with_ids
 from es_simhash.core.jsontext import Json
 from es_simhash.core.matching.rule import Rule
 from es_simhash.core.query import Plan, candidate_search
@@ -123,10 +123,10 @@ class Searcher:
         return self.get(addresses, fields=[])
 
     def count(self, where: Json) -> int:
-        return self._reader.count(where)
+        return self._reader.count(self._fitted(where))
 
     def tally(self, where: Json, mark: str, limit: int) -> dict[Any, int]:
-        return self._reader.tally(where, f"{self.target}.{mark}", limit)
+        return self._reader.tally(self._fitted(where), f"{self.target}.{mark}", limit)
 
     @property
     def _layout(self) -> Layout:
@@ -139,6 +139,9 @@ class Searcher:
     @property
     def _hides_vectors(self) -> bool:
         return any(index.hides_vectors for index in self._layout)
+
+    def _fitted(self, where: Json) -> Json:
+        return split_terms(where, self._layout.most_terms)
 
     def _step(self, signatures: Array, rule: Rule) -> int:
         """How many signatures one request can look up."""
@@ -157,10 +160,8 @@ class Searcher:
         ids: Collection[str],
         script: bool,
     ) -> Json:
-        layout = self._layout
-        body = candidate_search(
-            signatures, rule, where, self.target, plan, script, layout.most_terms, ids
-        )
+        body = candidate_search(signatures, rule, where, self.target, plan, script, ids)
+        body["query"] = self._fitted(body["query"])
         # With no script to shed them, strangers need room too.
         size = _FEW_HITS + 2 * len(signatures) + len(ids) if script else 10_000
         if rule.is_story:  # common text has several holders, and all of them count
@@ -175,7 +176,7 @@ class Searcher:
             sort.append({by.name: {"order": direction, "missing": "_last", **by.sort_options}})
         whole = {"exclude_vectors": False} if self._hides_vectors else True
         return {
-            "query": all_of(where),
+            "query": self._fitted(all_of(where)),
             "_source": whole if fields is None else [*fields, self.target],
             "sort": [*sort, "_doc"],
             "seq_no_primary_term": True,
