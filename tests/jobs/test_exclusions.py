@@ -121,3 +121,10 @@ def test_only_a_narrower_part_takes_an_excluded_index_back(name, is_excluded):
 def test_an_exclusion_that_a_server_may_ignore_is_refused(name, remedy):
     with pytest.raises(UsageError, match=remedy):
         Pattern.of(name)
+
+
+def test_an_excluded_day_is_not_created_by_date_math(server, index_name):
+    today = f"<{index_name}-{{now/d}}>"
+    with pytest.raises(UsageError, match="is outside"):
+        Index(server.url, f"{today},-{index_name}-2*", write_to=today).setup()
+    assert server.request("GET", f"{index_name}-*") == {}

@@ -60,7 +60,9 @@ class Destinations:
         if not isinstance(given, str):
             raise InputError(f"{given!r:.40} is not the name of an index")
         name = self._lately(self._date_of, given) if is_date_math(given) else given
-        is_member = self._pattern.matches(name) or self._pattern.matches(given)
+        is_member = self._pattern.matches(name) or (
+            self._pattern.matches(given) and not self._pattern.excludes(name)
+        )
         if not is_member and name not in self._live.known.names:
             raise InputError(
                 f"index {name!r} is outside {self._name!r}, so its documents would never be "
