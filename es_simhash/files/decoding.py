@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from es_simhash.errors import InputError, SimhashWarning, UsageError
+from es_simhash.errors import InputError, SimhashWarning
 from es_simhash.files.limits import MAX_RECORD_SIZE, MIB
 from es_simhash.files.source import Source
 
@@ -53,15 +53,6 @@ class Text:
         for number, line in self.lines():
             if (line := line.rstrip("\r\n").removeprefix(BOM)).lstrip(" \t\v\f"):
                 yield number, line
-
-
-def check_encoding(encoding: str) -> None:
-    try:
-        "a".encode(encoding)
-    except (LookupError, ValueError):
-        raise UsageError(
-            f"unknown --encoding {encoding!r}; try utf-8, utf-16, gb18030, big5 or cp1252"
-        ) from None
 
 
 def decoded(source: Source, named: str | None) -> Text:

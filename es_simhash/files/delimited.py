@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from es_simhash.core.records import Record
-from es_simhash.errors import InputError, UsageError
+from es_simhash.errors import InputError
 from es_simhash.files.decoding import BAD_BYTES, BOM, Text
 from es_simhash.files.headers import (
     Row,
@@ -36,13 +36,6 @@ _ROWS_OR_CELL = (
     "opens a quote that takes in lines which look like rows; "
     "give --format tsv if they are rows, or --format csv if they are one cell"
 )
-
-
-def parse_delimiter(delimiter: str) -> str:
-    delimiter = "\t" if delimiter in ("tab", r"\t") else delimiter
-    if len(delimiter) != 1 or delimiter in '"\r\n':
-        raise UsageError(f"--delimiter takes one character or the word tab, not {delimiter!r}")
-    return delimiter
 
 
 def read_delimited(

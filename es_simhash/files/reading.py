@@ -1,18 +1,18 @@
 """From paths to records: checks the options, and picks the reader for each input."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from es_simhash.core.records import Record
 from es_simhash.errors import InputError, UsageError
 from es_simhash.files.bulk import with_actions_joined
-from es_simhash.files.decoding import check_encoding, decoded, name_guess
-from es_simhash.files.delimited import looks_like_table, parse_delimiter, read_delimited
+from es_simhash.files.decoding import decoded, name_guess
+from es_simhash.files.delimited import looks_like_table, read_delimited
 from es_simhash.files.fields import require_fields
 from es_simhash.files.formats import (
-    FORMATS,
     binary_format,
     format_by_name,
     json_format,
@@ -36,61 +36,23 @@ from es_simhash.files.wrappers import unwrapped
 _GREETING_LINES = 100
 
 
-def read_records(
-    paths: Sequence[str | Path],
-    *,
-    fields: Sequence[str] = ("text",),
-    optional_fields: Sequence[str] = ("id",),
-    time_field: str | None = None,
-    format: str | None = None,
-    encoding: str | None = None,
-    delimiter: str | None = None,
-    sheet: str | None = None,
-    no_header: bool = False,
-    on_progress: Callable[[int], None] | None = None,
-) -> Iterator[Record]:
+def read_records(paths: Sequence[str | Path], **options: Any) -> Iterator[Record]:
     """Stream the records of files and folders, in order. `-` is standard input.
 
-    Each of `fields` must occur somewhere in every input; `optional_fields` may be absent. Plain
-    text goes under the first of `fields`, and a document's file name under the first of
-    `optional_fields`. `format`, `encoding`, `delimiter` and `sheet` are detected unless given.
-    With `no_header`, a table's columns are `column_1`, `column_2` and so on.
-    A number in a workbook's `time_field` is one of Excel's day numbers.
-    `on_progress` is called with each number of stored bytes read.
-
-    Paths and options are checked at the call. A record that cannot be read comes with an `error`;
-    a file that cannot be read raises `InputError` or `UsageError` when its turn comes.
+    The paths and the `ReadOptions` are checked at the call. A record that cannot be read comes with
+    an `error`; a file that cannot be read raises `InputError` or `UsageError` when its turn comes.
     """
-    if format and format not in FORMATS:
-        raise UsageError(f"unknown --format {format!r}; choose from {', '.join(FORMATS)}")
-    if encoding:
-        check_encoding(encoding)
-    if delimiter is not None:
-        delimiter = parse_delimiter(delimiter)
-    names = [str(path) for path in paths]
+    checked, names = ReadOptions(**options), [str(path) for path in paths]
     for name in names:
         with read_errors(name):
             if name != STDIN and not Path(name).exists():
                 raise UsageError(f"{name} does not exist; check the path")
-    options = ReadOptions(
-        fields,
-        optional_fields,
-        format,
-        encoding,
-        delimiter,
-        sheet,
-        no_header,
-        time_field,
-        on_progress,
-    )
-    return (record for name in names for record in _read_path(name, options))
+    return (record for name in names for record in _read_path(name, checked))
 
 
 def read_text(path: str | Path, encoding: str | None = None) -> str:
     """A whole text or HTML file."""
-    if encoding:
-        check_encoding(encoding)
-    page = read_document(Path(path), "", ReadOptions(["text"], encoding=encoding))
+    page = read_document(Path(path), "", ReadOptions(encoding=encoding))
     if page.error:
         raise InputError(f"{path}: {page.error}")
     return str(page.fields["text"])
@@ -149,9 +111,8 @@ def _read_source(source: Source, options: ReadOptions) -> Iterator[Record]:
             records = _while_plain(records, text.head, options)
     else:
         read_json = read_json_values if format == "json" else read_json_lines
-        records = unwrapped(
-            with_actions_joined(read_json(name, text)), name, options, source.is_slow
-        )
+        records = with_actions_joined(read_json(name, text), name)
+        records = unwrapped(records, name, options, source.is_slow)
     return require_fields(records, name, options.fields, source.is_slow)
 
 

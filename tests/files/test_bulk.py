@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from es_simhash import SimhashWarning
 from es_simhash.files import open_writer
 from tests.files.reading import fields, read
 
@@ -13,7 +14,7 @@ BULK = """\
 { "create" : { "_id" : 2, "routing" : "north" } }
 {"text": "two"}
 
-{"index": {"_type": "_doc", "_routing": "south", "_id": "c", "version": 3}}
+{"index": {"_type": "_doc", "_routing": "south", "_id": "c", "require_alias": false}}
 {"text": "three"}
 {"index": {}}
 {"text": "four"}
@@ -69,3 +70,9 @@ def test_actions_in_an_array_as_the_clients_take_them(save):
         for record in read("a.json"):
             writer.write(record)
     assert fields("a.json") == fields("out.ndjson") == DOCUMENTS
+
+
+def test_an_option_that_is_not_passed_on_is_named_once(save):
+    with pytest.warns(SimhashWarning, match="with a 'pipeline'") as caught:
+        records = fields(save("a", '{"index": {"pipeline": "clean"}}\n{"text": "a"}\n' * 2))
+    assert (records, len(caught)) == ([{"text": "a"}] * 2, 1)
