@@ -1,12 +1,14 @@
-"""What the release stored, this version opens and continues. `.ci/run upgrade` runs this file.
+"""What a release stored, this version opens and continues. `.ci/run upgrade` runs this file.
 
 The release writes two indices alike. It goes on with one and this version with the other, and the
-two must agree. `ES_SIMHASH_TEST_RELEASE` is the path of the release's `es-simhash` command.
+two must agree. `ES_SIMHASH_TEST_FORMAT_1` and `ES_SIMHASH_TEST_FORMAT_2` are the paths of the
+`es-simhash` commands of the releases that brought those formats.
 """
 
 import json
 import os
 import subprocess
+from functools import partial
 
 import pytest
 
@@ -30,8 +32,9 @@ RECORDS = [
 EARLIER, LATER = RECORDS[:64], RECORDS[64:]
 
 
-def release(place, *arguments):
-    command = [os.environ["ES_SIMHASH_TEST_RELEASE"], *arguments, *place.arguments, "--json"]
+def released(format, place, *arguments):
+    program = os.environ[f"ES_SIMHASH_TEST_FORMAT_{format}"]
+    command = [program, *arguments, *place.arguments, "--json"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return [json.loads(line) for line in done.stdout.splitlines()]
@@ -68,15 +71,16 @@ def twins(request, tmp_path, server_named, index_name):
 
 
 @pytest.mark.parametrize(
-    "settings",
+    ("format", "settings"),
     [
-        "",
-        "--same-figures --scope site --time-field day --within 3d",
-        "--recipe classic --max-distance 3",
+        (1, ""),
+        (1, "--same-figures --scope site --time-field day --within 3d"),
+        (1, "--recipe classic --max-distance 3"),
+        (2, ""),
     ],
 )
-def test_an_ingest_goes_on(twins, settings, tmp_path):
-    old, new = twins
+def test_an_ingest_goes_on(twins, format, settings, tmp_path):
+    (old, new), release = twins, partial(released, format)
     earlier = write_lines(tmp_path / "earlier.jsonl", EARLIER)
     later = write_lines(tmp_path / "later.jsonl", LATER)
     for place in twins:
@@ -94,8 +98,9 @@ def test_an_ingest_goes_on(twins, settings, tmp_path):
         assert [(m["id"], m["distance"]) for m in version(new, "find", story(2))] == expected
 
 
-def test_a_backfill_goes_on_and_a_prune_is_undone(twins, tmp_path):
-    old, new = twins
+@pytest.mark.parametrize("format", [1, 2])
+def test_a_backfill_goes_on_and_a_prune_is_undone(twins, format, tmp_path):
+    (old, new), release = twins, partial(released, format)
     first = write_lines(tmp_path / "first.jsonl", RECORDS[:1])
     half = json.dumps({"range": {"n": {"lt": 30}}})
     for place in twins:
@@ -114,3 +119,75 @@ def test_a_backfill_goes_on_and_a_prune_is_undone(twins, tmp_path):
     present(new, "restore", backup)
     assert_same_documents(old, new)
     assert present(new, "repair") == []
+
+
+def copy_of(seed, rank):
+    return {"id": f"{seed}-{rank}", "text": story(seed), "rank": rank}
+
+
+def standing(place):
+    """The verdicts and the user's fields. A later story rule may store other keys beside them."""
+    verdict = ("group", "duplicate", "duplicate_of", "merged")
+    return {
+        id: document | {"simhash": {mark: document["simhash"].get(mark) for mark in verdict}}
+        for id, document in place.documents().items()
+        if document["text"]
+    }
+
+
+def keepers(verdicts):
+    return {verdict["id"]: verdict.get("duplicate_of") for verdict in verdicts}
+
+
+def test_the_verdicts_of_the_story_rule_stand(twins, tmp_path):
+    """A later rule may judge near copies differently, so only plain copies are new here."""
+    place = twins[1]
+    earlier = write_lines(tmp_path / "earlier.jsonl", [*EARLIER, copy_of(500, 1), copy_of(501, 1)])
+    released(2, place, "ingest", earlier, "--match", "story")
+    before = standing(place)
+    assert sum(document["simhash"]["duplicate"] for document in before.values()) > 10
+
+    later = write_lines(tmp_path / "later.jsonl", [copy_of(seed, 2) for seed in (500, 501, 502)])
+    verdicts = present(place, "ingest", later)
+    assert keepers(verdicts) == {"500-2": "500-1", "501-2": "501-1", "502-2": None}
+    assert {match["id"] for match in present(place, "find", story(501))} == {"501-1", "501-2"}
+    after = standing(place)
+    assert {id: after[id] for id in before} == before
+
+
+@pytest.mark.parametrize("rule", ["", "--match story"])
+def test_a_preference_overrides_and_a_backup_go_on(twins, rule, tmp_path):
+    (old, new), release = twins, partial(released, 2)
+    apart = {"id": "apart", "text": repost(500), "rank": 0}
+    records = [*(copy_of(seed, rank) for seed in range(500, 505) for rank in (1, 3, 2)), apart]
+    earlier = write_lines(tmp_path / "earlier.jsonl", records)
+    decisions = [
+        {"action": "separate", "ids": ["500-3", "apart"]},
+        {"action": "merge", "ids": ["501-3", "502-3"]},
+        {"action": "promote", "ids": ["503-1"], "note": "the original"},
+    ]
+    for place in twins:
+        release(place, "ingest", earlier, "--prefer", "rank:desc", *rule.split())
+        release(place, "overrides", "apply", write_lines(tmp_path / "edits.jsonl", decisions))
+    listed = release(new, "overrides", "list")
+    backup = tmp_path / "backup.jsonl"
+    release(new, "prune", "--confirm", "--backup", backup)
+    assert len(new.documents()) < len(records)
+
+    present(new, "restore", backup)
+    assert standing(new) == standing(old)
+    assert len(listed) == len(decisions)
+    assert as_released(present(new, "overrides", "list"), listed) == listed
+
+    arrivals = [apart | {"rank": 9}, copy_of(502, 0), copy_of(503, 9), copy_of(504, 9)]
+    later = write_lines(tmp_path / "later.jsonl", arrivals)
+    expected = {"apart": None, "502-0": "501-3", "503-9": "503-1", "504-9": None}
+    assert keepers(present(new, "ingest", later)) == keepers(release(old, "ingest", later))
+    assert {id: standing(new)[id]["simhash"]["duplicate_of"] for id in expected} == expected
+    assert standing(new) == standing(old)
+
+    (merge,) = [decision["id"] for decision in listed if decision["action"] == "merge"]
+    release(old, "overrides", "undo", merge)
+    present(new, "overrides", "undo", merge)
+    present(new, "repair")
+    assert standing(new) == standing(old)
