@@ -24,7 +24,7 @@ LESS_MONITORING = {
     "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False",
     "DASK_DISTRIBUTED__ADMIN__TICK__INTERVAL": "1s",
 }
-"""As docs/large-indices.md advises."""
+"""As docs/backfill.md advises."""
 
 
 @contextmanager

@@ -64,10 +64,10 @@ class Index:
     `target` is the field under which each document holds our marks. With `exclusive`, writers on
     any machine take turns, so that a story gets exactly one keeper. Any number of threads may share
     one `Index`. If `name` is a pattern or list, as in "news-*", new documents go to their own
-    `_index`, or else to `write_to`, which may be date math. See docs/daily-indices.md.
+    `_index`, or else to `write_to`, which may be date math. See docs/servers.md.
 
     The other arguments are the settings, which the index stores. Leave one out to use the stored
-    value or the default; contradicting a stored one is an error. See docs/settings.md.
+    value or the default; contradicting a stored one is an error. See docs/matching.md.
     """
 
     def __init__(
@@ -286,7 +286,7 @@ class Index:
         documents a second. With `follow`, it looks for more every so many seconds until `stop` is
         set. `change_settings` replaces the stored settings with this object's, and judges all anew.
         `workers` spreads the job over local processes, and `executor` over a cluster, whose workers
-        connect with their own environment or a `connection_factory`. See docs/large-indices.md.
+        connect with their own environment or a `connection_factory`. See docs/backfill.md.
         """
         if dry_run and follow is not None:
             raise UsageError("a dry run records nothing, so it cannot follow; drop one of the two")
@@ -438,7 +438,7 @@ class Index:
         """A page of the stories that match your query, or that have every word of a text.
 
         Each comes with its best hit, its whole size and a few `copies`, with the fields in `show`.
-        The total and the `facets` count stories. See docs/search-page.md.
+        The total and the `facets` count stories. See docs/searching.md.
         """
         pager = Pager(self._server("search"), self._chosen)
         amounts = {"size": size, "offset": offset, "copies": copies, "facet_size": facet_size}

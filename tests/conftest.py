@@ -1,4 +1,4 @@
-"""Fixtures that give tests real servers. docs/testing.md describes them."""
+"""Fixtures that give tests real servers."""
 
 import os
 import uuid

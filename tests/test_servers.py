@@ -21,7 +21,7 @@ from tests.servers.schemas import published_schemas
 
 ROOT = Path(__file__).parents[1]
 needs_schemas = pytest.mark.skipif(
-    "not published_schemas()", reason="Elastic's schemas are absent; see docs/testing.md"
+    "not published_schemas()", reason="Elastic's schemas are absent; see docs/architecture.md"
 )
 
 

@@ -226,7 +226,7 @@ def test_a_group_links_to_its_members(news):
 
 
 def test_the_documented_band_query_finds_the_copies(news):
-    (kql,) = re.findall(r"```kql\n(.*?)```", (ROOT / "docs/kibana.md").read_text("utf-8"), re.S)
+    (kql,) = re.findall(r"```kql\n(.*?)```", (ROOT / "docs/inspection.md").read_text("utf-8"), re.S)
     found = found_by(news, {"query_string": {"query": kql}})
     assert found >= {"metro", "metro-repost", "metro-traditional"}
     assert re.findall(r'"(\d{8})"', kql) == list(fingerprint(NEWS[0]["text"]).bands)

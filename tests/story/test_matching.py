@@ -20,7 +20,7 @@ LIMITS = [{}, {"scope": "site", "time_field": "day", "within": "2d"}, {"same_fig
 
 
 def one_at_a_time(records, **limits):
-    """docs/stories.md in plain loops: each record against all that came before it."""
+    """docs/matching.md in plain loops: each record against all that came before it."""
     settings = resolve(chosen_settings(match="story", **limits))
     signatures = signatures_of([read_content(record, settings) for record in records], settings)
     model, within = released_model(), settings.rule.within_ms or 0

@@ -1,4 +1,4 @@
-"""The numbers by which the story rule weighs a pair of texts. docs/stories.md explains them."""
+"""The numbers by which the story rule weighs a pair of texts. docs/matching.md explains them."""
 
 import numpy as np
 
