@@ -15,7 +15,7 @@ from es_simhash.core.filters import exists, none_of
 from es_simhash.core.format.marks import DEFAULT_TARGET, checked_target
 from es_simhash.core.jsontext import Json
 from es_simhash.core.matching.matches import Match
-from es_simhash.core.matching.rule import BARE_DISTANCE
+from es_simhash.core.matching.threshold import BARE_DISTANCE
 from es_simhash.core.page.order import Sort
 from es_simhash.core.page.results import Page
 from es_simhash.core.query import Plan

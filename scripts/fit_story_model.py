@@ -24,11 +24,11 @@ from story_examples import SAME_STORY, Examples
 from es_simhash.core.arrays import Array
 from es_simhash.core.fingerprinting.signatures import text_signatures
 from es_simhash.core.matching.memory import MemoryIndex
-from es_simhash.core.matching.rule import Rule
 from es_simhash.core.story import model
 from es_simhash.core.story.holders import MOST_HOLDERS
 from es_simhash.core.story.measures import Findings
 from es_simhash.core.story.reading import chunks_of_pairs, prose_of, read_pairs
+from es_simhash.core.story.rule import StoryRule
 from es_simhash.core.story.signatures import with_passages
 
 # Each test, and which way each of its measures may count.
@@ -125,7 +125,7 @@ class Corpus:
 
     def keepers(self, fitted: model.Model) -> list[int]:
         """Each text's keeper under the whole rule, as `dedup` gives it."""
-        index, keepers = MemoryIndex(Rule(is_story=True)), []
+        index, keepers = MemoryIndex(StoryRule()), []
         with patch("es_simhash.core.story.matcher.released_model", lambda: fitted):
             for start in range(0, len(self.ids), 1000):
                 some = slice(start, start + 1000)

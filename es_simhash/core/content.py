@@ -7,10 +7,9 @@ from typing import Any
 
 from es_simhash.core.arrays import Array
 from es_simhash.core.fingerprinting.fingerprint import Fingerprint
-from es_simhash.core.fingerprinting.signatures import bare_signatures, text_signatures
+from es_simhash.core.fingerprinting.signatures import bare_signatures
 from es_simhash.core.records import values_at
 from es_simhash.core.settings import Settings
-from es_simhash.core.story.signatures import with_passages
 from es_simhash.core.times import instant_ms
 from es_simhash.errors import InputError
 
@@ -65,10 +64,7 @@ def signatures_of(contents: Sequence[Content], settings: Settings) -> Array:
     if settings.fingerprint_field:
         signatures = bare_signatures([content.fingerprint for content in contents])
     else:
-        texts = [content.text for content in contents]
-        signatures = text_signatures(texts, settings.recipe)
-        if settings.match:
-            signatures = with_passages(signatures, texts)
+        signatures = settings.rule.sign([content.text for content in contents], settings.recipe)
     signatures["scope"] = [content.scope for content in contents]
     signatures["time"] = [content.time for content in contents]
     return signatures

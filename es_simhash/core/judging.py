@@ -6,17 +6,11 @@ from typing import Literal, NamedTuple
 from es_simhash.core.arrays import Array
 from es_simhash.core.content import signatures_of
 from es_simhash.core.documents import Address, Change, Document, Stored
-from es_simhash.core.format.marks import are_marks, describe, own_group, passage_marks, same_basis
+from es_simhash.core.format.marks import are_marks, describe, own_group, same_basis
 from es_simhash.core.jsontext import Json, dumps, loads
-from es_simhash.core.matching.keepers import Keeper, Keepers
-from es_simhash.core.matching.matcher import Link
-from es_simhash.core.matching.memory import matcher_for
+from es_simhash.core.matching.keepers import Fetch, Keeper, Keepers, Link
 from es_simhash.core.matching.rule import evidence
 from es_simhash.core.settings import Settings
-from es_simhash.core.story.matcher import Fetch, StoryMatcher
-from es_simhash.core.story.model import released_model
-from es_simhash.core.story.reading import read_pairs
-from es_simhash.core.verdicts import Relation
 from es_simhash.errors import InputError
 
 NoChange = Literal["unchanged", "skipped"]
@@ -50,7 +44,7 @@ def judge(
     described = describe([document.content for document in documents], signatures, settings)
     batch = Keepers([Keeper(d.address.id, d.address) for d in documents], signatures)
     texts = [document.content.text for document in documents]
-    matcher, rounds = matcher_for(settings.rule, batch, texts, candidates, fetch), _Rounds()
+    matcher, rounds = settings.rule.matcher(batch, texts, candidates, fetch), _Rounds()
     written: dict[Address, Stored] = {}
     decisions = []
     for position, (document, marks) in enumerate(zip(documents, described, strict=True)):
@@ -70,8 +64,8 @@ def judge(
             written[address] = Stored(address, change.source or {}, marks)
         round = rounds.assign(address, matcher.related(position), changes_keepers)
         decisions.append(Decision(marks, change, round, is_new=marks is described[position]))
-    if isinstance(matcher, StoryMatcher):
-        _add_passages(decisions, passage_marks(matcher.held))
+    for position, keys in matcher.held_marks():  # quick only for the whole batch, and so last
+        _add_keys(decisions[position], keys)
     return decisions
 
 
@@ -83,10 +77,7 @@ def merged_marks(documents: Sequence[Document], keeper: Document, settings: Sett
     likenesses = evidence(
         signatures, signatures_of([keeper.content], settings).repeat(len(contents))
     )
-    relations: list[Relation | None] = [None] * len(contents)
-    if settings.match:
-        pairs = [(keeper.content.text, content.text) for content in contents]
-        relations = [reading.relation for reading in read_pairs(pairs, released_model())]
+    relations = settings.rule.relations([(keeper.content.text, one.text) for one in contents])
     named = Keeper(keeper.address.id, keeper.address, keeper.group or "")
     return [
         dict.fromkeys(document.stored.marks if document.stored else ())
@@ -99,13 +90,11 @@ def merged_marks(documents: Sequence[Document], keeper: Document, settings: Sett
     ]
 
 
-def _add_passages(decisions: list[Decision], passages: list[str]) -> None:
-    """Spelling the keys is quick only for the whole batch, and so comes last."""
-    for (marks, change, _, is_new), held in zip(decisions, passages, strict=True):
-        if held and is_new:
-            marks["passages"] = held
-            if isinstance(change, Change) and change.marks:
-                change.marks["passages"] = held
+def _add_keys(decision: Decision, keys: Json) -> None:
+    if decision.is_new:
+        decision.marks.update(keys)
+        if isinstance(decision.change, Change) and decision.change.marks:
+            decision.change.marks.update(keys)
 
 
 class _Rounds:

@@ -8,13 +8,10 @@ from es_simhash.core.arrays import Array, distinct
 from es_simhash.core.filters import all_of, any_of, between, term, terms, with_ids
 from es_simhash.core.fingerprinting.blocks import probe_blocks
 from es_simhash.core.fingerprinting.fingerprint import BANDS, Fingerprint, require_fingerprint
-from es_simhash.core.format.marks import (
-    BAND_FIELDS,
-    DEFAULT_TARGET,
+from es_simhash.core.format.marks import BAND_FIELDS, DEFAULT_TARGET
+from es_simhash.core.format.terms import (
     block_terms,
     figures_term,
-    key_terms,
-    passage_terms,
     scope_term,
 )
 from es_simhash.core.jsontext import Json
@@ -73,27 +70,21 @@ def candidate_search(
     fingerprints = signatures["fingerprint"]
     body: Json = {"_source": [target], "sort": ["_doc"]}
 
-    if rule.is_story:
-        mark = "reserve" if rule.uses_reserve else "passages"
-        near = terms(f"{target}.{mark}", passage_terms(signatures))
-    elif plan == "bands":
-        values = map(Fingerprint, fingerprints.tolist())
-        near = any_of(*(band_query(value, rule.reach, target=target) for value in values))
-    else:
-        blocks = distinct(probe_blocks(fingerprints, rule.reach))
-        near = terms(f"{target}.blocks", block_terms(blocks))
-    is_close = (
-        _distance_script(fingerprints, rule.reach, target) if script and not rule.is_story else None
-    )
-    if rule.uses_keys and not rule.is_story:
-        keys = key_terms(distinct(signatures["keys"]))
-        near = any_of(all_of(near, is_close), terms(f"{target}.keys", keys))
-    elif is_close and ids:
-        near = all_of(near, is_close)
-    elif is_close:
-        body["post_filter"] = is_close  # a little quicker there than in the query
-    query = all_of(near, *limits(signatures, rule, target), where)
+    near = [terms(f"{target}.{mark}", some) for mark, some in rule.terms(signatures).items()]
+    if (reach := rule.reach) is not None:
+        is_close = _distance_script(fingerprints, reach, target) if script else None
+        if is_close and not (near or ids):
+            body["post_filter"], is_close = is_close, None  # a little quicker there
+        near.insert(0, all_of(_within_reach(fingerprints, reach, target, plan), is_close))
+    query = all_of(any_of(*near), *limits(signatures, rule, target), where)
     return {"query": any_of(query, with_ids(ids)) if ids else query, **body}
+
+
+def _within_reach(fingerprints: Array, reach: int, target: str, plan: Plan) -> Json:
+    if plan == "bands":
+        values = map(Fingerprint, fingerprints.tolist())
+        return any_of(*(band_query(value, reach, target=target) for value in values))
+    return terms(f"{target}.blocks", block_terms(distinct(probe_blocks(fingerprints, reach))))
 
 
 def limits(signatures: Array, rule: Rule, target: str) -> Iterator[Json]:
@@ -101,7 +92,7 @@ def limits(signatures: Array, rule: Rule, target: str) -> Iterator[Json]:
     for mark, spelt, applies in (
         ("scope", scope_term, rule.same_scope),
         # Under the story rule, a keeper with other figures still shows what text is common.
-        ("figures", figures_term, rule.same_figures and not rule.is_story),
+        ("figures", figures_term, rule.same_figures and not rule.reads_texts),
     ):
         if applies:
             yield terms(f"{target}.{mark}", map(spelt, distinct(signatures[mark]).tolist()))

@@ -12,7 +12,14 @@ from typing import Any
 from es_simhash.core.fingerprinting.recipes import DEFAULT_RECIPE, recipe_named
 from es_simhash.core.fingerprinting.signatures import probe_checksum
 from es_simhash.core.jsontext import Json
-from es_simhash.core.matching.rule import BARE_DISTANCE, DEFAULT_SIMILARITY, NEEDS_TEXT, Rule
+from es_simhash.core.matching.rule import Rule
+from es_simhash.core.matching.threshold import (
+    BARE_DISTANCE,
+    DEFAULT_SIMILARITY,
+    NEEDS_TEXT,
+    ThresholdRule,
+)
+from es_simhash.core.story.rule import StoryRule
 from es_simhash.core.story.signatures import story_checksum
 from es_simhash.core.times import DATE_ORDERS, duration_ms, duration_text
 from es_simhash.errors import UnsuitableIndexError, UsageError
@@ -66,13 +73,12 @@ class Settings:
 
     @cached_property
     def rule(self) -> Rule:
-        return Rule(
-            self.max_distance,
-            self.min_similarity,
-            self.same_figures,
+        rule = StoryRule() if self.match else ThresholdRule(self.max_distance, self.min_similarity)
+        return replace(
+            rule,
+            same_figures=self.same_figures,
             same_scope=self.scope is not None,
             within_ms=None if self.within is None else duration_ms(self.within),
-            is_story=self.match is not None,
         )
 
     @cached_property
@@ -93,7 +99,7 @@ class Settings:
 
     @property
     def reads_prose(self) -> bool:
-        return bool(self.match) or self.recipe.startswith("prose")
+        return self.rule.reads_texts or self.recipe.startswith("prose")
 
     @property
     def prefer_field(self) -> str | None:
@@ -170,7 +176,7 @@ def chosen_settings(
     if match is not None:
         chosen |= _chosen_match(match, max_distance is not None or min_similarity is not None)
     if max_distance is not None or min_similarity is not None:
-        Rule(max_distance, min_similarity).warn_if_lossy()
+        ThresholdRule(max_distance, min_similarity).warn_if_lossy()
         chosen["max_distance"] = None if max_distance is None else int(max_distance)
         chosen["min_similarity"] = None if min_similarity is None else float(min_similarity)
     if same_figures is not None:

@@ -20,7 +20,6 @@ from es_simhash.core.content import Content, read_content
 from es_simhash.core.filters import all_of
 from es_simhash.core.jsontext import Json
 from es_simhash.core.matching.rule import Rule
-from es_simhash.core.matching.table import matching_pairs
 from es_simhash.core.records import Record
 from es_simhash.core.settings import STORY, Settings, chosen_settings, resolve
 from es_simhash.errors import InputError, UsageError
@@ -225,7 +224,7 @@ def _earlier_matches(corpus: Corpus, positions: Array, rule: Rule) -> Array:
     start, length = 0, _FIRST_STRETCH
     while len(seekers := np.flatnonzero((counts < _ENOUGH_MATCHES) & (positions > start))):
         stretch = corpus.signatures(slice(start, start + length))
-        which, rows = matching_pairs(signatures[seekers], stretch, rule)
+        which, rows = rule.pairs(signatures[seekers], stretch)
         rank = np.arange(len(which)) - np.searchsorted(which, which)
         which, rows = seekers[which], rows + start
         wanted = (rows < positions[which]) & (counts[which] + rank < _ENOUGH_MATCHES)

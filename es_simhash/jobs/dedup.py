@@ -8,7 +8,7 @@ import numpy as np
 
 from es_simhash.core.arrays import Array
 from es_simhash.core.content import signatures_of
-from es_simhash.core.matching.matcher import Link
+from es_simhash.core.matching.keepers import Link
 from es_simhash.core.matching.memory import MemoryIndex
 from es_simhash.core.settings import Settings, chosen_settings, resolve
 from es_simhash.core.text.markup import visible_text
@@ -99,7 +99,7 @@ class Dedup:
         ids: list[str] = []
         lengths: list[int] = []
         signatures = signatures_of([], self._settings)
-        reads_texts = self._settings.rule.is_story
+        reads_texts = self._settings.rule.reads_texts
         with Spool[list[Item]]() as spool, Spool[str]() as texts:
             for batch, some in self._batches(items):
                 spool.append(batch)

@@ -11,11 +11,12 @@ from es_simhash.core.documents import Address, Stored
 from es_simhash.core.filters import Select, all_of, exists, none_of, with_ids
 from es_simhash.core.fingerprinting.fingerprint import Fingerprint, require_fingerprint
 from es_simhash.core.fingerprinting.signatures import bare_signatures, text_signatures
-from es_simhash.core.format.marks import UNJUDGED, read_signatures
+from es_simhash.core.format.marks import UNJUDGED
+from es_simhash.core.format.terms import read_signatures
 from es_simhash.core.jsontext import Json
 from es_simhash.core.matching.matches import Match, ranked
-from es_simhash.core.matching.rule import BARE_DISTANCE, NEEDS_TEXT, Rule, evidence
-from es_simhash.core.matching.table import matching_pairs
+from es_simhash.core.matching.rule import Rule, evidence
+from es_simhash.core.matching.threshold import BARE_DISTANCE, NEEDS_TEXT, ThresholdRule
 from es_simhash.core.query import MAX_BAND_DISTANCE, Plan
 from es_simhash.core.settings import Settings, resolve
 from es_simhash.core.story.signatures import with_passages
@@ -124,7 +125,7 @@ class Finder:
         matches: list[list[Match]] = [[] for _ in range(len(signatures))]
         if not len(searchable):
             return matches
-        if search.rule.is_story:
+        if search.rule.reads_texts:
             found_in = self._surveyed(allow_partial=True).settings
             stories = story_matches(
                 self._store, found_in, search.rule, signatures, search.texts, search.where
@@ -136,10 +137,7 @@ class Finder:
         fetched = self._store.candidates(searchable, search.rule, search.where, plan=search.plan)
         found = list({stored.address: stored for stored in fetched}.values())
         theirs = read_signatures([stored.marks for stored in found])
-        if len(signatures) == 1:
-            queries, rows = search.rule.holds(signatures, theirs)[None].nonzero()
-        else:
-            queries, rows = matching_pairs(signatures, theirs, search.rule)
+        queries, rows = search.rule.pairs(signatures, theirs)
         pairs = evidence(signatures.take(queries), theirs.take(rows))
         for query, row, pair in zip(queries.tolist(), rows.tolist(), pairs, strict=True):
             id, index, routing = address = found[row].address
@@ -173,19 +171,19 @@ class Finder:
         self, signatures: Array, survey: _Survey, criteria: Criteria, has_text: bool
     ) -> Search:
         rule = _rule(survey.settings, criteria, has_text)
-        if rule.is_story and survey.unjudged and not criteria.allow_partial:
+        if rule.reads_texts and survey.unjudged and not criteria.allow_partial:
             self.forget()
             raise IncompleteSearchError(
                 f"{survey.unjudged:,} documents have no verdict under the story rule, so a search "
                 "cannot see them; run `backfill`, or use --allow-partial"
             )
-        plan = criteria.plan
-        if plan == "bands" and rule.reach > MAX_BAND_DISTANCE:
+        plan, reach = criteria.plan, rule.reach or 0
+        if plan == "bands" and reach > MAX_BAND_DISTANCE:
             raise UsageError(
                 f"bands are exact only to {MAX_BAND_DISTANCE} bits; use the blocks plan"
             )
         is_small = sum(survey.recipes.values()) <= BAND_CROSSOVER and len(signatures) == 1
-        plan = plan or ("bands" if is_small and rule.reach <= MAX_BAND_DISTANCE else "blocks")
+        plan = plan or ("bands" if is_small and reach <= MAX_BAND_DISTANCE else "blocks")
         is_mixed = survey.recipes.keys() - {survey.settings.recipe}
         this_recipe = Select(self._store.target, survey.settings).this_recipe if is_mixed else None
         where = all_of(this_recipe, criteria.filter)
@@ -217,7 +215,7 @@ class Finder:
 
 
 def _with_texts(search: Search, texts: list[str]) -> Search:
-    if not search.rule.is_story:
+    if not search.rule.reads_texts:
         return search
     return replace(search, signatures=with_passages(search.signatures, texts), texts=texts)
 
@@ -241,7 +239,7 @@ def _rule(settings: Settings, criteria: Criteria, has_text: bool) -> Rule:
         if similarity is not None or criteria.same_figures:
             raise UsageError(NEEDS_TEXT)
         choices = (distance, settings.max_distance, BARE_DISTANCE)
-        return Rule(next(choice for choice in choices if choice is not None))
+        return ThresholdRule(next(choice for choice in choices if choice is not None))
     figures = settings.same_figures if criteria.same_figures is None else criteria.same_figures
     if distance is None and similarity is None:
         return replace(settings.rule, same_figures=figures, same_scope=False, within_ms=None)
@@ -250,7 +248,7 @@ def _rule(settings: Settings, criteria: Criteria, has_text: bool) -> Rule:
             "an index under the story rule has no sketch keys, so min_similarity alone would miss "
             "matches; leave it out, or add max_distance"
         )
-    rule = Rule(distance, similarity, figures)
+    rule = ThresholdRule(distance, similarity, same_figures=figures)
     rule.warn_if_lossy()
     return rule
 

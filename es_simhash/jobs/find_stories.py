@@ -9,10 +9,9 @@ import numpy as np
 from es_simhash.core.arrays import Array, distinct, mix64
 from es_simhash.core.documents import Stored
 from es_simhash.core.filters import Select, all_of
-from es_simhash.core.format.marks import read_signatures
+from es_simhash.core.format.terms import read_signatures
 from es_simhash.core.jsontext import Json
-from es_simhash.core.matching.keepers import Keeper, Keepers
-from es_simhash.core.matching.matcher import Link
+from es_simhash.core.matching.keepers import Keeper, Keepers, Link
 from es_simhash.core.matching.matches import Match
 from es_simhash.core.matching.rule import Rule, evidence
 from es_simhash.core.settings import Settings

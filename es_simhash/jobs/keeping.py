@@ -6,9 +6,8 @@ from typing import cast
 from es_simhash.core.content import read_content, signatures_of
 from es_simhash.core.documents import Address, Stored
 from es_simhash.core.filters import Select, all_of, term
-from es_simhash.core.format.marks import read_signatures
+from es_simhash.core.format.terms import read_signatures
 from es_simhash.core.matching.keepers import Keeper, Keepers
-from es_simhash.core.matching.table import matching_pairs
 from es_simhash.core.settings import Settings
 from es_simhash.jobs.scanning import is_as_judged
 from es_simhash.pipeline.stories import read_candidates
@@ -67,7 +66,7 @@ def matching_keepers(
     rule, judged = settings.rule, Select(store.target, settings).judged
     signatures = read_signatures([stored.marks for stored in keepers])
     others = list(store.candidates(signatures, rule, judged, keepers_only=True))
-    pairs = matching_pairs(signatures, read_signatures([other.marks for other in others]), rule)
+    pairs = rule.pairs(signatures, read_signatures([other.marks for other in others]))
     for at, other in zip(*(side.tolist() for side in pairs), strict=True):
         if others[other].address != keepers[at].address:
             matching[at].add(others[other].address)

@@ -11,7 +11,6 @@ from es_simhash.core.arrays import Array
 from es_simhash.core.content import Content, read_content, signatures_of
 from es_simhash.core.documents import Address, Document, Stored
 from es_simhash.core.filters import Select, all_of, with_ids
-from es_simhash.core.format.marks import read_signatures, read_story_signatures
 from es_simhash.core.jsontext import Json
 from es_simhash.core.matching.independence import independent_sets
 from es_simhash.core.settings import Settings
@@ -75,7 +74,7 @@ def stories_met(signatures: Array, pipeline: Pipeline, settings: Settings) -> li
     """Pairs of a document's row and a stored story that it may join, or take over."""
     store, met = pipeline.store, set()
     judged = Select(store.target, settings).judged
-    read = read_story_signatures if settings.match else read_signatures
+    read = settings.rule.signatures_from
     for start in range(0, len(signatures), DEFAULT_BATCH_SIZE):
         some = signatures[start : start + DEFAULT_BATCH_SIZE]
         searchable = some[some["has_fingerprint"]]

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from es_simhash.core.content import signatures_of
 from es_simhash.core.documents import Address
-from es_simhash.core.format.marks import read_signatures, read_story_signatures
 from es_simhash.core.verdicts import stored_verdict
 from es_simhash.pipeline.recent import Recent
 from es_simhash.pipeline.regrouping import Regrouping
@@ -60,5 +59,5 @@ class Inheritance:
             for stored in latest
             if stored and stored.marks["group"] in groups
         ]
-        read = read_story_signatures if self._settings.match else read_signatures
+        read = self._settings.rule.signatures_from
         self._rehearsal.add(documents, read([stored.marks for stored in documents]))

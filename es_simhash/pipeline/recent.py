@@ -7,10 +7,9 @@ from dataclasses import dataclass, field
 from es_simhash.core.arrays import Array
 from es_simhash.core.documents import Address, Stored
 from es_simhash.core.format.marks import UNJUDGED
-from es_simhash.core.matching.keepers import Keeper, Keepers, KeeperTable
-from es_simhash.core.matching.memory import table_for
+from es_simhash.core.matching.keepers import Keeper, Keepers
+from es_simhash.core.matching.rule import Table
 from es_simhash.core.settings import Settings
-from es_simhash.core.story.table import PassageTable
 
 GENERATION = 10_000
 """After so many writes we refresh the index, and can forget them."""
@@ -18,7 +17,7 @@ GENERATION = 10_000
 
 @dataclass
 class _Generation:
-    keepers: KeeperTable | PassageTable
+    keepers: Table
     documents: dict[str, dict[Address, Stored]] = field(default_factory=dict)
     size: int = 0
 
@@ -32,7 +31,7 @@ class Recent:
     def __init__(self, settings: Settings, *, keepers_only: bool = False) -> None:
         self.settings = settings
         self._keepers_only = keepers_only
-        self._generations = deque([_Generation(table_for(settings.rule))], maxlen=2)
+        self._generations = deque([_Generation(settings.rule.table())], maxlen=2)
 
     def is_full(self, after: int = 0) -> bool:
         """Whether it is time to refresh and forget, or will be after so many more writes."""
@@ -40,7 +39,7 @@ class Recent:
 
     def forget_older(self) -> None:
         """Forget what came before the previous call."""
-        self._generations.append(_Generation(table_for(self.settings.rule)))
+        self._generations.append(_Generation(self.settings.rule.table()))
 
     def add(self, documents: Sequence[Stored], signatures: Array) -> None:
         newest = self._generations[-1]
@@ -90,11 +89,8 @@ def is_keeper(document: Stored, settings: Settings) -> bool:
     Under the story rule, so does a duplicate that stands for its wording.
     """
     marks = document.marks
-    if settings.match:
-        return "passages" in marks and marks.get("settings") == settings.stamp
     return (
-        "fingerprint" in marks
-        and not marks.get("duplicate")
+        settings.rule.is_holder(marks)
         and marks.get("settings") in (settings.stamp, UNJUDGED)
         and marks.get("recipe") == settings.recipe
     )

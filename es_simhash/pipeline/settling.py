@@ -11,7 +11,6 @@ from es_simhash.core.arrays import Array
 from es_simhash.core.content import text_of
 from es_simhash.core.documents import Address, Change, Document, Outcome, Stored, Version
 from es_simhash.core.filters import Select
-from es_simhash.core.format.marks import read_signatures, read_story_signatures
 from es_simhash.core.jsontext import Json
 from es_simhash.core.judging import Decision, judge
 from es_simhash.core.matching.keepers import Keeper, Keepers
@@ -265,7 +264,7 @@ class Settling:
             self._recent.add(documents, self._signatures(documents))
 
     def _signatures(self, documents: Sequence[Stored]) -> Array:
-        read = read_story_signatures if self._settings.match else read_signatures
+        read = self._settings.rule.signatures_from
         return read([d.marks if "duplicate" in d.marks else {} for d in documents])
 
 

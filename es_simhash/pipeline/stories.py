@@ -8,7 +8,7 @@ from es_simhash.core.arrays import Array
 from es_simhash.core.content import text_of
 from es_simhash.core.documents import Address
 from es_simhash.core.filters import Select
-from es_simhash.core.format.marks import read_story_signatures
+from es_simhash.core.format.terms import read_story_signatures
 from es_simhash.core.matching.keepers import Keeper, Keepers
 from es_simhash.core.matching.rule import Rule
 from es_simhash.core.settings import Settings

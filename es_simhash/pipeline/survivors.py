@@ -11,9 +11,8 @@ import numpy as np
 from es_simhash.core.arrays import Array
 from es_simhash.core.documents import Address, Document, Stored
 from es_simhash.core.filters import Select, all_of, any_of, none_of, term
-from es_simhash.core.format.marks import read_signatures, read_story_signatures
+from es_simhash.core.format.terms import read_signatures, read_story_signatures
 from es_simhash.core.matching.keepers import Keeper, Keepers
-from es_simhash.core.matching.table import matching_pairs
 from es_simhash.core.story.matcher import StoryMatcher
 from es_simhash.core.story.table import PassageTable
 from es_simhash.pipeline.recent import Recent, is_keeper, keepers_among
@@ -47,7 +46,7 @@ class Survivors:
             return dict(self._by_reading(keepers, signatures))
         duplicates = self._duplicates(signatures)
         theirs = read_signatures([stored.marks for stored in duplicates])
-        pairs = matching_pairs(signatures, theirs, self._settings.rule)
+        pairs = self._settings.rule.pairs(signatures, theirs)
         copies = defaultdict(list)
         for at, row in zip(*(side.tolist() for side in pairs), strict=True):
             copies[keepers[at][1].address].append(duplicates[row])
@@ -61,7 +60,7 @@ class Survivors:
         starts = range(0, len(groups) or 1, _A_CLAUSE)
         has_no_keeper = none_of(*(select.in_groups(groups[at : at + _A_CLAUSE]) for at in starts))
         where = all_of(select.duplicates, any_of(has_no_keeper, is_merged))
-        rule = replace(self._settings.rule, uses_reserve=self._settings.rule.is_story)
+        rule = self._settings.rule.among_duplicates
         found = {d.address: d for d in self._store.candidates(signatures, rule, where)}
         older = sorted(found.keys() - self._judged, key=lambda address: (address.index, address.id))
         return [found[address] for address in older]

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from es_simhash import Fingerprint, UnsuitableIndexError, index_fields, mapping
 from es_simhash.core.fingerprinting.signatures import text_signatures
 from es_simhash.core.fingerprinting.sketch import sketches_and_keys
-from es_simhash.core.format.marks import read_signatures
+from es_simhash.core.format.terms import read_signatures
 from es_simhash.core.text.shingles import Shingles
 from tests.core import reference
 from tests.texts import story

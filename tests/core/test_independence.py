@@ -7,13 +7,22 @@ from hypothesis import strategies as st
 
 from es_simhash.core.fingerprinting.signatures import text_signatures
 from es_simhash.core.matching.independence import independent_sets, shared_out
-from es_simhash.core.matching.rule import Rule
+from es_simhash.core.matching.threshold import ThresholdRule
 from tests.core.test_matching import crowd
 from tests.texts import repost, story
 
 
 @pytest.mark.parametrize(
-    "rule", [Rule(None, 0.7), Rule(None, 0.5), Rule(0), Rule(7), Rule(11), Rule(9, 0.75)], ids=str
+    "rule",
+    [
+        ThresholdRule(None, 0.7),
+        ThresholdRule(None, 0.5),
+        ThresholdRule(0),
+        ThresholdRule(7),
+        ThresholdRule(11),
+        ThresholdRule(9, 0.75),
+    ],
+    ids=str,
 )
 def test_every_pair_that_matches_is_in_one_set(rule):
     signatures = crowd()
@@ -26,7 +35,7 @@ def test_every_pair_that_matches_is_in_one_set(rule):
 
 def test_unrelated_texts_and_blanks_are_apart_unless_tied():
     signatures = text_signatures([story(1), "", story(2), repost(1), "", story(3)], "shingles")
-    rule, ties = Rule(None, 0.7), (np.array([5]), np.array([3]))
+    rule, ties = ThresholdRule(None, 0.7), (np.array([5]), np.array([3]))
     assert independent_sets(signatures, rule).tolist() == [0, 1, 2, 0, 4, 5]
     assert independent_sets(signatures, rule, ties).tolist() == [0, 1, 2, 0, 4, 0]
 

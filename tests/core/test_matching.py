@@ -10,8 +10,8 @@ from es_simhash import Fingerprint
 from es_simhash.core.fingerprinting.blocks import probe_blocks, stored_blocks
 from es_simhash.core.fingerprinting.signatures import bare_signatures, text_signatures
 from es_simhash.core.fingerprinting.sketch import similarities
-from es_simhash.core.matching.rule import Rule
 from es_simhash.core.matching.table import SignatureTable, matching_pairs, may_match
+from es_simhash.core.matching.threshold import ThresholdRule
 from tests.core import reference
 from tests.texts import excerpt, story
 
@@ -64,15 +64,15 @@ def crowd():
 @pytest.mark.parametrize(
     "rule",
     [
-        Rule(None, 0.7),
-        Rule(None, 0.5),
-        Rule(None, 1),
-        Rule(0),
-        Rule(3),
-        Rule(7),
-        Rule(11),
-        Rule(9, 0.75),
-        Rule(None, 0.7, same_figures=True, same_scope=True, within_ms=1),
+        ThresholdRule(None, 0.7),
+        ThresholdRule(None, 0.5),
+        ThresholdRule(None, 1),
+        ThresholdRule(0),
+        ThresholdRule(3),
+        ThresholdRule(7),
+        ThresholdRule(11),
+        ThresholdRule(9, 0.75),
+        ThresholdRule(None, 0.7, same_figures=True, same_scope=True, within_ms=1),
     ],
     ids=str,
 )
@@ -96,7 +96,7 @@ def test_the_table_finds_what_checking_every_pair_finds(rule):
 @pytest.mark.parametrize("within", [0, 1, 7, 100, 10**30])
 @pytest.mark.parametrize("closeness", [(None, 0.7), (7, None)], ids=str)
 def test_the_table_finds_every_pair_within_the_window(closeness, within):
-    rng, rule = random.Random(within), Rule(*closeness, within_ms=within)
+    rng, rule = random.Random(within), ThresholdRule(*closeness, within_ms=within)
     signatures = text_signatures([story(n % 2) for n in range(300)] + [""], "shingles")
     signatures["time"] = [rng.randint(-250, 250) for _ in signatures]
     table = SignatureTable(rule)
@@ -109,7 +109,7 @@ def test_the_table_finds_every_pair_within_the_window(closeness, within):
 
 
 def test_only_what_matches_no_other_is_left_unjudged():
-    rule = Rule(None, 0.7)
+    rule = ThresholdRule(None, 0.7)
     signatures = text_signatures([story(n) for n in [*range(120), 7]], "shingles")
     # These two are as far apart as a match without a shared key can be.
     signatures["sketch"][50] = signatures["sketch"][0]
@@ -121,9 +121,11 @@ def test_only_what_matches_no_other_is_left_unjudged():
 def test_a_recurring_text_is_not_checked_against_its_distant_past(monkeypatch):
     signatures = text_signatures([story(0)], "shingles").repeat(2000)
     signatures["time"] = np.random.default_rng(0).permutation(2000) * 3_600_000
-    checked, holds = [], Rule.holds
-    monkeypatch.setattr(Rule, "holds", lambda *args: checked.append(len(args[1])) or holds(*args))
-    table = SignatureTable(Rule(None, 0.7, within_ms=1_800_000))
+    checked, holds = [], ThresholdRule.holds
+    monkeypatch.setattr(
+        ThresholdRule, "holds", lambda *args: checked.append(len(args[1])) or holds(*args)
+    )
+    table = SignatureTable(ThresholdRule(None, 0.7, within_ms=1_800_000))
     table.add(signatures)
     assert len(table.matches(signatures)[0]) == 2000
     assert sum(checked) < 10 * 2000
@@ -131,5 +133,5 @@ def test_a_recurring_text_is_not_checked_against_its_distant_past(monkeypatch):
 
 def test_a_signature_without_a_sketch_is_not_similar_to_anything():
     bare = bare_signatures([Fingerprint(5)])
-    assert Rule(0).holds(bare, bare).all()
-    assert not Rule(None, 0.7).holds(bare, bare).any()
+    assert ThresholdRule(0).holds(bare, bare).all()
+    assert not ThresholdRule(None, 0.7).holds(bare, bare).any()

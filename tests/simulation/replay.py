@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from es_simhash import connect
-from es_simhash.core.format.marks import read_signatures
+from es_simhash.core.format.terms import read_signatures
 from es_simhash.core.matching.table import matching_pairs
 from es_simhash.stores.server.register import ServerRegister
 from es_simhash.stores.server.store import ServerStore

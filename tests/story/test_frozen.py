@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from es_simhash.core.fingerprinting.signatures import text_signatures
-from es_simhash.core.format.marks import passage_marks, read_story_signatures
+from es_simhash.core.format.terms import passage_marks, read_story_signatures
 from es_simhash.core.story.model import released_model
 from es_simhash.core.story.reading import read_pairs
 from es_simhash.core.story.signatures import story_checksum, with_passages

@@ -77,7 +77,7 @@ def compare(
     settings = resolve(chosen)
     rule = settings.rule
     (duplicate,) = rule.holds(signatures[:1], signatures[1:])
-    story = explain_pairs([(text_a, text_b)])[0] if rule.is_story else None
+    story = explain_pairs([(text_a, text_b)])[0] if rule.reads_texts else None
     duplicate = duplicate and (story is None or story.is_same_story)
     return Comparison(
         a,

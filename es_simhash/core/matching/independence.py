@@ -9,6 +9,7 @@ from es_simhash.core.arrays import Array
 from es_simhash.core.fingerprinting.signatures import blank_signatures
 from es_simhash.core.matching.rule import Rule
 from es_simhash.core.matching.table import Pairs, SignatureTable
+from es_simhash.core.matching.threshold import ThresholdRule
 from es_simhash.core.story.holders import MOST_HOLDERS
 
 _PROBED_AT_ONCE = 500
@@ -51,11 +52,15 @@ def shared_out(sets: Array, shares: int) -> list[Array]:
 def _may_match(signatures: Array, rule: Rule) -> Iterator[Pairs]:
     """Enough pairs to connect all that match: a thousand copies need not give a million."""
     everyone = np.arange(len(signatures))
+    if not isinstance(rule, ThresholdRule):
+        yield everyone, _first_holders(signatures["wording"])[0]
+        yield _sharing_passages(signatures["passages"])
+        rule = ThresholdRule()
     fingerprints, originals, twins = np.unique(
         signatures["fingerprint"], return_index=True, return_inverse=True
     )
     yield everyone, originals[twins]
-    bare, table = blank_signatures(len(originals)), SignatureTable(Rule(rule.reach))
+    bare, table = blank_signatures(len(originals)), SignatureTable(ThresholdRule(rule.reach))
     bare["fingerprint"], bare["has_fingerprint"] = fingerprints, True
     table.add(bare)
     for start in range(0, len(bare), _PROBED_AT_ONCE):
@@ -63,9 +68,6 @@ def _may_match(signatures: Array, rule: Rule) -> Iterator[Pairs]:
         yield originals[start + probers], originals[rows]
     for keys in signatures["keys"].T if rule.uses_keys else ():
         yield everyone, _first_holders(keys)[0]
-    if rule.is_story:
-        yield everyone, _first_holders(signatures["wording"])[0]
-        yield _sharing_passages(signatures["passages"])
 
 
 def _sharing_passages(passages: Array) -> Pairs:

@@ -1,14 +1,12 @@
 """Keepers: the first documents of their groups, against which all later ones are judged."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from es_simhash.core.arrays import Array, distinct
+from es_simhash.core.arrays import Array
 from es_simhash.core.fingerprinting.signatures import blank_signatures
-from es_simhash.core.matching.rule import Rule
-from es_simhash.core.matching.table import SignatureTable
 from es_simhash.core.verdicts import Relation
 
 
@@ -20,6 +18,20 @@ class Keeper(NamedTuple):
     relation: Relation | None = None
     """Set if it is no keeper but a duplicate, which the story rule remembers for its wording."""
     digest: str = ""
+
+
+class Link(NamedTuple):
+    """The keeper that a document duplicates, and how closely."""
+
+    keeper: Keeper
+    distance: int
+    similarity: float | None
+    figures_differ: bool | None
+    relation: Relation | None = None
+
+
+Fetch = Callable[[list[Keeper]], Sequence[str | None]]
+"""Gives the texts of stored keepers, and None for one that is gone."""
 
 
 class Keepers(NamedTuple):
@@ -38,20 +50,3 @@ class Keepers(NamedTuple):
 
     def only(self, positions: list[int]) -> "Keepers":
         return Keepers([self.members[at] for at in positions], self.signatures[positions])
-
-
-class KeeperTable:
-    """Keepers held in memory."""
-
-    def __init__(self, rule: Rule) -> None:
-        self._members: list[Keeper] = []
-        self._table = SignatureTable(rule)
-
-    def add(self, keepers: Keepers) -> None:
-        self._members += keepers.members
-        self._table.add(keepers.signatures)
-
-    def matching(self, signatures: Array) -> Keepers:
-        """Those that match any of the signatures."""
-        rows = distinct(self._table.matches(signatures)[1])
-        return Keepers([self._members[row] for row in rows.tolist()], self._table.signatures(rows))

@@ -1,35 +1,27 @@
 """Finds the keeper of each document in a batch, exactly as if they came one at a time."""
 
 from collections.abc import Hashable, Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from es_simhash.core.arrays import Array, distinct
 from es_simhash.core.fingerprinting.sketch import similarities
-from es_simhash.core.matching.keepers import Keeper, Keepers
-from es_simhash.core.matching.rule import Rule, distances
+from es_simhash.core.jsontext import Json
+from es_simhash.core.matching.keepers import Keeper, Keepers, Link
+from es_simhash.core.matching.rule import distances
 from es_simhash.core.matching.table import matching_pairs, may_match
-from es_simhash.core.verdicts import Relation
+
+if TYPE_CHECKING:
+    from es_simhash.core.matching.threshold import ThresholdRule
 
 
-class Link(NamedTuple):
-    """The keeper that a document duplicates, and how closely."""
+class ThresholdMatcher:
+    """A `Matcher`. Rows are the candidates followed by the batch, so a lower row came earlier."""
 
-    keeper: Keeper
-    distance: int
-    similarity: float | None
-    figures_differ: bool | None
-    relation: Relation | None = None
-
-
-class Matcher:
-    """Serves one batch. Ask for each position's `closest` keeper in order, and `store` it or not.
-
-    Rows are the candidates followed by the batch, so a lower row came earlier.
-    """
-
-    def __init__(self, rule: Rule, batch: Keepers, candidates: Keepers) -> None:
+    def __init__(self, rule: "ThresholdRule", batch: Keepers, candidates: Keepers) -> None:
+        self._batch = batch
+        self._linked: set[int] = set()
         self._first = len(candidates.members)
         self._rows = [*candidates.members, *batch.members]
         self._has_text = batch.signatures["has_fingerprint"].tolist()
@@ -38,7 +30,6 @@ class Matcher:
         self._rank(*self._matching_rows(rule))
 
     def closest(self, position: int) -> Link | None:
-        """The best match among those that are keepers by now. No document is its own keeper."""
         row = self._first + position
         for pair in range(self._bounds[position], self._bounds[position + 1]):
             other = self._others[pair]
@@ -50,28 +41,32 @@ class Matcher:
         return None
 
     def store(self, position: int, link: Link | None, group: str = "", kept: bool = True) -> bool:
-        """Let the document replace its earlier version. Returns whether the keepers changed."""
         row = self._first + position
         id, identity, *_ = self._rows[row]
         was_keeper = self._keeper_rows.pop(identity, None) is not None
         if link or not self._has_text[position]:
+            self._linked.add(position)
             return was_keeper
         self._keeper_rows[identity] = row
         self._rows[row] = Keeper(id, identity, group)
         return True
 
-    def matching_positions(self) -> list[int]:
-        """Those that match an earlier or a later row. The others have no keeper and no copy."""
+    def holders(self) -> Keepers:
+        return self._batch.only([at for at in range(len(self._has_text)) if at not in self._linked])
+
+    def held_marks(self) -> list[tuple[int, Json]]:
+        return []
+
+    def positions(self) -> list[int]:
         later = np.flatnonzero(np.diff(self._bounds)).tolist()
         earlier = (other - self._first for other in set(self._others) if other >= self._first)
         return sorted({*later, *earlier})
 
     def related(self, position: int) -> Iterator[Hashable]:
-        """The earlier documents that have a bearing on this one's verdict, or it on theirs."""
         others = self._others[self._bounds[position] : self._bounds[position + 1]]
         return (self._rows[other].identity for other in others)
 
-    def _matching_rows(self, rule: Rule) -> tuple[Array, Array]:
+    def _matching_rows(self, rule: "ThresholdRule") -> tuple[Array, Array]:
         """Pairs of a row of the batch and an earlier row that it matches."""
         first = self._first
         rows = may_match(self._signatures, rule)

@@ -1,81 +1,99 @@
-"""The match rule: when one document is a near-duplicate of another."""
+"""What every match rule can do. The two rules are `ThresholdRule` and `StoryRule`."""
 
-import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Integral, Real
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
 from es_simhash.core.arrays import Array
-from es_simhash.core.fingerprinting.blocks import MAX_DISTANCE, probe_blocks
-from es_simhash.core.fingerprinting.sketch import key_recall, similarities
-from es_simhash.errors import SimhashWarning, UsageError
-
-DEFAULT_SIMILARITY = 0.7
-BARE_DISTANCE = 7
-"""The default where there is a fingerprint but no text."""
-NEEDS_TEXT = (
-    "a bare fingerprint has no sketch and no figures, so min_similarity and same_figures cannot "
-    "apply; use max_distance, or give the text"
-)
-_BACKSTOP_DISTANCE = 3
-"""Texts this close are candidates even if they share no sketch key."""
+from es_simhash.core.fingerprinting.sketch import similarities
+from es_simhash.core.jsontext import Json
+from es_simhash.core.matching.keepers import Fetch, Keepers, Link
+from es_simhash.core.verdicts import Relation
 
 
-@dataclass(frozen=True)
-class Rule:
-    """Either `is_story` or a threshold is set, and all that is set must hold."""
+class Table(Protocol):
+    """Holds in memory the documents that later ones are judged against."""
 
-    max_distance: int | None = None
-    min_similarity: float | None = None
+    def add(self, holders: Keepers, /) -> None: ...
+
+    def matching(self, signatures: Array) -> Keepers:
+        """At least those that have a bearing on the verdict of one of these signatures."""
+
+
+class Matcher(Protocol):
+    """Serves one batch. Ask for each position's `closest` keeper in order, and `store` it."""
+
+    def closest(self, position: int) -> Link | None:
+        """The best match among those that are keepers by now. No document is its own keeper."""
+
+    def store(self, position: int, link: Link | None, group: str = "", kept: bool = True) -> bool:
+        """Let the document replace its earlier version. Returns whether the holders changed."""
+
+    def related(self, position: int) -> Iterator[Hashable]:
+        """The earlier documents that have a bearing on this one's verdict, or it on theirs."""
+
+    def positions(self) -> Iterable[int]:
+        """Those to ask for and store. Any others are keepers that nothing in the batch matches."""
+
+    def holders(self) -> Keepers:
+        """Those of the batch that belong in a `Table`, once all have been stored."""
+
+    def held_marks(self) -> Iterable[tuple[int, Json]]:
+        """The positions whose keys depend on their verdict, each with the marks for those keys."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rule(ABC):
+    """When one document is a near-duplicate of another. Under any rule, all limits must hold."""
+
     same_figures: bool = False
     same_scope: bool = False
     within_ms: int | None = None
-    is_story: bool = False
-    """Whether the texts are read, by `core.story`. Signatures alone then show no match."""
-    uses_reserve: bool = False
-    """Whether a story's candidates are found by the keys that duplicates hold in reserve."""
 
-    def __post_init__(self) -> None:
-        distance, similarity = self.max_distance, self.min_similarity
-        if distance is not None and not (isinstance(distance, Integral) and distance >= 0):
-            raise UsageError(
-                f"max_distance is a number of bits, 0 to {MAX_DISTANCE}, not {distance!r}"
-            )
-        if distance is not None and distance > MAX_DISTANCE:
-            raise UsageError(
-                f"max_distance {distance} is more than {MAX_DISTANCE}, the most that the stored "
-                "blocks can search without missing a match; use min_similarity for looser matches"
-            )
-        if similarity is not None and not (isinstance(similarity, Real) and 0 < similarity <= 1):
-            raise UsageError(f"min_similarity is above 0 and at most 1, not {similarity!r}")
+    reads_texts: ClassVar[bool]
+    """Whether a match takes the texts. Signatures alone then show only that there may be one."""
 
-    @property
-    def uses_keys(self) -> bool:
-        """Whether the sketch keys bring in candidates too."""
-        return self.max_distance is None
+    @abstractmethod
+    def sign(self, texts: Sequence[str], recipe: str) -> Array:
+        """One signature a text. Scope and time are left for the caller to fill in."""
+
+    @abstractmethod
+    def signatures_from(self, marks: Sequence[Mapping[str, Any]]) -> Array:
+        """The signatures of stored documents."""
+
+    @abstractmethod
+    def key_marks(self, signatures: Array) -> list[Json]:
+        """The marks by whose terms each document can be looked up, whatever its verdict."""
+
+    @abstractmethod
+    def terms(self, signatures: Array) -> dict[str, list[str]]:
+        """For each mark, the terms that make a stored document a candidate."""
 
     @property
-    def reach(self) -> int:
-        """Every document within this many bits is a candidate."""
-        return _BACKSTOP_DISTANCE if self.max_distance is None else self.max_distance
+    @abstractmethod
+    def reach(self) -> int | None:
+        """Every document within this many bits is a candidate too."""
 
-    def probes(self, signatures: Array) -> tuple[Array, Array]:
-        """The blocks and the sketch keys to look up: a row of each for each signature."""
-        keys = signatures["keys"]
-        blocks = probe_blocks(signatures["fingerprint"], self.reach)
-        return blocks, keys if self.uses_keys else keys[:, :0]
+    @property
+    @abstractmethod
+    def most_terms(self) -> int:
+        """How many terms of one mark the look-up of one signature can have."""
+
+    @property
+    def among_duplicates(self) -> "Rule":
+        """The same rule, with the look-up that finds duplicates."""
+        return self
+
+    @abstractmethod
+    def is_holder(self, marks: Mapping[str, Any]) -> bool:
+        """Whether later documents are judged against one with these marks."""
 
     def holds(self, left: Array, right: Array) -> Array:
-        """For each pair of signatures, whether they match. Of a story, only whether they may."""
-        found = distances(left, right) <= self.reach
-        if self.is_story:
-            found[:] = True
-        elif self.uses_keys:
-            found |= (left["keys"] == right["keys"]).any(axis=1)
-        found &= left["has_fingerprint"] & right["has_fingerprint"]
-        if self.min_similarity is not None:
-            found &= similarities(left["sketch"], right["sketch"]) >= self.min_similarity
+        """For each pair of signatures, whether they match, as far as signatures can show."""
+        found: Array = left["has_fingerprint"] & right["has_fingerprint"]
         if self.same_figures:
             found &= left["figures"] == right["figures"]
         if self.same_scope:
@@ -84,15 +102,29 @@ class Rule:
             found &= np.abs(left["time"] - right["time"]) <= self.within_ms
         return found
 
-    def warn_if_lossy(self) -> None:
-        if self.uses_keys and self.min_similarity and self.min_similarity < DEFAULT_SIMILARITY:
-            warnings.warn(
-                f"at min_similarity {self.min_similarity:g} the expected recall is "
-                f"{key_recall(self.min_similarity):.0%}: only that share of pairs at the threshold "
-                f"have a sketch key in common; {DEFAULT_SIMILARITY} or more finds nearly all",
-                SimhashWarning,
-                stacklevel=2,
-            )
+    def pairs(self, left: Array, right: Array) -> tuple[Array, Array]:
+        """Every (position in `left`, position in `right`) for which the rule `holds`."""
+        rows, columns = np.indices((len(left), len(right))).reshape(2, -1)
+        found = self.holds(left.take(rows), right.take(columns))
+        return rows[found], columns[found]
+
+    def relations(self, pairs: Sequence[tuple[str, str]]) -> list[Relation | None]:
+        """For each keeper's text and its duplicate's, what the second is to the first."""
+        return [None] * len(pairs)
+
+    @abstractmethod
+    def table(self) -> Table:
+        """An empty one."""
+
+    @abstractmethod
+    def matcher(
+        self, batch: Keepers, texts: Sequence[str], candidates: Keepers, fetch: Fetch
+    ) -> Matcher:
+        """`fetch` is called only by a rule that reads texts, for the few that it needs."""
+
+    def as_keepers(self, batch: Keepers, table: Table) -> Keepers:
+        """What to add to the table to make keepers of all these, whatever they match."""
+        return batch
 
 
 def distances(left: Array, right: Array) -> Array:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,10 @@ from es_simhash.core.arrays import Array, bounds_of, distinct, mix64, ranges
 from es_simhash.core.fingerprinting.blocks import searched_blocks
 from es_simhash.core.fingerprinting.signatures import blank_signatures
 from es_simhash.core.fingerprinting.sketch import KEYS, pairs_reaching
-from es_simhash.core.matching.rule import Rule
+from es_simhash.core.matching.keepers import Keeper, Keepers
+
+if TYPE_CHECKING:
+    from es_simhash.core.matching.threshold import ThresholdRule
 
 _ROW = 0xFFFFFFFF
 _PAIRS_AT_ONCE = 1 << 16
@@ -45,7 +48,7 @@ class _Postings(NamedTuple):
 class SignatureTable:
     """Rows are numbered in the order added, and never removed."""
 
-    def __init__(self, rule: Rule) -> None:
+    def __init__(self, rule: "ThresholdRule") -> None:
         self._rule = rule
         self._signatures = blank_signatures(0)
         self._size = self._indexed = 0
@@ -180,6 +183,23 @@ class SignatureTable:
                 yield probers[i[part]], some_rows[j[part]]
 
 
+class KeeperTable:
+    """Keepers held in memory."""
+
+    def __init__(self, rule: "ThresholdRule") -> None:
+        self._members: list[Keeper] = []
+        self._table = SignatureTable(rule)
+
+    def add(self, keepers: Keepers) -> None:
+        self._members += keepers.members
+        self._table.add(keepers.signatures)
+
+    def matching(self, signatures: Array) -> Keepers:
+        """Those that match any of the signatures."""
+        rows = distinct(self._table.matches(signatures)[1])
+        return Keepers([self._members[row] for row in rows.tolist()], self._table.signatures(rows))
+
+
 def _look_up(run: Array, probes: Array) -> _Postings:
     starts = np.searchsorted(run, probes >> 32 << 32)
     present = np.flatnonzero(run.take(starts, mode="clip") >> 32 == probes >> 32)
@@ -188,7 +208,7 @@ def _look_up(run: Array, probes: Array) -> _Postings:
     return _Postings(run, (probes & _ROW).astype(np.intp), starts, ends - starts)
 
 
-def may_match(signatures: Array, rule: Rule) -> Array:
+def may_match(signatures: Array, rule: "ThresholdRule") -> Array:
     """In order, a superset of the positions that match another: those that share a term."""
     # A rule without keys may look up so many short blocks that hardly anything is left out.
     if not rule.uses_keys or len(signatures) ** 2 <= _SCANNED_UP_TO:
@@ -199,7 +219,7 @@ def may_match(signatures: Array, rule: Rule) -> Array:
     return distinct(entries[[repeats, repeats + 1]] & _ROW).astype(np.intp)
 
 
-def matching_pairs(left: Array, right: Array, rule: Rule) -> Pairs:
+def matching_pairs(left: Array, right: Array, rule: "ThresholdRule") -> Pairs:
     """Every (position in `left`, position in `right`) that matches."""
     table = SignatureTable(rule)
     table.add(right)

@@ -1,18 +1,17 @@
 """Finds the story of each document in a batch, exactly as if they came one at a time."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
-from es_simhash.core.matching.keepers import Keeper, Keepers
-from es_simhash.core.matching.matcher import Link
+from es_simhash.core.format.terms import passage_marks
+from es_simhash.core.jsontext import Json
+from es_simhash.core.matching.keepers import Fetch, Keeper, Keepers, Link
 from es_simhash.core.matching.rule import Rule, evidence
 from es_simhash.core.story.holders import Holders, Pair, Rows
 from es_simhash.core.story.model import THRESHOLD, released_model
 from es_simhash.core.story.reading import Reading, read_pairs
 from es_simhash.core.verdicts import Relation
 
-Fetch = Callable[[list[Keeper]], Sequence[str | None]]
-"""Gives the texts of stored keepers, and None for one that is gone."""
 _SURPRISES = 24
 """After so many documents whose pairs it had not foreseen, the matcher looks ahead again."""
 
@@ -94,6 +93,13 @@ class StoryMatcher:
         """Those of the batch that hold keys, once all have been stored."""
         batch = Keepers(self._holders.members[self._first :], self.held)
         return batch.only(self.held["wording"].nonzero()[0].tolist())
+
+    def held_marks(self) -> Iterator[tuple[int, Json]]:
+        marks = enumerate(passage_marks(self.held))
+        return ((position, {"passages": terms}) for position, terms in marks if terms)
+
+    def positions(self) -> range:
+        return range(len(self.held))
 
     def related(self, position: int) -> Iterator[Hashable]:
         """The earlier documents on whose being stored, or replaced, this one's verdict rests."""

@@ -10,7 +10,7 @@ from itertools import pairwise
 
 from es_simhash.core.format.marks import BAND_FIELDS, STALE, UNJUDGED
 from es_simhash.core.jsontext import Json
-from es_simhash.core.matching.rule import DEFAULT_SIMILARITY
+from es_simhash.core.matching.threshold import DEFAULT_SIMILARITY
 from es_simhash.core.settings import Settings
 
 GRID_WIDTH = 48
@@ -43,10 +43,8 @@ class Panels:
 
     @property
     def borderline(self) -> str:
-        rule, edges = self.settings.rule, []
-        if (
-            rule.is_story
-        ):  # a cut copy or an update is rightly less similar, but a plain copy is not
+        rule, edges = self.settings, []
+        if rule.match:  # a cut copy or an update is rightly less similar, but a plain copy is not
             unlike = f"{self.target}.similarity:<{DEFAULT_SIMILARITY:g}"
             edges.append(f"({self.target}.relation:copy AND {unlike})")
         if rule.min_similarity is not None:

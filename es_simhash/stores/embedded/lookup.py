@@ -5,7 +5,8 @@ import sqlite3
 import numpy as np
 
 from es_simhash.core.arrays import Array, distinct
-from es_simhash.core.format.marks import block_terms, key_terms, passage_terms
+from es_simhash.core.fingerprinting.blocks import probe_blocks
+from es_simhash.core.format.terms import block_terms
 from es_simhash.core.jsontext import Json, dumps
 from es_simhash.core.matching.rule import Rule
 
@@ -38,27 +39,29 @@ def candidate_rows(
 ) -> list[int]:
     """The rows that match a signature, and as few others as is cheap."""
     kinds = (OF_KEEPER, OF_KEEPER if keepers_only else OF_DUPLICATE)
-    if rule.is_story:  # a duplicate may stand for its wording
-        kinds = (IN_RESERVE, IN_RESERVE) if rule.uses_reserve else (OF_KEEPER, OF_DUPLICATE)
-        by_block, by_key = (*kinds, "[]"), (*kinds, _json(passage_terms(signatures)))
-    else:
-        blocks, keys = rule.probes(signatures)
-        by_block = (*kinds, _json(block_terms(distinct(blocks))))
-        by_key = (*kinds, _json(key_terms(distinct(keys))))
+    by_key = [
+        (*((IN_RESERVE, IN_RESERVE) if mark == "reserve" else kinds), _json(terms))
+        for mark, terms in rule.terms(signatures).items()
+    ]
+    by_block = []
+    if rule.reach is not None:
+        blocks = distinct(probe_blocks(signatures["fingerprint"], rule.reach))
+        by_block = [(*kinds, _json(block_terms(blocks)))]
     if rule.within_ms is not None:
         periods = _json(_periods(signatures["time"], rule.within_ms))
         # A text that recurs shares its terms with all its past, and a busy feed fills any period.
         # Count both ways in turns, never far beyond the shorter.
         limit = _FEW * len(signatures)
-        while any(_reaches(database, limit, _WITH_TERM, *terms) for terms in (by_block, by_key)):
+        while any(_reaches(database, limit, _WITH_TERM, *terms) for terms in by_block + by_key):
             if not _reaches(database, limit // _ENTRIES_A_ROW, _IN_PERIOD, periods):
                 return [row for (row,) in database.execute(_IN_PERIOD, (periods,))]
             limit *= 4
-    sharing = database.execute(
-        f"SELECT row, bits FROM documents WHERE row IN ({_WITH_TERM})", by_block
-    ).fetchall()
-    keyed = database.execute(f"SELECT DISTINCT row FROM ({_WITH_TERM})", by_key)
-    return _within_reach(sharing, signatures, rule) + [row for (row,) in keyed]
+    keyed = f"SELECT DISTINCT row FROM ({_WITH_TERM})"
+    rows = [row for terms in by_key for (row,) in database.execute(keyed, terms)]
+    for terms in by_block:
+        sharing = f"SELECT row, bits FROM documents WHERE row IN ({_WITH_TERM})"
+        rows += _within_reach(database.execute(sharing, terms).fetchall(), signatures, rule)
+    return rows
 
 
 def _within_reach(sharing: list[tuple[int, int]], signatures: Array, rule: Rule) -> list[int]:

@@ -106,7 +106,8 @@ class EmbeddedStore:
         if not len(signatures):
             return
         # Beyond a few bits the blocks bring many strangers, which small steps shed sooner.
-        step = max(1, 8192 // rule.probes(signatures[:1])[0].size)
+        step = max(1, 16_384 // rule.most_terms)
+        keepers_only &= not rule.reads_texts  # there, a duplicate may stand for its wording
         for start in range(0, len(signatures), step):
             some = signatures[start : start + step]
             with self._lock, explained(self.name):

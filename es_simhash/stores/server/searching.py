@@ -10,10 +10,10 @@ from typing import Any
 from es_simhash.core.arrays import Array
 from es_simhash.core.documents import Address, Stored
 from es_simhash.core.filters import all_of, split_terms, term, with_ids
+from es_simhash.core.fingerprinting.blocks import probe_blocks
 from es_simhash.core.jsontext import Json
 from es_simhash.core.matching.rule import Rule
 from es_simhash.core.query import Plan, candidate_search
-from es_simhash.core.story.passages import SAMPLED
 from es_simhash.errors import StoreError
 from es_simhash.stores.protocol import Order
 from es_simhash.stores.server.connection import Connection
@@ -51,7 +51,7 @@ class Searcher:
         if not len(signatures):
             yield from self.fetch(with_ids(ids), fields=[]) if ids else ()
             return
-        if keepers_only and not rule.is_story:  # there, a duplicate may stand for its wording
+        if keepers_only and not rule.reads_texts:  # there, a duplicate may stand for its wording
             where = all_of(where, term(f"{self.target}.duplicate", False))
         reader = self._reader
         if not keepers_only:  # someone is waiting for the answer
@@ -145,11 +145,11 @@ class Searcher:
 
     def _step(self, signatures: Array, rule: Rule) -> int:
         """How many signatures one request can look up."""
-        if rule.is_story:
-            return max(1, self._layout.most_terms // (SAMPLED + 1))
-        blocks, keys = rule.probes(signatures[:1])
-        allowed = self._layout.most_terms // max(blocks.size, keys.size)
-        return max(1, min(_BLOCKS_A_REQUEST // blocks.size, allowed))
+        allowed = self._layout.most_terms // rule.most_terms
+        if rule.reach is not None:
+            blocks = probe_blocks(signatures["fingerprint"][:1], rule.reach)
+            allowed = min(_BLOCKS_A_REQUEST // blocks.size, allowed)
+        return max(1, allowed)
 
     def _candidate_search(
         self,
@@ -164,7 +164,7 @@ class Searcher:
         body["query"] = self._fitted(body["query"])
         # With no script to shed them, strangers need room too.
         size = _FEW_HITS + 2 * len(signatures) + len(ids) if script else 10_000
-        if rule.is_story:  # common text has several holders, and all of them count
+        if rule.reads_texts:  # common text has several holders, and all of them count
             size = _FEW_HITS + 8 * len(signatures) + len(ids)
         return self._reader.first_page(body, size)
 
