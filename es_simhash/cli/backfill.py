@@ -95,8 +95,7 @@ def backfill(
 @options.query_option
 @options.exclusive_option
 @options.place_options
-@options.settings_options
-@options.prefer_option
+@options.stored_settings_options
 @options.spreading_options
 @options.json_option
 def repair(

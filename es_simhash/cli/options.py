@@ -22,7 +22,7 @@ def _option(*names: str, **attributes: Any) -> _Spec:
     return names, attributes
 
 
-def _group(parameter: str, *specs: _Spec) -> Callable[[F], F]:
+def _group(parameter: str, *specs: _Spec, hidden: bool = False) -> Callable[[F], F]:
     """The command's `parameter` gets those of the options that were given."""
 
     def collect(context: click.Context, option: click.Parameter, value: Any) -> None:
@@ -32,7 +32,9 @@ def _group(parameter: str, *specs: _Spec) -> Callable[[F], F]:
 
     def decorate(command: F) -> F:
         for names, attributes in reversed(specs):
-            option = click.option(*names, expose_value=False, callback=collect, **attributes)
+            option = click.option(
+                *names, expose_value=False, callback=collect, hidden=hidden, **attributes
+            )
             command = option(command)
         return command
 
@@ -120,14 +122,16 @@ _LIMITS = (
 place_options = _place(index_is_required=True)
 optional_place_options = _place(index_is_required=False)
 settings_options = _group("settings", _FIELDS, _RECIPE, _MATCH, *_RULE, *_LIMITS)
-prefer_option = _group(
-    "settings",
-    _option(
-        "--prefer",
-        metavar="FIELD[:desc]",
-        help="A later copy that comes first by this field becomes the keeper; or `longest`.",
-    ),
+_PREFER = _option(
+    "--prefer",
+    metavar="FIELD[:desc]",
+    help="A later copy that comes first by this field becomes the keeper; or `longest`.",
 )
+prefer_option = _group("settings", _PREFER)
+stored_settings_options = _group(
+    "settings", _FIELDS, _RECIPE, _MATCH, *_RULE, *_LIMITS, _PREFER, hidden=True
+)
+"""For commands that read the settings from the index. What is given has to agree with those."""
 text_options = _group("settings", _FIELDS, _RECIPE, _MATCH)
 recipe_option = _group("settings", _RECIPE, _MATCH)
 rule_options = _group("rule", *_RULE)

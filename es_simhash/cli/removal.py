@@ -24,7 +24,7 @@ from es_simhash.core.jsontext import Json
 )
 @options.query_option
 @options.place_options
-@options.settings_options
+@options.stored_settings_options
 @options.json_option
 def prune(
     confirm: bool,
@@ -100,7 +100,7 @@ def restore(backup: str, write_to: str | None, place: Options, as_json: bool) ->
 
 @click.command()
 @options.place_options
-@options.settings_options
+@options.stored_settings_options
 @options.json_option
 def uninstall(place: Options, settings: Options, as_json: bool) -> None:
     """Strip our fields and settings from an index."""

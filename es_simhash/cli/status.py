@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     metavar="N",
     help="Keepers to check for doubles and edits.",
 )
-@options.settings_options
+@options.stored_settings_options
 @options.json_option
 def status(place: Options, settings: Options, sample: int, as_json: bool) -> None:
     """Show an index's totals and problems, and what mends each."""
@@ -53,7 +53,7 @@ def status(place: Options, settings: Options, sample: int, as_json: bool) -> Non
 @click.option("--limit", type=int, metavar="N", help="Only the N largest groups.")
 @click.option("--members", type=int, metavar="N", help="Only the N farthest duplicates of each.")
 @options.show_option
-@options.settings_options
+@options.stored_settings_options
 @options.json_option
 def groups(
     place: Options,

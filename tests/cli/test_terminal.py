@@ -5,10 +5,13 @@ import pty
 import re
 import subprocess
 from contextlib import suppress
+from functools import partial
 from importlib.metadata import version
 
 import pytest
+from click.testing import CliRunner
 
+from es_simhash import Index
 from es_simhash.cli import cli
 from tests.command import COMMAND, run, write_lines
 from tests.texts import story
@@ -40,6 +43,17 @@ def test_help_lists_every_command_once_under_its_job():
     assert sorted(name for names in jobs.values() for name in names) == sorted(cli.commands)
     assert jobs["Search"] == ["find", "search"]
     assert jobs["Remove"] == ["prune", "restore", "uninstall"]
+
+
+@pytest.mark.parametrize("command", ["status", "groups", "repair", "prune", "uninstall"])
+def test_stored_settings_are_not_listed_but_still_checked(command, tmp_path):
+    name = str(tmp_path / "index.db")
+    with Index.embedded(name, scope="source") as index:
+        index.setup()
+    invoke = partial(CliRunner().invoke, cli.commands[command])
+    assert "--scope" not in invoke(["--help"]).output
+    assert "scope" in str(invoke(["--index", name, "--scope", "desk"]).exception)
+    assert invoke(["--index", name, "--scope", "source"]).exit_code == 0
 
 
 @pytest.mark.parametrize(
