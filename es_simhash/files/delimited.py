@@ -17,9 +17,9 @@ from es_simhash.files.headers import (
     looks_like_header,
     names_by_number,
     numbered_header,
+    refuse_rival,
     starts_table,
     top_rows,
-    warn_of_rival,
 )
 from es_simhash.files.limits import MAX_RECORD_SIZE, TOO_LARGE
 from es_simhash.files.options import ReadOptions
@@ -52,7 +52,7 @@ def read_delimited(
         rows = _rows_from(2 if _PREAMBLE.match(head) else 1, text, delimiter, options.format)
         yield from table_records(name, numbered_header(name, width, options), rows, options)
     elif header := find_header(top, options):
-        warn_of_rival(name, header, top, options)
+        refuse_rival(name, header, top, options)
         rows = _rows_from(header.number, text, top[header], options.format)
         yield from table_records(name, next(rows).cells, rows, options)
     else:

@@ -1,13 +1,12 @@
 """Which row of a table is its header: titles may stand above it, and data may look like it."""
 
 import re
-import warnings
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from es_simhash.errors import SimhashWarning, UsageError
+from es_simhash.errors import UsageError
 from es_simhash.files.fields import missing_field
 from es_simhash.files.options import ReadOptions
 
@@ -43,15 +42,15 @@ def find_header(top: Collection[Row], options: ReadOptions) -> Row | None:
     return next((row for row in candidates if not _is_data(row, top, options)), None)
 
 
-def warn_of_rival(name: str, header: Row, top: Collection[Row], options: ReadOptions) -> None:
-    """Say so if a row that was skipped as a title might be the header."""
+def refuse_rival(name: str, header: Row, top: Collection[Row], options: ReadOptions) -> None:
+    """A row that would be skipped as a title might be the header, and this one a record."""
     rivals = [] if _is_set_apart(header, top) else _rivals(header, top)
     if rivals and _width(header) > 1 and _lacking(header, _wanted(options)):
-        message = (
-            f"{name}:{header.number} is taken for the header, and the rows above it are skipped; "
-            f"if the header is {', '.join(_names(rivals[0])):.100}, name its column with --field"
+        raise UsageError(
+            f"the header of {name} could be row {rivals[0].number} or row {header.number}; "
+            f"if it is {', '.join(_names(rivals[0])):.100}, name its column with --field, "
+            f"and otherwise put a blank row above row {header.number}"
         )
-        warnings.warn(message, SimhashWarning, stacklevel=1)
 
 
 def header_error(

@@ -19,8 +19,8 @@ from es_simhash.files.headers import (
     find_header,
     header_error,
     numbered_header,
+    refuse_rival,
     top_rows,
-    warn_of_rival,
 )
 from es_simhash.files.limits import MIB, check_expansion
 from es_simhash.files.options import ReadOptions
@@ -105,7 +105,7 @@ def _find_table(name: str, sheets: list[Any], options: ReadOptions) -> tuple[Any
     if not tables and any(tops):
         raise header_error(name, [row for top in tops for row in top], options)
     for sheet, header in tables.items():
-        warn_of_rival(name, header, tops[sheets.index(sheet)], options)
+        refuse_rival(name, header, tops[sheets.index(sheet)], options)
         return sheet, header
     return None
 

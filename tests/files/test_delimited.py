@@ -2,7 +2,6 @@ from pathlib import Path
 
 import pytest
 
-from es_simhash import SimhashWarning
 from es_simhash.errors import InputError, UsageError
 from es_simhash.files import open_writer
 from tests.files.reading import fields, read, texts
@@ -123,9 +122,11 @@ def test_titles_are_not_the_header(save, title):
     assert texts(save("a.csv", f"{title}{names}\na,b\nc,d\n")) == ["a", "c"]
 
 
-def test_a_title_that_might_be_the_header_is_reported(save):
-    with pytest.warns(SimhashWarning, match="a.csv:2 is taken for the header.*Kind, Body"):
-        assert texts(save("a.csv", "Kind,Body\ntext,label\na,b\n")) == ["a"]
+def test_a_title_that_might_be_the_header_is_refused_and_both_remedies_work(save):
+    with pytest.raises(UsageError, match=r"could be row 1 or row 2.*Kind, Body.*--field"):
+        read(save("a.csv", "Kind,Body\ntext,label\na,b\n"))
+    assert [record["body"] for record in fields("a.csv", fields=["body"])] == ["label", "b"]
+    assert texts(save("b.csv", "Kind,Body\n\ntext,label\na,b\n")) == ["a"]
 
 
 @pytest.mark.parametrize(
