@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from es_simhash.core.documents import Address, Version
 from es_simhash.core.filters import Select, all_of, exists
 from es_simhash.core.jsontext import Json
+from es_simhash.core.preference import require_comparable
 from es_simhash.core.records import values_at
 from es_simhash.core.settings import Settings
 from es_simhash.core.verdicts import Summary, Verdict, failed_verdict
@@ -125,7 +126,10 @@ def require_safe(store: Store, settings: Settings, selection: Selection, is_set_
     where = pending(store, settings, selection)
     store.require_updatable(where)
     _require_fields(store, settings, selection.order, is_set_up)
-    sample = store.fetch(where, [], selection.order, limit=_SAMPLE)
+    preferred = [settings.prefer_field] if settings.prefer_field else []
+    sample = store.fetch(where, preferred, selection.order, limit=_SAMPLE)
+    for stored in sample:
+        require_comparable(stored.source, settings)
     # A field can be in use without being mapped, and our mapping would then break its writer.
     taken = [stored for stored in sample if has_own_target(stored, store.target)]
     if taken and not is_set_up:

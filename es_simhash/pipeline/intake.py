@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from es_simhash.core.content import Content, digest_of, read_content, scope_values, spelt
+from es_simhash.core.preference import require_comparable
 from es_simhash.core.records import Record, is_missing, values_at
 from es_simhash.core.settings import Settings
 from es_simhash.core.verdicts import Verdict, failed_verdict
@@ -99,6 +100,7 @@ def _item(document: object, settings: Settings, id_field: str, ids: _Ids) -> Ite
         if routing := record.fields.get("_routing"):
             _storable(str(routing), "routing")
         id = ids.settle(record, id)
+        require_comparable(record.fields, settings)
         return Item(id, record, read_content(record.fields, settings))
     except (InputError, RecursionError) as error:
         return Item(id or ids.place(record), record, Content(), str(error))

@@ -2,7 +2,10 @@
 
 import pytest
 
-from es_simhash import UsageError, dedup
+from es_simhash import InputError, UsageError, dedup
+from es_simhash.core.content import Content
+from es_simhash.core.documents import Address, Document
+from es_simhash.core.preference import is_preferred
 from es_simhash.core.settings import Settings
 from tests.texts import story
 
@@ -49,3 +52,27 @@ def test_the_preferred_field_is_read_in_that_order(place):
 def test_only_an_index_with_an_order_is_closed_to_older_releases():
     assert "date_order" not in Settings().to_stored()
     assert Settings(date_order="dmy", prefer="at").to_stored()["format"] == 3
+
+
+def test_a_preferred_date_that_reads_two_ways_fails_its_record(place):
+    with place.open(prefer="at") as index:
+        verdict = index.add({"id": "a", "text": story(1), "at": "01/02/2026"})
+        assert (verdict.status, "--date-order" in verdict.error) == ("failed", True)
+        assert index.add({"id": "b", "text": story(1), "at": "n/a"}).status == "unique"
+        assert index.add({"id": "c", "text": story(2), "at": "1.2.10"}).status == "unique"
+
+
+def test_backfill_refuses_to_prefer_by_dates_that_read_two_ways(place):
+    place.put({"a": {"text": story(1), "at": "02/01/2026"}})
+    with place.open(prefer="at") as index, pytest.raises(InputError, match="--date-order"):
+        index.backfill()
+    assert "simhash" not in place.documents()["a"]
+
+
+@pytest.mark.parametrize("other", ["01/02/2026", "13/02/2026", None])
+def test_a_stored_date_that_reads_two_ways_decides_no_takeover(other):
+    one, two = (
+        Document(Address("a"), {"at": at}, Content(), "tag") for at in ("02/01/2026", other)
+    )
+    settings = Settings(prefer="at")
+    assert (is_preferred(one, two, settings), is_preferred(two, one, settings)) == (False, False)
