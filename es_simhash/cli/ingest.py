@@ -1,10 +1,11 @@
 """`es-simhash ingest`"""
 
 import sys
-from contextlib import closing
+from contextlib import ExitStack, closing
 from typing import Literal
 
 import click
+from click.core import ParameterSource
 
 from es_simhash.cli import options, terminal
 from es_simhash.cli.options import Options
@@ -60,13 +61,20 @@ def ingest(
 
     Creates the index if need be. It is safe to run again: a replay changes nothing.
     """
+    from es_simhash.pipeline.intake import without_clashes
+
     index = options.open_index(place, settings | {"exclusive": exclusive, "write_to": write_to})
     account, skipped, is_feed = Account(as_json), Summary(), is_live(files)
     batching["max_wait"] = _FEED_WAIT if is_feed and max_wait is None else max_wait
-    with (
-        reading_files("Ingesting", files, index.settings, id_field, reading) as records,
-        closing(index.ingest(records, on_duplicate, id_field=id_field, **batching)) as verdicts,
-    ):
+    id_source = click.get_current_context().get_parameter_source("id_field")
+    with ExitStack() as stack:
+        records = stack.enter_context(
+            reading_files("Ingesting", files, index.settings, id_field, reading)
+        )
+        if id_source is ParameterSource.DEFAULT and not is_feed:
+            records = without_clashes(records, index.settings)
+        verdicts = index.ingest(records, on_duplicate, id_field=id_field, **batching)
+        stack.enter_context(closing(verdicts))
         for verdict in verdicts:
             account.add(verdict)
             if is_feed and not as_json:

@@ -16,6 +16,8 @@ class Record:
     """Why it could not be read. Such a record gets the verdict `failed`."""
     original: object = None
     """Whatever its reader needs to have it written back unchanged."""
+    is_listed: bool = False
+    """A table's row or a folder's file. Unlike a line of a log, it updates no earlier record."""
 
 
 def is_missing(value: object) -> bool:

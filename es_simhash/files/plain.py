@@ -72,6 +72,7 @@ def read_document(
     if options.optional_fields and not record.error:
         printable_id = os.fsencode(document_id).decode("utf-8", "backslashreplace")
         record.fields = {options.optional_fields[0]: printable_id, **record.fields}
+        record.is_listed = True
     return record
 
 

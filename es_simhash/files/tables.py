@@ -51,7 +51,7 @@ class Columns:
             fields[field] = None if at >= len(cells) or is_blank(cells[at]) else cells[at]
         for name in _SERVER_ONLY if fields.get("_id") else ():
             fields.pop(name, None)
-        return Record(fields, origin, None, original)
+        return Record(fields, origin, None, original, is_listed=True)
 
 
 def table_records(

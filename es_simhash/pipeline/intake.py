@@ -50,6 +50,29 @@ def take_one(document: object, settings: Settings, id_field: str) -> Item:
     return _item(document, settings, id_field, _Ids(Occurrences()))
 
 
+def without_clashes(records: Iterable[Record], settings: Settings) -> Iterator[Record]:
+    """Fails each listed record that would replace an earlier one with another text.
+
+    That happens where a column called `id` only numbers the rows of each file.
+    """
+    with closing(Occurrences()) as seen:
+        for record in records:
+            fields = record.fields
+            id = fields.get("_id") or fields.get(DEFAULT_ID_FIELD)
+            if record.is_listed and not is_missing(id):
+                name = (spelt(id), str(fields.get("_routing")))
+                texts = [list(values_at(fields, field)) for field in settings.content_fields]
+                version = hash((name, str(texts)))
+                if seen.add(hash(name)) == 1:
+                    seen.add(version)
+                elif not seen.count(version):
+                    record.error = (
+                        f"an earlier record has the id {id!r:.60} and another text; give each an "
+                        "id of its own, or give --id-field id if later ones should replace it"
+                    )
+            yield record
+
+
 class _Ids:
     """The ids of one input, in order."""
 

@@ -16,13 +16,15 @@ class Occurrences:
         self._recent: dict[int, int] = {}
         self._file: Connection | None = None
 
+    def count(self, key: int) -> int:
+        if key in self._recent or not self._file:
+            return self._recent.get(key, 0)
+        row = self._file.execute("SELECT n FROM seen WHERE key = ?", (key,)).fetchone()
+        return row[0] if row else 0
+
     def add(self, key: int) -> int:
         """How many times the key has now come up."""
-        count = self._recent.get(key, 0)
-        if not count and self._file:
-            (count,) = self._file.execute(
-                "SELECT n FROM seen WHERE key = ?", (key,)
-            ).fetchone() or (0,)
+        count = self.count(key)
         self._recent[key] = count + 1
         if len(self._recent) >= self._limit:
             self._spill()

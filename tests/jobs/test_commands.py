@@ -54,3 +54,24 @@ def test_wrong_usage_changes_nothing(tmp_path):
     ):
         run("backfill", *place.arguments, *wrong, expect=2)
     assert place.versions() == before
+
+
+def test_tables_and_folders_that_share_ids_do_not_overwrite_each_other(tmp_path):
+    place = FilePlace(tmp_path / "index.db")
+    for name, text in (("a", "The ferry runs again"), ("b", "Snow closes the pass")):
+        (tmp_path / f"{name}.csv").write_text(f"id,text\n1,{text}\n1,{text}\n")
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "page.txt").write_text(text)
+
+    def ingest(*arguments, expect):
+        result = run("ingest", *arguments, *place.arguments, "--json", cwd=tmp_path, expect=expect)
+        return [line["status"] == "failed" for line in result.lines], place.documents()
+
+    failed, stored = ingest("a.csv", "b.csv", "a", "b", expect=1)
+    assert failed == [False, False, True, True, False, True]
+    assert {document["text"] for document in stored.values()} == {"The ferry runs again"}
+
+    write_lines(tmp_path / "log.jsonl", [{"id": 2, "text": "Draft"}, {"id": 2, "text": "Final"}])
+    assert ingest("log.jsonl", expect=0)[1]["2"]["text"] == "Final"
+    _, stored = ingest("a.csv", "b.csv", "--id-field", "id", expect=0)
+    assert stored["1"]["text"] == "Snow closes the pass"
