@@ -18,6 +18,8 @@ class Record:
     """Whatever its reader needs to have it written back unchanged."""
     is_listed: bool = False
     """A table's row or a folder's file. Unlike a line of a log, it updates no earlier record."""
+    demands: frozenset[str] = frozenset()
+    """What its bulk action asks of the write, such as `pipeline`."""
 
 
 def is_missing(value: object) -> bool:

@@ -1,10 +1,8 @@
 """Files for Elasticsearch's `_bulk` API, in which a line with an action heads each document."""
 
-import warnings
 from collections.abc import Iterator
 
 from es_simhash.core.records import Record
-from es_simhash.errors import SimhashWarning
 
 _ACTIONS = ("index", "create", "update", "delete")
 _OPTIONS = {
@@ -13,19 +11,16 @@ _OPTIONS = {
     *("pipeline", "require_alias", "require_data_stream", "dynamic_templates", "op_type"),
     *("list_executed_pipelines", "_source"),
 }
-_UNUSED = ("pipeline", "version", "if_seq_no")
+_DEMANDS = frozenset(("pipeline", "version", "_version", "if_seq_no", "dynamic_templates"))
 _NOT_WHOLE = "which is not a whole document; send it to the server's _bulk API, and run `repair`"
 
 
-def with_actions_joined(records: Iterator[Record], name: str) -> Iterator[Record]:
+def with_actions_joined(records: Iterator[Record]) -> Iterator[Record]:
     """One record for each action and the document below it, with both as its `original`."""
-    waiting, unused = None, set(_UNUSED)
+    waiting = None
     for record in records:
         action = _action(record)
-        for option in unused & record.fields[action].keys() if action else ():
-            unused.remove(option)
-            message = f"{name} has bulk actions with a {option!r}, which `ingest` does not send"
-            warnings.warn(message, SimhashWarning, stacklevel=1)
+
         if waiting:
             yield _joined(waiting, None if action else record)
         if action == "delete":
@@ -59,4 +54,5 @@ def _joined(head: Record, document: Record | None) -> Record:
         "_routing": options.get("routing", options.get("_routing")),
     }
     fields = {**document.fields, **{k: v for k, v in identity.items() if v is not None}}
-    return Record(fields, document.origin, None, (head.original, document.original))
+    original = (head.original, document.original)
+    return Record(fields, document.origin, None, original, demands=_DEMANDS.intersection(options))

@@ -111,7 +111,7 @@ def _read_source(source: Source, options: ReadOptions) -> Iterator[Record]:
             records = _while_plain(records, text.head, options)
     else:
         read_json = read_json_values if format == "json" else read_json_lines
-        records = with_actions_joined(read_json(name, text), name)
+        records = with_actions_joined(read_json(name, text))
         records = unwrapped(records, name, options, source.is_slow)
     return require_fields(records, name, options.fields, source.is_slow)
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from es_simhash import SimhashWarning
+from es_simhash import Index, dedup
 from es_simhash.files import open_writer
 from tests.files.reading import fields, read
 
@@ -72,7 +72,12 @@ def test_actions_in_an_array_as_the_clients_take_them(save):
     assert fields("a.json") == fields("out.ndjson") == DOCUMENTS
 
 
-def test_an_option_that_is_not_passed_on_is_named_once(save):
-    with pytest.warns(SimhashWarning, match="with a 'pipeline'") as caught:
-        records = fields(save("a", '{"index": {"pipeline": "clean"}}\n{"text": "a"}\n' * 2))
-    assert (records, len(caught)) == ([{"text": "a"}] * 2, 1)
+@pytest.mark.parametrize("option", ["pipeline", "version", "if_seq_no"])
+def test_an_option_that_cannot_be_sent_fails_its_record_only_in_an_index(save, option):
+    action = json.dumps({"index": {"_id": "x", option: 1}})
+    records = read(save("a", f'{action}\n{{"text": "zero"}}\n{BULK}'))
+    assert [verdict.error for verdict in dedup(records)] == [None] * 5
+    with Index.embedded("a.db") as index:
+        first, *rest = index.ingest(records)
+        assert (first.status, option in first.error) == ("failed", True)
+        assert index.status().documents == len(rest) == 4
