@@ -3,11 +3,13 @@
 By its shape alone, one footer under two notes looks like one article under two headlines. So a
 shared passage is boilerplate only if its wording says so.
 
-The story rule's verdicts depend on this module, so what it gives never changes.
+Verdicts depend on this module, and each Python knows other letters. So every pattern is ASCII in
+its classes.
 """
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from itertools import groupby, pairwise, takewhile
 from typing import NamedTuple
 
@@ -27,30 +29,30 @@ _FAREWELL = 30
 _SIGNATURE_LINE = 120
 _SIGNATURE = 400
 
+_pattern = partial(re.compile, flags=re.ASCII)
 _SIGNATURE_MARK = "-- "
-_BREAK = re.compile(r"[\r\n]+|(?<=[。！？])|(?<=[.!?]) +")
-_SENTENCE_END = re.compile(r"(?<!Ltd|Inc|LLC|LLP|plc|orp| Co| St| Rd)[.!?。！？][\"”’)）]?$")
-_HEADER = re.compile(
+_BREAK = _pattern(r"[\r\n]+|(?<=[。！？])|(?<=[.!?]) +")
+_SENTENCE_END = _pattern(r"(?<!Ltd|Inc|LLC|LLP|plc|orp| Co| St| Rd)[.!?。！？][\"”’)）]?$")
+_HEADER = _pattern(
     r"(?:From|To|Cc|Reply-To|Sent|Date|Subject|MIME-Version|Content-[\w-]+|发件人|收件人|抄送|主题)[:：]"
 )
-_CONTACT = re.compile(
-    r"\w@\w|\+\d[\d ()-]{7}|\b(?:tel|telephone|phone|mobile|fax)\b.{0,3}\d"
+_CONTACT = _pattern(
+    r"(?i)\w@\w|\+\d[\d ()-]{7}|\b(?:tel|telephone|phone|mobile|fax)\b.{0,3}\d"
     r"|(?:电话|電話|手机|传真|地址)[:：]",
-    re.IGNORECASE,
 )
 
 # These are matched against folded words with single spaces between them.
-_GREETING = re.compile(
-    r"(?:hi|hello|hey|dear|good (?:morning|afternoon|evening)|hallo|bonjour|hola)\b"
+_GREETING = _pattern(
+    r"(?:hi|hello|hey|dear|good (?:morning|afternoon|evening)|hallo|bonjour|hola)(?!\S)"
     r"|.{0,12}(?:您好|你好|大家好|尊敬的|亲爱的|各位)"
 )
-_SIGN_OFF = re.compile(
+_SIGN_OFF = _pattern(
     r"(?:with )?(?:(?:best|kind|kindest|warm|warmest) )?(?:regards|wishes)|best|cheers"
     r"|(?:many )?thanks(?: and regards)?|thank you|(?:yours )?(?:sincerely|faithfully|truly)"
-    r"|sent from my \w+|mit freundlichen gr\S+|cordialement|saludos|atentamente"
-    r"|此致(?: ?敬礼)?|祝好|谢谢|顺[颂祝]\w{2,4}"
+    r"|sent from my \S+|mit freundlichen gr\S+|cordialement|saludos|atentamente"
+    r"|此致(?: ?敬礼)?|祝好|谢谢|顺[颂祝]\S{2,4}"
 )
-_NOTICE = re.compile(
+_NOTICE = _pattern(
     r"\b(?:(?:this|the information in this) (?:e ?mail|mail|message|communication|transmission)"
     r"|(?:intended|named) (?:recipient|addressee)|the sender|disclaimer|unsubscribe"
     r"|you (?:are receiving|(?:have )?received) this|registered (?:office|in)|past performance"
@@ -58,7 +60,7 @@ _NOTICE = re.compile(
     r"|este (?:mensaje|correo))"
     r"|[本此该][封电子]{0,3}(?:邮件|电邮|邮箱|信件|函|信息|消息)|[发寄收]件[人者]|免责|保密声明|退订"
 )
-_LEGAL_TERM = re.compile(
+_LEGAL_TERM = _pattern(
     rf"{_NOTICE.pattern}"
     r"|\b(?:confiden[tc]i|privileg|recipient|addressee|intended|in error|by mistake|attach|delet"
     r"|destroy|disclos|distribut|prohibit|unlawful|unauthori|liab|responsib|virus|warrant|guarantee"
