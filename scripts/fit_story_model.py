@@ -1,10 +1,10 @@
 """Fits the story rule's model, and scores the whole rule on pairs that it was not fitted on.
 
-    uv run --group bench python scripts/fit_story_model.py CORPORA [--write] [--score]
+    uv run python scripts/fit_story_model.py CORPORA [--write] [--score]
 
 CORPORA is a folder with the files named below, as NAME.jsonl.gz. Two texts are one story if
-NAME.pairs.tsv says `same` or, without that file, if they have one `cluster`. The released model is
-frozen: write a new one only for a new version of the rule.
+NAME.pairs.tsv says `same` or, without that file, if they have one `cluster`. New weights change
+verdicts, so they need a new stored format, and new vectors in tests/story.
 """
 
 import argparse
@@ -18,13 +18,12 @@ from typing import NamedTuple
 from unittest.mock import patch
 
 import numpy as np
-from scipy.optimize import minimize
 from story_examples import SAME_STORY, Examples
 
 from es_simhash.core.arrays import Array
 from es_simhash.core.fingerprinting.signatures import text_signatures
 from es_simhash.core.matching.memory import MemoryIndex
-from es_simhash.core.story import model
+from es_simhash.core.story import fitting, model
 from es_simhash.core.story.holders import MOST_HOLDERS
 from es_simhash.core.story.measures import Findings
 from es_simhash.core.story.reading import chunks_of_pairs, prose_of, read_pairs
@@ -33,33 +32,50 @@ from es_simhash.core.story.signatures import with_passages
 
 # Each test, and which way each of its measures may count.
 TESTS = {
-    "overlap": "+shared +shared_passages +respelt +brevity -growth -new_words -new_first_words "
-    "-common",
-    "figures": "-figure_conflicts -far_conflicts -early_conflicts -lone_figures +exact_figures "
-    "+added +one_new_figure +shared_passages -prose -common",
-    "form": "-moved_figures -new_names -name_conflicts +long_figures +prose +whole_sentences "
-    "-common",
-    "names": "-name_conflicts -new_names -new_lead -known_of_longer -reworded -prose +unspaced "
-    "+own_endings +whole_sentences +echo_of_shorter",
-    "furniture": "+shared_sentences +respelt -repeats -own_openings -recurring_words -common",
-    "own_text": "-own_sentences -new_lead +echo +echo_of_shorter +own_endings",
-    "digest": "-surplus -preamble +runs_on +brevity +echo +own_endings +unspaced",
+    "overlap": "+shared +shared_passages +respelt +brevity -growth -new_first_words "
+    "-share_of_longer +lines -quotes -common",
+    "message": "+cut -own_words -own_of_shorter +share_of_longer +shared_passages +shared_sentences"
+    " +shared_figures +best_echo +edges",
+    "figures": "-figure_conflicts -early_conflicts -lone_figures +exact_figures +added "
+    "+shared_passages -prose +runs_on +whole_sentences -common",
+    "form": "+cut +intact -moved_figures -far_conflicts +long_figures +prose +whole_sentences "
+    "-labels -preamble -own_endings -known_of_longer +respelt +scatter -repeats -common",
+    "fields": "-answers -replaced_part +respelt +edges +best_echo +scatter -shared_names",
+    "passage": "-replaced -own_words -far_conflicts -known_of_longer -added +same_title "
+    "+quotes +edges",
+    "subject": "-own_subject -other_subject -stressed -title_slot -other_title -frame -labels "
+    "+same_title +known_title +edges +quotes +scatter +exact_figures",
+    "names": "-name_conflicts -new_names -new_lead -own_subject -known_of_longer -prose "
+    "+unspaced +own_endings +whole_sentences +echo_of_names",
+    "furniture": "+shared_sentences -own_openings -recurring_words +same_title +known_title "
+    "+quotes -common",
+    "own_text": "-own_sentences -new_lead +echo +echo_of_shorter +own_endings +echo_of_names",
+    "reply": "+cut -reply -cited_by_one",
+    "digest": "-preamble +runs_on +brevity +echo +own_endings +unspaced +share_of_longer "
+    "+known_title +edges +breaks_off",
 }
 NEWS = ("zh_sogou_news", "en_reuters21578", "en_us_news")
-SCORED = (*NEWS, "en_overproof", "zh_pages")
+OTHER_KINDS = ("zh_weibo", "en_npm_docs", "zh_laws", "nl_job_ads", "en_mail")
+SCORED = (*NEWS, "en_overproof", "zh_pages", *OTHER_KINDS)
 # What a pair of each corpus counts for. Those without `different` pairs would swamp the rest.
 WEIGHTS = {
-    **dict.fromkeys(NEWS, 1.0),
+    **dict.fromkeys([*NEWS, *OTHER_KINDS, "en_sms"], 1.0),
+    "en_us_news": 2.5,
+    "nl_job_ads": 1.5,
+    "zh_recipe_revisions": 0.5,
     "en_overproof": 0.5,
-    "zh_pages": 0.6,
+    "zh_pages": 1.0,
     "en_bib_citations": 0.1,
     "zht_tang_poem_editions": 0.3,
 }
+REWRITTEN = 1.5
+"""The copies in the US news are edited the most, and no other corpus has their like."""
 MOST_CLUSTERS = 210
 MADE_UP, MADE_UP_WEIGHT = 100, 0.2
 UNWITNESSED_WEIGHT = 0.12
 """Each pair of news counts again with nothing known to be common, as `compare` sees it."""
 PENALTY = 0.4
+START, START_BIAS = 0.2, 5
 FOLDS = 5
 CLOSE_CALLS = Path(__file__).with_name("story_pairs")
 """More pairs of ids, model-labelled from the differences of their texts."""
@@ -93,6 +109,8 @@ class Corpus:
                 yield Pair(rows[a], rows[b], label == "same")
 
     def _clustered(self) -> list[Pair]:
+        if not any(self.clusters):
+            return []
         firsts: dict[str, int] = {}
         pairs = [Pair(firsts.setdefault(c, row), row, True) for row, c in enumerate(self.clusters)]
         pairs = [pair for pair in pairs if self.texts[pair.earlier] != self.texts[pair.later]]
@@ -159,11 +177,13 @@ def table_of(corpora: list[Corpus]) -> Table:
         parts.append(measures | {model.COMMON: np.array(corpus.commonness())})
         for n, pair in enumerate(pairs):
             kind = name if n < corpus.scored else f"{name}, close calls"
-            rows.append((pair.is_same, WEIGHTS[name], name, n % FOLDS, kind))
-        if name in NEWS:
+            weight = WEIGHTS[name] * (REWRITTEN if pair.is_same and name == "en_us_news" else 1)
+            rows.append((pair.is_same, weight, name, n % FOLDS, kind))
+        if name in (*NEWS, *OTHER_KINDS):
             parts.append(measures | {model.COMMON: np.zeros(len(pairs))})
             weight, kind = UNWITNESSED_WEIGHT, f"{name}, unwitnessed"
             rows += [(p.is_same, weight, name, n % FOLDS, kind) for n, p in enumerate(pairs)]
+        if name in NEWS:
             made = list(Examples(corpus.texts, name.startswith("zh"), name).pairs(MADE_UP))
             parts.append(measured([m[1:] for m in made]) | {model.COMMON: np.zeros(len(made))})
             rows += [
@@ -181,35 +201,25 @@ def table_of(corpora: list[Corpus]) -> Table:
 
 
 def fit(table: Table, chosen: Array) -> model.Model:
-    """Maximum likelihood on the chosen rows, with small weights preferred."""
-    terms = [(test, term) for test, terms in TESTS.items() for term in ["=bias", *terms.split()]]
-    signs = np.array([{"+": 1, "-": -1, "=": 0}[term[0]] for _, term in terms])
-    known = table.measures | {"bias": np.ones(len(chosen))}
-    values = np.column_stack([known[term[1:]][chosen] for _, term in terms])
-    means, spreads = values.mean(axis=0) * (signs != 0), values.std(axis=0) + (signs == 0)
-    values = (values - means) / spreads
-    in_test = np.array([[test == name for name in TESTS] for test, _ in terms], float)
-    is_same, weights = table.is_same[chosen], table.weights[chosen]
+    """From small weights of the right signs, on the chosen rows."""
+    scales, start = scales_of(table), {}
+    for test, terms in TESTS.items():
+        weights = {t[1:]: float(f"{t[0]}{START}") / scales[t[1:]][1] for t in terms.split()}
+        bias = START_BIAS - sum(weight * scales[name][0] for name, weight in weights.items())
+        start[test] = {model.BIAS: bias, **weights}
+    measures = {name: values[chosen] for name, values in table.measures.items()}
+    labels = table.is_same[chosen], table.weights[chosen]
+    return fitting.fit(model.Model(start), scales, measures, *labels, PENALTY)
 
-    def loss(factors: Array) -> tuple[float, Array]:
-        margins = values @ (factors[:, None] * in_test)
-        log_chance = -np.logaddexp(0, -margins).sum(axis=1) - 1e-4
-        chance = np.exp(log_chance)
-        slope = weights * np.where(is_same, -1, chance / (1 - chance))
-        slopes = values.T @ (slope[:, None] * np.exp(-np.logaddexp(0, margins)))
-        penalised = PENALTY * factors * (signs != 0)
-        total = penalised @ factors / 2 - weights @ np.where(is_same, log_chance, np.log1p(-chance))
-        return total, (slopes * in_test).sum(axis=1) + penalised
 
-    bounds = [(0 if sign > 0 else None, 0 if sign < 0 else None) for sign in signs]
-    start = np.where(signs, signs / 2, 3)
-    factors = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x / spreads
-    factors[signs == 0] -= (factors * means) @ in_test
-    tests: dict[str, dict[str, float]] = {test: {} for test in TESTS}
-    for (test, term), factor in zip(terms, factors.round(2).tolist(), strict=True):
-        if factor:
-            tests[test][term[1:]] = factor
-    return model.Model(tests)
+def scales_of(table: Table) -> dict[str, tuple[float, float]]:
+    return {k: (round(v.mean(), 3), round(v.std(), 3)) for k, v in sorted(table.measures.items())}
+
+
+def scales_text(table: Table, fitted: model.Model) -> str:
+    used = {name for weights in fitted.tests.values() for name in weights}
+    lines = (f'  "{k}": {json.dumps(v)}' for k, v in scales_of(table).items() if k in used)
+    return "{\n" + ",\n".join(lines) + "\n}\n"
 
 
 def merged(corpus: Corpus, fitted: model.Model) -> Array:
@@ -221,13 +231,12 @@ def score(corpus: Corpus, is_merged: Array) -> str:
     is_same = np.array([pair.is_same for pair in corpus.pairs[: corpus.scored]])
     is_merged = is_merged[: corpus.scored]
     right, same, found = (is_same & is_merged).sum(), is_same.sum(), is_merged.sum()
-    precision = f"{right / found:.3f}" if corpus.name in NEWS else "-"
-    return f"{2 * right / (same + found):.3f} ({right / same:.3f} / {precision})"
+    return f"{2 * right / (same + found):.3f} ({same - right} / {found - right})"
 
 
 def print_scores(corpora: list[Corpus], table: Table, fitted: model.Model) -> None:
     folds = [fit(table, table.folds != fold) for fold in range(FOLDS)]
-    print("F1 (recall / precision)\n\n| Corpus | Fitted | Cross-validated | Left out |")
+    print("F1 (missed / wrongly merged)\n\n| Corpus | Fitted | Cross-validated | Left out |")
     print("|---|---|---|---|")
     for corpus in (corpus for corpus in corpora if corpus.name in SCORED):
         numbers = np.arange(len(corpus.pairs))
@@ -251,6 +260,7 @@ def main() -> None:
     text = json.dumps(fitted.tests, indent=2) + "\n"
     if arguments.write:
         model.PATH.write_text(text, "utf-8")
+        fitting.SCALES.write_text(scales_text(table, fitted), "utf-8")
     print(text)
     if arguments.score:
         print_scores(corpora, table, fitted)

@@ -5,6 +5,7 @@ Each is cut and pasted from a corpus's own articles, so its label follows from h
 
 import random
 import re
+import textwrap
 from collections.abc import Iterator
 
 SAME_STORY = {
@@ -14,11 +15,25 @@ SAME_STORY = {
     "bylines": True,
     "correction": True,
     "update": True,
+    "version": True,
+    "form_twice": True,
+    "reply_twice": True,
+    "record_twice": True,
+    "passed_on": True,
     "digest": False,
     "footer": False,
     "figures": False,
     "names": False,
+    "form": False,
+    "record": False,
+    "advert": False,
+    "sibling": False,
+    "reply": False,
+    "phrase": False,
+    "choices": False,
+    "statement": False,
 }
+_HEADED = ("footer", "figures", "form", "advert", "reply", "form_twice", "reply_twice", "cut")
 _NAME = re.compile(r"\b[A-Z][a-z]{3,}")
 _INNER_NAME = re.compile(r"(?<=[a-z] )[A-Z][a-z]{3,}")
 
@@ -39,7 +54,12 @@ class Examples:
         for kind in SAME_STORY:
             for _ in range(0 if kind == "names" and self._is_chinese else count):
                 a, b = self._random.sample(getattr(self, f"_{kind}")(), 2)
-                yield kind, a, b
+                # One site or sender begins every text alike, so a first line proves little.
+                header = f"{self._phrase_of(2, 6)}\n\n" * (kind in _HEADED and self._is_rare())
+                yield kind, header + a, header + b
+
+    def _is_rare(self) -> bool:
+        return self._random.random() < 0.25
 
     def _cut(self) -> list[str]:
         """At the end of a paragraph, of a sentence, or of a word."""
@@ -47,12 +67,15 @@ class Examples:
         kept = max(2, int(len(article) * self._random.uniform(0.2, 0.7)))
         start, rest = self._join(article[:kept]), self._join(article[kept:])
         summary = self._join([*self._words(start)[:-4], "…"])
+        # A text that breaks off within a sentence is cut, whatever the rest is about.
+        digest = self._join([start, self._sentences(4, 14)])
         return self._random.choice(
             [
                 [start, f"{start}\n\n{rest}"],
                 [start, f"{start}\n{rest}"],
                 [start, self._join(article)],
                 [summary, self._join(article)],
+                [summary, digest],
             ]
         )
 
@@ -113,6 +136,157 @@ class Examples:
                 swaps = dict(zip(names, self._random.sample(others, 3), strict=False))
                 return [text, _NAME.sub(lambda name, to=swaps: to.get(name[0], name[0]), text)]
 
+    def _version(self) -> list[str]:
+        """A document under one title, with sentences added, dropped, edited and written anew."""
+        article = self._random.choice(self._articles)
+        title = self._line()
+        old, new = [title], [title]
+        for sentence in article:
+            change = self._random.choices(["none", "old", "new", "edit"], [7, 1, 1, 2])[0]
+            edited = self._lightly_edited(self._words(sentence))[1]
+            old += [sentence] * (change != "new")
+            new += [edited if change == "edit" else sentence] * (change != "old")
+        return ["\n\n".join(old), "\n\n".join(new)]
+
+    def _form(self) -> list[str]:
+        """One form, with other answers in one field or more."""
+        fields, longest = self._fields(), self._random.choice([4, 4, 8, 25])
+        answers = [self._phrase_of(2, longest) for _ in fields]
+        others = list(answers)
+        for at in self._random.choices(range(len(fields)), k=self._random.choice([1, 1, 2, 4])):
+            others[at] = self._phrase_of(2, longest)
+        return ["".join(map(str.format, fields, filled)) for filled in (answers, others)]
+
+    def _form_twice(self) -> list[str]:
+        fields = self._fields()
+        answers = [self._phrase_of(2, 12) for _ in fields]
+        others, at = list(answers), self._random.randrange(len(fields))
+        answers[at], others[at] = self._lightly_edited(self._words(self._sentences(1, 2)))
+        return ["".join(map(str.format, fields, filled)) for filled in (answers, others)]
+
+    def _record(self) -> list[str]:
+        """Lines of a label and a value, with no prose, and other values in several of them."""
+        labels = [self._phrase_of(1, 2) for _ in range(self._random.randint(4, 16))]
+        values = [self._value() for _ in labels]
+        others = list(values)
+        for at in self._random.sample(range(len(labels)), 2 + len(labels) // 4):
+            others[at] = self._value()
+        return ["\n".join(map("{}: {}".format, labels, filled)) for filled in (values, others)]
+
+    def _record_twice(self) -> list[str]:
+        text = self._record()[0]
+        at = self._random.choice([at for at, letter in enumerate(text) if letter.isalpha()])
+        copies = [
+            text[: int(len(text) * self._random.uniform(0.5, 0.95))],
+            text[:at] + text[at + 1 :],
+            f"{self._word()} {text}",
+            f"{text}\n{self._phrase_of(1, 4)}",
+        ]
+        return [text, self._random.choice(copies)]
+
+    def _value(self) -> str:
+        return str(self._random.randrange(1000)) if self._is_rare() else self._phrase_of(1, 3)
+
+    def _fields(self) -> list[str]:
+        """Each has `{}` for its answer."""
+        style = self._random.choice(["{}: {{}}\n", "### {}?\n{{}}.\n\n", "{}\n\n{{}}\n\n"])
+        longest = 8 if "?" in style else 3
+        labels = [self._phrase_of(1, longest) for _ in range(self._random.randint(3, 7))]
+        fields = [style.format(label) for label in labels]
+        before, after = (re.sub("[{}]", "", self._sentences(n, n + 2)) for n in (1, 0))
+        return [f"{before}\n\n{fields[0]}", *fields[1:-1], fields[-1] + after]
+
+    def _advert(self) -> list[str]:
+        """Two offers, each with a heading and a few sentences, inside one company's text."""
+        before, after, label = self._sentences(0, 5), self._sentences(2, 8), self._phrase_of(1, 2)
+        gap = self._random.choice(["\n", "\n\n", " "])
+        offers = [gap.join([self._phrase_of(2, 4), self._sentences(1, 3)]) for _ in "ab"]
+        return [gap.join([before, f"{label}: {offer}", after]).strip() for offer in offers]
+
+    def _sibling(self) -> list[str]:
+        """Two pages of a manual: each names its subject in the title and throughout."""
+        words = self._words(self._sentences(3, 12))
+        for _ in range(self._random.randint(2, 3 + len(words) // 60)):
+            words.insert(self._random.randrange(len(words)), "\0")
+        cut, prefix = self._random.randrange(len(words)), self._phrase_of(0, 2)
+        pages = []
+        for _ in "ab":
+            own = self._sentences(0, 1)
+            page = self._join([prefix, "\0\n\n", *words[:cut], own, *words[cut:]])
+            pages.append(page.replace("\0", self._subject()))
+        return pages
+
+    def _reply(self) -> list[str]:
+        """A reply and the mail that it quotes, or two replies to one mail."""
+        mail, footer = self._sentences(2, 8), self._random.choice(["", self._furniture()])
+        first = self._random.choice([mail, mail, self._answer_to(mail)])
+        return [f"{text}\n\n{footer}" for text in (first, self._answer_to(mail))]
+
+    def _reply_twice(self) -> list[str]:
+        reply = self._answer_to(self._sentences(2, 8))
+        cut = reply[: int(len(reply) * self._random.uniform(0.6, 0.95))]
+        return [reply, cut if self._is_rare() else f"{reply}\n\n{self._line()}"]
+
+    def _answer_to(self, mail: str) -> str:
+        own = self._random.choice([self._phrase_of(2, 9), self._sentences(1, 3)])
+        quoted = "\n".join(f"> {line}" for line in textwrap.wrap(mail))
+        name = self._phrase_of(2, 2)
+        return self._random.choice(
+            [
+                f"{own}\n\n{name} wrote:\n{quoted}",
+                f"{name} wrote:\n{quoted}\n\n{own}",
+                f"{own}\n\nFrom: {name}\nSubject: {self._phrase_of(2, 5)}\n\n{mail}",
+            ]
+        )
+
+    def _passed_on(self) -> list[str]:
+        """A post or a mail, with a tag before it and a line or two after it."""
+        text = self._sentences(1, 4)
+        tagged = f"{self._phrase_of(0, 2)} {text}\n\n{self._line()}"
+        forwarded = f"Fwd\n\nFrom: {self._phrase_of(2, 2)}\nSubject: {self._word()}\n\n{text}"
+        return [text, self._random.choice([tagged, tagged, forwarded])]
+
+    def _phrase(self) -> list[str]:
+        """Two short messages with a few words in common."""
+        shared, ends = self._phrase_of(3, 5), self._random.choice([(0, 1), (0, 1), (1, 0), (1, 1)])
+        sides = [[self._phrase_of(2, most) * end for end in ends] for most in (4, 12)]
+        return [self._join([before, shared, after]) for before, after in sides]
+
+    def _statement(self) -> list[str]:
+        """Two writers on one subject, who quote the same words."""
+        while len(article := self._random.choice(self._articles)) < 12:
+            pass
+        article = self._random.sample([re.sub('["“”]', "", one) for one in article], 12)
+        count = self._random.randint(2, 4)
+        quotes, rest = [f"“{one}”" for one in article[:count]], article[count:]
+        own = self._random.randint(2, 4)
+        return [
+            self._join([first, *self._random.sample([*quotes, *others], count + own - 1)])
+            for first, *others in (rest[:own], rest[own : 2 * own])
+        ]
+
+    def _choices(self) -> list[str]:
+        """One short frame around other words, or one question above other options."""
+        frame = self._words(self._phrase_of(10, 22))
+        if self._random.random() < 0.5:
+            options = ("".join(f"\n{n}. {self._phrase_of(1, 2)}" for n in "ABCD") for _ in "ab")
+            return [f"{self._join(frame)}.{own}" for own in options]
+        at, count = self._random.randint(3, len(frame)), max(3, len(frame) // 4)
+        slots = (self._phrase_of(count, count + 2) for _ in "ab")
+        return [self._join([*frame[:at], own, *frame[at:]]) for own in slots]
+
+    def _subject(self) -> str:
+        while len(subject := self._phrase_of(1, 1)) < 4 - 2 * self._is_chinese:
+            pass
+        return subject
+
+    def _phrase_of(self, least: int, most: int) -> str:
+        """So many words in a row, of about two characters each in Chinese."""
+        words = [word for word in self._words(self._sentences(6, 6)) if word.isalpha()]
+        length = self._random.randint(least, most) * (1 + self._is_chinese)
+        start = self._random.randint(0, max(0, len(words) - length))
+        return self._join(words[start : start + length])
+
     def _lightly_edited(self, words: list[str]) -> list[str]:
         edited, choice = list(words), self._random.choice
         for _ in range(1 + len(words) // 40):
@@ -124,7 +298,7 @@ class Examples:
                 edited.insert(at, self._word())
             elif edit == "drop":
                 edited[at] = ""
-            elif self._is_chinese or (edit == "replace" and word.islower() and len(words) > 6):
+            elif self._is_chinese or (edit == "replace" and word.islower() and len(words) > 12):
                 edited[at] = self._word()
             else:
                 letter = self._random.randrange(len(word))

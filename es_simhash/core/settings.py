@@ -26,9 +26,12 @@ from es_simhash.errors import UnsuitableIndexError, UsageError
 
 FORMAT = 1
 """The version of the stored format: these settings, and the fields in `marks`."""
-_EXTENSIONS = {"match": 2, "prefer": 2, "overrides": 2, "date_order": 3}
+_EXTENSIONS = {"match": 3, "prefer": 2, "overrides": 2, "date_order": 3}
 """The format that each needs. A release that lacks one refuses the index, and cannot misjudge."""
 _LATEST_FORMAT = max(_EXTENSIONS.values())
+_FORMAT_2_PROBE = "05fde4c297cf9a48"
+"""Format 2's story rule had today's keys and other weights. Its verdicts stand, and the first
+writer stores format 3, so that no release with the old weights writes beside it."""
 _UNSTAMPED = ("prefer", "overrides")
 """They choose among the copies of a story, so a change to them outdates no verdict."""
 LONGEST = "longest"
@@ -50,7 +53,7 @@ class Settings:
     time_field: str | None = None
     within: str | None = None
     match: str | None = None
-    """"story" for version 1 of the story rule, which takes the place of the thresholds."""
+    """"story" for the story rule, which takes the place of the thresholds."""
     prefer: str | None = None
     """Which copy takes over as the keeper: "FIELD" (the least), "FIELD:desc" or "longest"."""
     overrides: str | None = field(default=None, compare=False, repr=False)
@@ -139,10 +142,8 @@ class Settings:
                 "made, so searches would miss duplicates; reinstall es-simhash with the "
                 "dependencies that it pins"
             )
-        if settings.match and (settings.match, stored.get("match_probe")) != (
-            STORY,
-            story_checksum(),
-        ):
+        probe = _FORMAT_2_PROBE if stored["format"] == 2 else story_checksum()
+        if settings.match and (settings.match, stored.get("match_probe")) != (STORY, probe):
             raise UnsuitableIndexError(
                 f"the index was judged by a version of the rule {settings.match!r} that this "
                 "installation does not have; upgrade or reinstall es-simhash"

@@ -2,12 +2,15 @@
 
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from es_simhash import UnsuitableIndexError
 from es_simhash.core.settings import Settings
+from es_simhash.core.story.signatures import story_checksum
 from tests.story.articles import FERRY
 
 HERE = Path(__file__).parent
@@ -80,6 +83,27 @@ def test_format_2_with_the_story_rule(place):
         assert index.add(cut).duplicate_of == "library-again"
 
 
+def stored_settings(place):
+    if not place.is_server:
+        with closing(sqlite3.connect(place.name)) as database:
+            return json.loads(database.execute("SELECT json FROM settings").fetchone()[0])
+    (index,) = place.server.request("GET", f"{place.name}/_mapping").values()
+    return index["mappings"]["_meta"]["es_simhash"]["simhash"]
+
+
+def test_the_first_write_moves_the_story_rule_to_format_3_and_keeps_the_verdicts(place):
+    stored, records = load(place, "format-2-story")
+    before = stored_settings(place)
+    with place.open() as index:
+        assert index.find(stored["ferry"]["text"])
+        assert stored_settings(place) == before
+        index.add(records[0] | {"id": "new"})
+        # The releases with the old weights read formats 1 and 2, and refuse any other.
+        assert stored_settings(place) == before | {"format": 3, "match_probe": story_checksum()}
+        assert index.backfill().total == 0
+    assert {id: place.documents()[id] for id in stored} == stored
+
+
 def test_format_2_with_a_preference_and_overrides(place):
     stored, records = load(place, "format-2-keepers")
     with place.open() as index:
@@ -109,6 +133,9 @@ def test_format_2_with_a_preference_and_overrides(place):
 @pytest.mark.parametrize("change", [{"match": "story-2"}, {"match_probe": "0" * 16}])
 def test_another_version_of_the_story_rule_is_refused(change):
     stored = read_sample("format-2-story")["mappings"]["_meta"]["es_simhash"]["simhash"]
-    assert Settings.from_stored(stored).to_stored() == stored
+    now = Settings.from_stored(stored).to_stored()
+    assert now == stored | {"format": 3, "match_probe": story_checksum()}
+    with pytest.raises(UnsuitableIndexError, match="a version of the rule"):
+        Settings.from_stored(now | change)
     with pytest.raises(UnsuitableIndexError, match="a version of the rule"):
         Settings.from_stored(stored | change)

@@ -154,6 +154,12 @@ def test_the_verdicts_of_the_story_rule_stand(twins, tmp_path):
     after = standing(place)
     assert {id: after[id] for id in before} == before
 
+    # The release has other weights, so it must no longer write beside this version.
+    newer = write_lines(tmp_path / "newer.jsonl", [copy_of(502, 3)])
+    with pytest.raises(AssertionError, match=r"in format 3.*upgrade es-simhash"):
+        released(2, place, "ingest", newer)
+    assert standing(place) == after
+
 
 @pytest.mark.parametrize("rule", ["", "--match story"])
 def test_a_preference_overrides_and_a_backup_go_on(twins, rule, tmp_path):

@@ -1,16 +1,13 @@
-"""Version 1 of the story rule never changes. These values are never made anew."""
+"""The keys of the story rule never change. These values are never made anew."""
 
 import json
 from pathlib import Path
 
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from es_simhash.core.fingerprinting.signatures import text_signatures
 from es_simhash.core.format.terms import passage_marks, read_story_signatures
-from es_simhash.core.story.model import released_model
-from es_simhash.core.story.reading import read_pairs
 from es_simhash.core.story.signatures import story_checksum, with_passages
 from tests.core.reference import _DIGITS
 
@@ -59,17 +56,8 @@ def test_keys_follow_the_manual_and_can_be_read_back(texts):
     assert all((read[name] == made[name]).all() for name in ("wording", "passages"))
 
 
-def test_the_model_and_the_keys():
+def test_the_keys():
     assert story_checksum() == VECTORS["checksum"]
     assert passage_marks(signatures(list(VECTORS["passages"]))) == list(
         VECTORS["passages"].values()
     )
-
-
-def test_the_readings():
-    pairs = VECTORS["readings"]
-    readings = read_pairs([(pair["a"], pair["b"]) for pair in pairs], released_model())
-    for pair, reading in zip(pairs, readings, strict=True):
-        assert reading.relation == pair["relation"]
-        assert reading.best_chance == pytest.approx(pair["chance"], abs=2e-6)
-        assert reading.margins == pytest.approx(pair["margins"], abs=2e-6)

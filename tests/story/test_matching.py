@@ -1,7 +1,7 @@
 """The story rule over many documents, against a plain reading of its definition."""
 
 from collections import Counter, defaultdict
-from functools import cache
+from functools import cache, partial
 
 import pytest
 
@@ -120,6 +120,16 @@ def test_common_text_is_named_as_a_reason():
     (reading,) = read_pairs([(texts[0], texts[4])], released_model(), signatures[4:])
     assert "the shared text is common to 3 other stories" in explain(reading, [3] * 20).reasons
     assert MemoryIndex(settings.rule).judge("abcde", signatures, texts) == [None] * 5
+
+
+@pytest.mark.parametrize("batch_size", [1, 1000])
+def test_the_same_words_with_other_symbols_are_other_stories(place, batch_size):
+    texts = [f"Sorting a list in {name}" for name in ("C++", "C", "C#", "c#!", "C.", "C++?")]
+    records = [{"id": str(n), "text": text} for n, text in enumerate(texts)]
+    with place.open(match="story") as index:
+        for judge in (index.ingest, partial(dedup, match="story")):
+            verdicts = judge(records, batch_size=batch_size)
+            assert [v.duplicate_of for v in verdicts] == [None, None, None, "2", "1", "0"]
 
 
 def test_the_longest_can_be_the_keeper():

@@ -12,6 +12,26 @@ from tests.story.articles import FERRY, FERRY_UPDATE, LIBRARY, OTHERS, SMALL_PRI
 WHOLE, CHINESE = " ".join(FERRY), "".join(LIBRARY)
 ACME = dividend("Acme Tools Inc", 20, "April 15", "March 31")
 POST = "Our repair cafe is back this Saturday in the old school, so bring your broken kettles"
+TICKET = (
+    "Please search the open tickets first, and attach a log if you have one.\n\n"
+    "What went wrong?\n{}\n\nWhich version do you use?\nThe latest\n\n"
+    "We answer within two working days, and close tickets that get no reply for a month."
+)
+VACANCY = (
+    "Fernhill Dairy has made cheese in the valley since the railway came, and is still run by the "
+    "farmers who supply it.\nVacancy: {}\nWe offer a pension, a staff shop and thirty days of "
+    "holiday. Write to the office by the end of the month, and tell us when you could start."
+)
+MANUAL = (
+    "{0}\n\nThe {0} command takes the name of a service, and waits until the server has answered. "
+    "If the connection is lost, {0} tries again three times. Pass a timeout to limit how long it "
+    "may take, and read the guide to errors for the codes that it returns."
+)
+RECORD = "Item: desk lamp\nColour: green\nMaker: Holm\nShelf: upper left\nState: used\nBox: none"
+
+
+def quoting(reply, mark="> "):
+    return f"{reply}\n\nMairead wrote:\n" + "\n".join(mark + line for line in FERRY)
 
 
 def table(seed, rows=150):
@@ -80,6 +100,30 @@ SAME = {
         "ห้องสมุดแห่งใหม่ของเมืองจะเปิดบริการในต้นเดือนหน้า",
         "copy",
     ),
+    "ticket twice": (
+        TICKET.format("The export stops halfway through a large file."),
+        TICKET.format("The export always stops halfway through a large file."),
+        "copy",
+    ),
+    "vacancy through an agency": (
+        VACANCY.format("driver\nYou collect the milk before dawn."),
+        "Via Valley Staff\n" + VACANCY.format("driver\nYou collect the milk before dawn."),
+        "copy",
+    ),
+    "new version": (
+        MANUAL.format("stop"),
+        MANUAL.format("stop").replace("Pass a", "It now logs every attempt that fails. Give a"),
+        "longer",
+    ),
+    "record with a tag": (RECORD, f"Sold {RECORD}", "copy"),
+    "cut within a word": (POST, POST[:50], "shorter"),
+    "forwarded": (WHOLE, f"Fwd\n\nFrom: Mairead\nSubject: ferry\n\n{WHOLE}", "copy"),
+    "reply twice": (
+        quoting("I will order early."),
+        quoting("I will order early.") + "\nJo",
+        "copy",
+    ),
+    "spaced operators": ("Solve 2y + 1 = 9 for y", "solve 2y+1\uff1d9 for y", "copy"),
     "more rows": (table(1), table(1, rows=200), "longer"),
     "one mail twice": (
         f"{OTHERS[0]}\n\n{SMALL_PRINT}",
@@ -101,6 +145,23 @@ DIFFERENT = {
         "Shares in Birchwood rise 9% after results",
     ),
     "few words": ("I love this kettle", "I hate this kettle"),
+    "one phrase": ("Are we still on for lunch", "Are we still allowed to park behind the school"),
+    "two letters": ("ok", "no"),
+    "opposite events": ("pump: valve opened by timer", "pump: valve closed by timer"),
+    "a few words of a text": ("The ferry between Northquay", FERRY[0]),
+    "sign after a letter": ("Sorting a list in C++", "Sorting a list in C#"),
+    "operator": ("Is 7 > 5 true or false?", "Is 7 < 5 true or false?"),
+    "currency": ("Tickets cost $12 at the door", "Tickets cost €12 at the door"),
+    "tickets": (TICKET.format("Search finds nothing."), TICKET.format("Printing hangs.")),
+    "vacancies": (
+        VACANCY.format("driver\nYou collect the milk before dawn, and need a lorry licence."),
+        VACANCY.format("bookkeeper\nYou pay our suppliers and prepare each quarter's accounts."),
+    ),
+    "sibling pages": (MANUAL.format("start"), MANUAL.format("stop")),
+    "reply": (WHOLE, quoting("Then we had better order the flour this week.")),
+    "reply with bars": (WHOLE, quoting("Then we had better order the flour this week.", "| ")),
+    "reply above headers": (WHOLE, f"Can we get a refund?\n\nFrom: Mairead\nTo: Jo\n\n{WHOLE}"),
+    "two replies": (quoting("Good news at last."), quoting("That is far too long.")),
     "tables": (table(1), table(2)),
     "footer": (f"{OTHERS[0]}\n\n{WHOLE}", f"{OTHERS[1]}\n\n{WHOLE}"),
     "small print": (
@@ -158,6 +219,10 @@ def test_figures_keep_their_signs_and_points_but_not_their_commas():
             DIFFERENT["long item"],
             "the rest of the longer text is about other things, as in a digest",
         ),
+        (DIFFERENT["reply"], "what is shared is quoted in a reply"),
+        (DIFFERENT["sibling pages"], "each keeps naming a subject of its own"),
+        (DIFFERENT["operator"], "so short a text says something else with other symbols"),
+        (DIFFERENT["opposite events"], "so short a text says something else with other words"),
         (DIFFERENT["strangers"], "too little is shared word for word"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -1,4 +1,4 @@
-"""The few English words that the story rule knows. It reads other languages without such lists."""
+"""The few words that the story rule knows. Nearly all are English: it needs none to read a text."""
 
 from functools import cache
 
@@ -23,6 +23,9 @@ GRAMMAR = (
     "where which while will with within without would year years yesterday your"
 )
 """Words of four letters or more that any two texts share."""
+SENDER = "from von van de da 发件人 寄件者 差出人"
+WROTE = "wrote writes schrieb schreef écrit escribió scritto escreveu 道"
+"""How a reply introduces the mail that it quotes: by a header, or by a line that ends so."""
 
 
 def is_listed(listed: str, hashes: Array, among: Array) -> Array:
@@ -35,4 +38,5 @@ def is_listed(listed: str, hashes: Array, among: Array) -> Array:
 
 @cache
 def _hashes(listed: str) -> Array:
-    return np.sort(words_of(fold([listed])).run_hashes(1, 1))
+    words = words_of(fold(listed.split()))
+    return np.sort(words.hashes(words.bounds[:-1], words.bounds[1:]))

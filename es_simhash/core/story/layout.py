@@ -6,11 +6,13 @@ import numpy as np
 
 from es_simhash.core.arrays import Array, distinct
 from es_simhash.core.story.pairs import Pairs
+from es_simhash.core.story.replies import cited
 from es_simhash.core.text.characters import CAPITAL, CODE_POINT, LETTER, WIDE
 
 _STOPS = "!?。।؟۔።։"
 _OPENING_QUOTES, _CLOSING_QUOTES = "“„«「", "”»」"
 _SHORTEST_SENTENCE, _SHORTEST_REMARK = 6, 4
+_LONGEST_HEADING = 4
 _LONGEST_QUOTATION = 600
 """Characters. A mark that is never closed must not swallow the text."""
 
@@ -18,7 +20,11 @@ _LONGEST_QUOTATION = 600
 class Layout(NamedTuple):
     is_capital: Array
     is_quoted: Array
+    is_cited: Array
+    """In the earlier mail that a reply quotes."""
     starts_line: Array
+    follows_label: Array
+    """The first word after a colon, a question or a heading: where a form is filled in."""
     bounds: Array
     """Cuts the words into sentences, headings and other lines."""
     lengths: Array
@@ -39,20 +45,41 @@ def layout_of(pairs: Pairs) -> Layout:
     stops, breaks = (np.searchsorted(words.places, at[mask]) for mask in (is_stop, is_break))
     bounds = distinct(np.concatenate([stops, breaks, words.bounds]))
 
-    # A stop before the first word of a text does not close the text before it.
-    stop_texts = np.searchsorted(pairs.folded.bounds, at[is_stop], "right") - 1
     is_closed = np.zeros(pairs.size + 1, bool)
-    is_closed[stops[stops > words.bounds[stop_texts]]] = True
+    is_closed[_words_after(pairs, at[is_stop])] = True
     is_capital = entries.take(words.places) & CAPITAL != 0
     lengths = pairs.length_between(bounds)
     is_plain = 2 * pairs.length_between(bounds, is_capital | words.is_figure) < lengths
     is_remark = is_closed[bounds[1:]] & is_plain & (lengths >= _SHORTEST_REMARK)
     is_sentence = is_remark & (lengths >= _SHORTEST_SENTENCE)
-    lines = np.searchsorted(words.places, at[signs == ord("\n")])
-    starts_line = pairs.mask(lines[lines < pairs.size])
+    lines, values, answers = (_words_after(pairs, at[signs == ord(sign)]) for sign in "\n:?")
+    lines = distinct(np.append(lines, words.bounds))
+    is_heading = ~is_closed[lines[1:]] & (pairs.length_between(lines) <= _LONGEST_HEADING)
+    starts_line = pairs.mask(lines[:-1])
+    answers = answers[np.append(starts_line, False)[answers]]
+    filled = np.concatenate([values, answers, lines[1:][is_heading]])
+    follows_label = pairs.mask(filled[filled < pairs.size])
+    follows_label[pairs.firsts] = False
     return Layout(
-        is_capital, _quoted(pairs, at, signs), starts_line, bounds, lengths, is_sentence, is_remark
+        is_capital=is_capital,
+        is_quoted=_quoted(pairs, at, signs),
+        is_cited=cited(pairs, at, signs, lines, values),
+        starts_line=starts_line,
+        follows_label=follows_label,
+        bounds=bounds,
+        lengths=lengths,
+        is_sentence=is_sentence,
+        is_remark=is_remark,
     )
+
+
+def _words_after(pairs: Pairs, at: Array) -> Array:
+    """A sign before the first word of a text is left out: it must not end the text before it."""
+    after = pairs.words.places.searchsorted(at)
+    found: Array = after[
+        after > pairs.words.bounds[pairs.folded.bounds.searchsorted(at, "right") - 1]
+    ]
+    return found
 
 
 def _quoted(pairs: Pairs, at: Array, signs: Array) -> Array:

@@ -1,6 +1,6 @@
 """Finds the story of each document in a batch, exactly as if they came one at a time."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from es_simhash.core.format.terms import passage_marks
@@ -10,6 +10,7 @@ from es_simhash.core.matching.rule import Rule, evidence
 from es_simhash.core.story.holders import Holders, Pair, Rows
 from es_simhash.core.story.model import THRESHOLD, released_model
 from es_simhash.core.story.reading import Reading, read_pairs
+from es_simhash.core.story.signs import LONGEST, signs_differ
 from es_simhash.core.verdicts import Relation
 
 _SURPRISES = 24
@@ -56,7 +57,7 @@ class StoryMatcher:
     def closest(self, position: int) -> Link | None:
         """The likeliest among those that are keepers by now. No document is its own keeper."""
         row, holders = self._first + position, self._holders
-        for holder, keeper in holders.with_wording(row):
+        for holder, keeper in self._twins_of(holders, row):
             self._prepare(row, [], [(row, keeper)])
             link = self._link((row, keeper), holders.members[holder].relation or "copy")
             if self._is_allowed(link):
@@ -112,7 +113,7 @@ class StoryMatcher:
     def candidates(self) -> list[list[Candidate]]:
         """In place of judging the batch: what each document finds among the stored keepers."""
         holders, rows = self._holders, range(self._first, len(self._has_text))
-        twins = {(row, k): holder for row in rows for holder, k in holders.with_wording(row)[::-1]}
+        twins = {(row, k): one for row in rows for one, k in self._twins_of(holders, row)[::-1]}
         postings = {row: holders.postings(row) for row in rows}
         pairs = [pair for row in rows for pair in holders.candidates(row, postings[row])]
         pairs = [pair for pair in pairs if pair not in twins]
@@ -130,6 +131,22 @@ class StoryMatcher:
                 candidate = Candidate(link, is_match and self._is_allowed(link), reading, others)
                 found[pair[0] - self._first].append(candidate)
         return found
+
+    def _twins_of(self, holders: Holders, row: int) -> list[tuple[int, int]]:
+        """Each holder of the very same words with its keeper, unless a symbol tells them apart."""
+        found, texts = holders.with_wording(row), self._texts
+        if not found or len(own := texts[row] or "") > LONGEST:
+            return found
+        if any(holder not in texts for holder, _ in found):
+            later = range(row, len(self._has_text))
+            short = (other for other in later if len(texts[other] or "") <= LONGEST)
+            self._load(holder for other in short for holder, _ in holders.with_wording(other))
+        return [twin for twin in found if not signs_differ(own, texts[twin[0]] or own)]
+
+    def _load(self, rows: Iterable[int]) -> None:
+        if lacking := list({row: None for row in rows if row not in self._texts}):
+            fetched = self._fetch([self._holders.members[row] for row in lacking])
+            self._texts.update(zip(lacking, fetched, strict=True))
 
     def _matches(
         self, holders: Holders, pairs: list[Pair], postings: list[Rows]
@@ -163,7 +180,7 @@ class StoryMatcher:
         holders = self._holders.copy()
         for row in range(start, len(self._has_text)):
             id, identity, *_ = holders.members[row]
-            if same := holders.with_wording(row):
+            if same := self._twins_of(holders, row):
                 twins.append((row, same[0][1]))
                 continue
             postings = holders.postings(row)
@@ -185,9 +202,8 @@ class StoryMatcher:
         return best if best not in self._readings and holders.is_mostly(best[0], weight) else None
 
     def _read(self, pairs: list[Pair], twins: list[Pair]) -> None:
-        texts, members = self._texts, self._holders.members
-        if lacking := list({keeper: None for _, keeper in pairs if keeper not in texts}):
-            texts.update(zip(lacking, self._fetch([members[row] for row in lacking]), strict=True))
+        texts = self._texts
+        self._load(keeper for _, keeper in pairs)
         self._readings.update(dict.fromkeys(pairs))
         pairs = [pair for pair in pairs if texts[pair[1]] is not None]
         if both := pairs + twins:

@@ -1,7 +1,7 @@
 """The model: a pair is one story if it passes every one of a few tests.
 
 Each test is a logistic function of some measures, and the chance of a match is their product. The
-weights are frozen in `model-1.json`, which scripts/fit_story_model.py made.
+weights are in `weights.json`, which scripts/fit_story_model.py made.
 """
 
 import json
@@ -9,30 +9,33 @@ import math
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from es_simhash.core.arrays import Array
+from es_simhash.core.arrays import Array, bounds_of
 
-PATH = Path(__file__).with_name("model-1.json")
+PATH = Path(__file__).with_name("weights.json")
+BIAS = "bias"
 COMMON = "common"
 """The one measure that two texts cannot give: how many other stories have their shared text."""
-THRESHOLD = 0.6
-"""A wrong merge does more harm than a missed copy."""
+THRESHOLD = 0.5
 
 
 class Model:
     def __init__(self, tests: Mapping[str, Mapping[str, float]]) -> None:
         self.tests = tests
+        self._names = [name for weights in tests.values() for name in weights]
+        self._weights = np.array([[w] for weights in tests.values() for w in weights.values()])
+        self._starts = bounds_of(map(len, tests.values()))[:-1]
         self._common_weights = [weights.get(COMMON, 0) for weights in tests.values()]
 
     def margins(self, measures: Mapping[str, Array]) -> Array:
         """A row for each pair: the log-odds that it passes each test, if nothing is common."""
-        known: dict[str, Any] = {**measures, "bias": 1, COMMON: 0}
-        sums = [sum(w * known[name] for name, w in test.items()) for test in self.tests.values()]
+        ones = np.ones(len(next(iter(measures.values()))))
+        known = {**measures, BIAS: ones, COMMON: 0 * ones}
+        terms = np.array([known[name] for name in self._names]) * self._weights
         # Machines differ in the last digits of a logarithm.
-        return np.round(np.column_stack(np.broadcast_arrays(*sums)), 6)
+        return np.round(np.add.reduceat(terms, self._starts).T, 6)
 
     def chances(self, margins: Array) -> Array:
         chances: Array = np.exp(-np.logaddexp(0, -margins).sum(axis=1))

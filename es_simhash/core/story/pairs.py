@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from es_simhash.core.arrays import Array, bounds_of, run_starts
+from es_simhash.core.arrays import Array, bounds_of
 from es_simhash.core.story.words import words_of
 from es_simhash.core.text.characters import fold
 from es_simhash.core.text.spelling import plain_spelling
@@ -19,6 +19,12 @@ _SORTED_AT_ONCE = 512
 _CELLS = 1 << 19
 WEIGHT_OF_WORD = 5
 _LIGHTER_CHARACTER = np.uint8(2)
+
+
+def sizes_of(bounds: Array) -> Array:
+    """As `np.diff`, whose checks take longer than the work on one pair."""
+    sizes: Array = bounds[1:] - bounds[:-1]
+    return sizes
 
 
 class Occurrences(NamedTuple):
@@ -41,12 +47,15 @@ class Pairs:
         self.words = words = words_of(self.folded)
         self.size = len(words.places)
         self.weights: Array = WEIGHT_OF_WORD - words.is_character * _LIGHTER_CHARACTER
+        self.before = bounds_of(self.weights)
+        """The weight of all the words before each."""
         self._is_second = words.spread(np.arange(len(texts)) % 2 == 1)
         self._labels = words.spread(np.arange(len(texts), dtype=np.uint64) >> 1 << _PAIR_SHIFT)
         self._labels |= np.arange(self.size, dtype=np.uint64)
-        self._has_words = np.diff(words.bounds) > 0
+        self._has_words = sizes_of(words.bounds) > 0
         self.firsts = words.bounds[:-1][self._has_words]
         self.lasts = words.bounds[1:][self._has_words] - 1
+        self._extents = list(zip(self.firsts.tolist(), (self.lasts + 1).tolist(), strict=True))
 
     def count(self, mask: Array) -> Array:
         """Each text's words in the mask, or its sum of small weights: a row for each pair."""
@@ -64,16 +73,20 @@ class Pairs:
         lengths: Array = sums / WEIGHT_OF_WORD
         return lengths
 
-    def opening(self, length: int, mask: Array | bool = True) -> Array:
+    def opening(self, length: int, mask: Array | None = None) -> Array:
         """The words of the mask that start within its first `length` words in their text."""
-        before = bounds_of(self.weights * mask)
+        before = self.before if mask is None else bounds_of(self.weights * mask)
         ends = np.searchsorted(before, before[self.firsts] + length * WEIGHT_OF_WORD)
-        return self.spans(self.firsts, np.minimum(ends, self.lasts + 1)) & mask
+        opening = self.spans(self.firsts, np.minimum(ends, self.lasts + 1))
+        return opening if mask is None else opening & mask
 
     def spans(self, starts: Array, ends: Array) -> Array:
         """The mask of some spans of words, which are in order and do not overlap."""
-        edges = np.concatenate([[0], np.column_stack([starts, ends]).ravel(), [self.size]])
-        return np.repeat(np.arange(len(edges) - 1) % 2 == 1, np.diff(edges))
+        edges = np.zeros(2 * len(starts) + 2, np.intp)
+        edges[1:-1:2], edges[2::2], edges[-1] = starts, ends, self.size
+        is_span = np.zeros(len(edges) - 1, bool)
+        is_span[1::2] = True
+        return is_span.repeat(sizes_of(edges))
 
     def stretches(self, mask: Array) -> tuple[Array, Array]:
         """The start and end of each unbroken stretch of the mask in a text."""
@@ -83,13 +96,27 @@ class Pairs:
         starts[self.firsts], ends[self.lasts] = mask[self.firsts], mask[self.lasts]
         return np.flatnonzero(starts), np.flatnonzero(ends) + 1
 
-    def around(self, mask: Array) -> tuple[Array, Array]:
-        """The words of each text before the first of the mask, and those after the last."""
-        starts, ends = self.stretches(mask)
-        starts, ends, limits = np.append(starts, self.size), np.append(0, ends), self.lasts + 1
-        first = np.minimum(starts[np.searchsorted(starts, self.firsts)], limits)
-        last = np.maximum(ends[np.searchsorted(ends, limits, "right") - 1], self.firsts)
-        return self.spans(self.firsts, first), self.spans(last, limits)
+    def before_first(self, mask: Array) -> Array:
+        """The words of each text before the first of the mask, or all if it has none."""
+        find = mask.tobytes().find
+        ends = np.array([find(1, start, end) for start, end in self._extents], np.intp)
+        return self.spans(self.firsts, np.where(ends < 0, self.lasts + 1, ends))
+
+    def after_last(self, mask: Array) -> Array:
+        find = mask.tobytes().rfind
+        lasts = np.array([find(1, start, end) for start, end in self._extents], np.intp)
+        return self.spans(np.maximum(lasts + 1, self.firsts), self.lasts + 1)
+
+    def is_cut(self) -> Array:
+        """For each pair, whether one text is the other's beginning, to its very last letter."""
+        letters, edges = self.words.letters, self.words.offsets[self.words.bounds].tolist()
+        is_cut = np.abs(np.diff(self.words.bounds, 2)[::2]) > 1
+        for pair in np.flatnonzero(is_cut).tolist():
+            a, b, end = edges[2 * pair : 2 * pair + 3]
+            size = min(b - a, end - b)
+            is_cut[pair] = letters[a : a + size].tobytes() == letters[b : b + size].tobytes()
+        found: Array = is_cut
+        return found
 
     def mask(self, at: Array) -> Array:
         mask = np.zeros(self.size, bool)
@@ -98,6 +125,8 @@ class Pairs:
 
     def in_other(self, hashes: Array, at: Array) -> Array:
         """For each of the words `at`, whether one of those in the other text has its hash."""
+        if len(at) < 2:
+            return np.zeros(len(at), bool)
         keys = hashes >> 64 - _PAIR_SHIFT + _WORD_BITS << _WORD_BITS | self._labels[at]
         words, starts, sizes = self._groups(keys)
         spans_both = self._is_second[words[starts]] != self._is_second[words[starts + sizes - 1]]
@@ -146,8 +175,11 @@ class Pairs:
     def _groups(self, keys: Array) -> tuple[Array, Array, Array]:
         """Sorts them. Gives the word of each, and the start and size of each run of one hash."""
         # They are in order of their pair already, and small sorts are the quickest.
-        cuts = np.searchsorted(keys, keys[::_SORTED_AT_ONCE] >> _PAIR_SHIFT << _PAIR_SHIFT)
+        cuts = keys.searchsorted(keys[::_SORTED_AT_ONCE] >> _PAIR_SHIFT << _PAIR_SHIFT)
         for start, end in pairwise([*cuts.tolist(), len(keys)]):
             keys[start:end].sort()
-        starts = np.flatnonzero(run_starts(keys >> _WORD_BITS))
-        return (keys & _WORD).view(np.int64), starts, np.diff(starts, append=len(keys))
+        is_edge = np.ones(len(keys) + 1, bool)
+        hashes = keys >> _WORD_BITS
+        np.not_equal(hashes[1:], hashes[:-1], out=is_edge[1:-1])
+        (edges,) = is_edge.nonzero()
+        return (keys & _WORD).view(np.int64), edges[:-1], sizes_of(edges)

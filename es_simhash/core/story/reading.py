@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import compress
-from typing import NamedTuple
+from itertools import compress, starmap
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -13,16 +13,17 @@ from es_simhash.core.story.measures import Findings
 from es_simhash.core.story.model import THRESHOLD, Model
 from es_simhash.core.story.pairs import MOST_PAIRS, Pairs
 from es_simhash.core.story.passages import PASSAGE, PHRASE_KEY, SAMPLED, wording_keys
+from es_simhash.core.story.signs import signs_differ
 from es_simhash.core.text.prose import prose_text
 from es_simhash.core.verdicts import Relation
 
 _CHUNK_CHARACTERS = 200_000
-_LEAST_SHARE = 0.35
-"""Of one of the texts. The model has seen no pair with much less in common."""
 _RARE_WORDS_A_DIFFERENCE = 20
-_NEARLY_ALL = 0.9
+_ALIKE, _NEARLY_ALL = 0.7, 0.9
 _LONGEST_MESSAGE = 3000
 """Characters. In a longer text, a signature and small print are too little to make a match."""
+
+Objection = Literal["overlap", "phrase", "signs", "boilerplate"]
 
 
 class Reading(NamedTuple):
@@ -43,7 +44,8 @@ class Reading(NamedTuple):
     """That it is one story, if no other story has the shared text."""
     shared_bins: list[int]
     """Those of B's passage keys that lie in the shared text."""
-    rests_on_boilerplate: bool = False
+    objection: Objection | None
+    """What rules a match out, whatever the model says."""
 
     @property
     def is_all_but_identical(self) -> bool:
@@ -71,7 +73,7 @@ def read_pairs(
 ) -> list[Reading]:
     """One reading a pair. With the signature of each B, it says which keys are shared."""
     prose = prose_of(texts)
-    readings, footed = _read(prose, model, signatures)
+    readings, footed = _read(prose, model, signatures, list(starmap(signs_differ, texts)))
     # One footer under two notes has the shape of one article under two headlines. Only its wording
     # tells, so such pairs are read again without a signature and small print.
     matches = (at for at in footed if readings[at].best_chance >= THRESHOLD)
@@ -80,7 +82,7 @@ def read_pairs(
     again = [at for at, own in stripped.items() if _letters(own) < _letters(prose[at])]
     for at, own in zip(again, _read([stripped[at] for at in again], model)[0], strict=True):
         if own.best_chance < THRESHOLD:
-            readings[at] = readings[at]._replace(best_chance=0, rests_on_boilerplate=True)
+            readings[at] = readings[at]._replace(best_chance=0, objection="boilerplate")
     return readings
 
 
@@ -101,7 +103,10 @@ def chunks_of_pairs(prose: Sequence[tuple[str, str]]) -> Iterator[Pairs]:
 
 
 def _read(
-    prose: Sequence[tuple[str, str]], model: Model, signatures: Array | None = None
+    prose: Sequence[tuple[str, str]],
+    model: Model,
+    signatures: Array | None = None,
+    have_other_signs: Sequence[bool] = (),
 ) -> tuple[list[Reading], list[int]]:
     """The readings, and the numbers of the pairs that may share a footer."""
     readings: list[Reading] = []
@@ -109,11 +114,23 @@ def _read(
     for pairs in chunks_of_pairs(prose):
         found, start = Findings(pairs), len(readings)
         wordings = wording_keys(pairs.words).reshape(-1, 2)
-        is_identical = wordings[:, 0] == wordings[:, 1]
+        is_alike = found.shares.min(axis=1) >= _ALIKE
+        other_signs = np.array(have_other_signs[start : start + len(wordings)] or False)
+        same_words = wordings[:, 0] == wordings[:, 1]
+        is_identical = same_words & ~other_signs
+        objections = np.select(
+            [
+                is_identical,
+                other_signs & (same_words | is_alike & found.is_one_line),
+                found.shares_too_little(),
+                found.is_other_phrase(),
+            ],
+            ["", "signs", "overlap", "phrase"],
+            "",
+        )
         has_more = found.has_more() & ~is_identical[:, None]
         margins = model.margins(found.measures())
-        chances = model.chances(margins) * (found.shares.max(axis=1) >= _LEAST_SHARE)
-        chances[found.is_other_phrase()] = 0
+        chances = model.chances(margins) * (objections == "")
         columns = (
             is_identical,
             np.select([has_more[:, 1], has_more[:, 0]], ["longer", "shorter"], "copy"),
@@ -128,7 +145,8 @@ def _read(
         bins: list[list[int]] = [[]] * len(margins)
         if signatures is not None:
             bins = _shared_bins(pairs, found, signatures[start : start + len(margins)])
-        readings += map(Reading, *(column.tolist() for column in columns), bins)
+        ruled_out = [objection or None for objection in objections.tolist()]
+        readings += map(Reading, *(column.tolist() for column in columns), bins, ruled_out)
         footed += (start + np.flatnonzero(found.may_share_a_footer() & ~is_identical)).tolist()
     return readings, footed
 

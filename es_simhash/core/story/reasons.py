@@ -11,6 +11,14 @@ from es_simhash.core.verdicts import Relation
 
 _FAILURES = {
     "overlap": "too little is shared word for word",
+    "phrase": "so short a text says something else with other words",
+    "signs": "so short a text says something else with other symbols",
+    "boilerplate": "what is shared is a signature or small print",
+    "message": "too much differs for so short a text",
+    "fields": "it reads as one form with other answers",
+    "passage": "each has a passage of its own in the place of the other's",
+    "subject": "each keeps naming a subject of its own",
+    "reply": "what is shared is quoted in a reply",
     "figures": "it reads as one template with other figures",
     "form": "it reads as one form, filled in another way",
     "names": "it reads as another account, or one template about something else",
@@ -38,10 +46,8 @@ def explain(reading: Reading, holders: Sequence[int] = ()) -> Explanation:
     model = released_model()
     chance = reading.chance(model, holders)
     reasons = list(_findings(reading, holders))
-    if reading.rests_on_boilerplate:
-        reasons.append("what is shared is a signature or small print")
-    elif chance < THRESHOLD:
-        reasons.append(_FAILURES[_weakest_test(reading, model, holders)])
+    if chance < THRESHOLD:
+        reasons.append(_FAILURES[reading.objection or _weakest_test(reading, model, holders)])
     elif reading.relation != "copy":
         has, lacks = "BA" if reading.relation == "longer" else "AB"
         reasons.append(f"{has} has substantial text that {lacks} lacks")

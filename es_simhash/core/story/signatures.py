@@ -1,7 +1,6 @@
 """Signatures with the keys by which the story rule finds candidates."""
 
 import hashlib
-import json
 from collections.abc import Sequence
 from functools import cache
 
@@ -10,7 +9,6 @@ import numpy as np
 from es_simhash.core.arrays import Array, mix64
 from es_simhash.core.fingerprinting.recipes import chunks
 from es_simhash.core.fingerprinting.signatures import SIGNATURE, text_signatures
-from es_simhash.core.story.model import THRESHOLD, released_model
 from es_simhash.core.story.passages import SAMPLED, as_wording, passage_keys, wording_keys
 from es_simhash.core.story.words import words_of
 from es_simhash.core.text.prose import fold_prose
@@ -57,9 +55,6 @@ def with_passages(signatures: Array, texts: Sequence[str]) -> Array:
 
 @cache
 def story_checksum() -> str:
-    """This installation's model, and its keys for a hard text. Stored, it reveals drift."""
+    """This installation's keys for a hard text. Stored, it reveals drift."""
     keys = with_passages(text_signatures([_PROBE], "shingles"), [_PROBE])
-    model = json.dumps([released_model().tests, THRESHOLD], sort_keys=True).encode()
-    return hashlib.sha256(
-        model + keys["wording"].tobytes() + keys["passages"].tobytes()
-    ).hexdigest()[:16]
+    return hashlib.sha256(keys["wording"].tobytes() + keys["passages"].tobytes()).hexdigest()[:16]
