@@ -11,7 +11,7 @@ from functools import partial, wraps
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from es_simhash.core.verdicts import Verdict
+from es_simhash.core.verdicts import Remove, Verdict
 from es_simhash.errors import SimhashWarning
 from es_simhash.forks import renew_in_child
 from es_simhash.index import FilePath, Index
@@ -76,14 +76,20 @@ class AsyncIndex:
     search = _awaitable(Index.search)
 
     async def add(
-        self, document: Any, on_duplicate: Policy = "tag", *, id_field: str = DEFAULT_ID_FIELD
+        self,
+        document: Any,
+        on_duplicate: Policy = "tag",
+        *,
+        remove: Remove = "covered",
+        id_field: str = DEFAULT_ID_FIELD,
     ) -> Verdict:
         """Index one document, and return its verdict once it is stored.
 
         Concurrent callers are batched together, and see each other's documents.
         """
         self._note_loop()
-        return await asyncio.wrap_future(self._index._submit(document, on_duplicate, id_field))
+        verdict = self._index._submit(document, on_duplicate, remove, id_field)
+        return await asyncio.wrap_future(verdict)
 
     def ingest(
         self,

@@ -20,7 +20,7 @@ from es_simhash.core.page.order import Sort
 from es_simhash.core.page.results import Page
 from es_simhash.core.query import Plan
 from es_simhash.core.settings import Settings, chosen_settings, resolve
-from es_simhash.core.verdicts import Summary, Verdict
+from es_simhash.core.verdicts import Remove, Summary, Verdict
 from es_simhash.errors import SimhashWarning, UnsuitableIndexError, UsageError
 from es_simhash.forks import renew_in_child
 from es_simhash.inspection.agreement import Decided
@@ -144,25 +144,36 @@ class Index:
         self._pipeline.install(self.settings, thorough=True)
 
     def add(
-        self, document: Any, on_duplicate: Policy = "tag", *, id_field: str = DEFAULT_ID_FIELD
+        self,
+        document: Any,
+        on_duplicate: Policy = "tag",
+        *,
+        remove: Remove = "covered",
+        id_field: str = DEFAULT_ID_FIELD,
     ) -> Verdict:
         """Index one document, and return its verdict once it is stored.
 
         Concurrent callers are batched together, and see each other's documents.
         """
-        return self._submit(document, on_duplicate, id_field, waits=True).result()
+        return self._submit(document, on_duplicate, remove, id_field, waits=True).result()
 
     def _submit(
-        self, document: Any, on_duplicate: Policy, id_field: str, waits: bool = False
+        self,
+        document: Any,
+        on_duplicate: Policy,
+        remove: Remove,
+        id_field: str,
+        waits: bool = False,
     ) -> Future[Verdict]:
-        require_policy(on_duplicate)
-        return ingest.add(self._pipeline, document, on_duplicate, id_field, waits)
+        require_policy(on_duplicate, remove)
+        return ingest.add(self._pipeline, document, on_duplicate, remove, id_field, waits)
 
     def ingest(
         self,
         documents: Documents,
         on_duplicate: Policy = "tag",
         *,
+        remove: Remove = "covered",
         id_field: str = DEFAULT_ID_FIELD,
         batch_size: int = DEFAULT_BATCH_SIZE,
         workers: int = 1,
@@ -170,15 +181,15 @@ class Index:
     ) -> Generator[Verdict, None, None]:
         """Index documents, and yield one verdict each, in order. The work is done as you iterate.
 
-        A duplicate is indexed and marked under `tag`, and left out under `skip`. For a slow feed,
-        `max_wait` is how many seconds a record may wait for its batch to fill; the input is then
-        read in a thread of ours.
+        A duplicate is indexed and marked. Under `skip` it is left out if it says nothing new, or
+        in any case with `remove="all"`. For a slow feed, `max_wait` is how many seconds a record
+        may wait for its batch to fill; the input is then read in a thread of ours.
         """
-        require_policy(on_duplicate)
+        require_policy(on_duplicate, remove)
         settings, batching = self.settings, Batching(batch_size, workers, max_wait)
         items = take_in(documents, settings, id_field)
         return _to_be_iterated(
-            ingest.ingest(self._pipeline, settings, items, on_duplicate, batching)
+            ingest.ingest(self._pipeline, settings, items, on_duplicate, remove, batching)
         )
 
     def annotate(
@@ -342,17 +353,18 @@ class Index:
         confirm: bool = False,
         backup: FilePath | None = None,
         query: Json | None = None,
-        include_different_figures: bool = False,
+        remove: Remove = "covered",
         on_progress: OnProgress | None = None,
     ) -> PruneSummary:
-        """Delete duplicates. Only counts them unless `confirm`, which needs a new `backup` file."""
+        """Delete the duplicates that say nothing new, or with `remove="all"` all of them.
+
+        It only counts them unless `confirm`, which needs a new `backup` file.
+        """
         if confirm and backup is None:
             raise UsageError("deleting needs a backup; name a new file for it with --backup")
         path = Path(backup) if confirm and backup is not None else None
         settings = self._stored_settings()
-        return prune.prune(
-            self._pipeline, settings, query, path, include_different_figures, on_progress
-        )
+        return prune.prune(self._pipeline, settings, query, path, remove, on_progress)
 
     def restore(self, backup: FilePath) -> RestoreSummary:
         """Put back what `prune` deleted. A document that exists is never overwritten."""

@@ -96,7 +96,10 @@ async def test_ingest_equals_judging_one_at_a_time(place, feed):
     async with opened(place) as index:
         with pytest.warns(SimhashWarning, match="repeated ids"):
             assert (
-                brief(await listed(index.ingest(feed(records), "skip", batch_size=70))) == expected
+                brief(
+                    await listed(index.ingest(feed(records), "skip", remove="all", batch_size=70))
+                )
+                == expected
             )
     assert place.documents().keys() == stored.keys()
 

@@ -19,6 +19,11 @@ def repost(seed, edit=1):
     return f"{story(seed)} {story(1_000_000 + 2 * edit + seed % 2, words=2)}"
 
 
+def shortened(seed):
+    """A near copy of `story(seed)` that says nothing new, and so may be removed."""
+    return story(seed, words=58)
+
+
 def excerpt(seed, start, length=60):
     """A window on a long story: near windows match, far ones do not, which invites chaining."""
     return " ".join(story(2 * seed, words=400).split()[start : start + length])

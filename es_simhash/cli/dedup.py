@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
 from typing import Literal
 
 import click
@@ -9,17 +11,27 @@ import click
 from es_simhash.cli import options, terminal
 from es_simhash.cli.garbage import collect_garbage_seldom
 from es_simhash.cli.options import Options
-from es_simhash.cli.records import Account, note_left_out, reading_files
-from es_simhash.core.verdicts import Summary, Verdict
+from es_simhash.cli.records import Account, reading_files, remove_option
+from es_simhash.core.verdicts import Remove, Verdict
 from es_simhash.errors import UsageError
 from es_simhash.files import open_writer, read_records
+from es_simhash.files.writing import with_field
 
 
 @click.command()
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path())
 @click.option(
-    "-o", "--output", type=click.Path(), help="Write the keepers here: .jsonl, .csv or .parquet."
+    "-o",
+    "--output",
+    type=click.Path(),
+    help="Write the records that stay here: .jsonl, .csv or .parquet.",
 )
+@click.option(
+    "--removed",
+    type=click.Path(),
+    help="Write the records that are left out here, each with the id that covers it.",
+)
+@remove_option
 @click.option(
     "--keep",
     type=click.Choice(["first", "longest"]),
@@ -42,6 +54,8 @@ from es_simhash.files import open_writer, read_records
 def dedup(
     files: tuple[str, ...],
     output: str | None,
+    removed: str | None,
+    remove: Remove | None,
     keep: Literal["first", "longest"],
     against: tuple[str, ...],
     raw_cells: bool,
@@ -62,8 +76,11 @@ def dedup(
 
     if (*files, *against).count("-") > 1:
         raise UsageError("standard input can be read only once; save it to a file first")
+    if output and removed and Path(output).resolve() == Path(removed).resolve():
+        raise UsageError(f"--output and --removed both name {output}; give each its own file")
     resolved = resolve(chosen_settings(**settings))
-    job = Dedup(resolved, id_field, Batching(**batching))
+    remove = remove or ("covered" if output or removed else None)
+    job = Dedup(resolved, id_field, Batching(**batching), remove)
     references = read_records(
         against,
         fields=resolved.source_fields,
@@ -71,32 +88,29 @@ def dedup(
         optional_fields=[id_field],
         **reading,
     )
-    account, left_out = Account(as_json), Summary()
-    groups = None if as_json or output else _Groups(has_references=bool(against))
+    account = Account(as_json)
+    groups = None if as_json or output or removed else _Groups(has_references=bool(against))
     with ExitStack() as stack:
         records = stack.enter_context(reading_files("Reading", files, resolved, id_field, reading))
-        writer = None
-        if output:
-            opened = open_writer(output, inputs=[*files, *against], raw_cells=raw_cells)
-            writer = stack.enter_context(opened)
+        opened = partial(open_writer, inputs=[*files, *against], raw_cells=raw_cells)
+        staying = stack.enter_context(opened(output)) if output else None
+        going = stack.enter_context(opened(removed)) if removed else None
         for item, verdict in job.run(records, keep, references):
             account.add(verdict)
-            if verdict.status == "duplicate" and verdict.relation != "longer":
-                left_out.add(verdict)
-            elif writer and verdict.status != "failed":
-                writer.write(item.record)
+            if going and verdict.skipped:
+                going.write(with_field(item.record, "covered_by", verdict.covered_by))
+            elif staying and not verdict.skipped and verdict.status != "failed":
+                staying.write(item.record)
             if groups:
                 groups.add(verdict, item.content.text)
     if groups:
         groups.show()
     account.close()
     if output:
-        summary = account.summary
-        longer = summary.duplicate - left_out.duplicate
-        written = terminal.counted(summary.unique + summary.no_text + longer, "record")
-        why = f", with {terminal.counted(longer, 'duplicate')} longer than the keeper"
-        terminal.note(f"wrote {written} to {output}{why if longer else ''}")
-        note_left_out(left_out.duplicate, left_out.figures_differ)
+        written = account.summary.total - account.summary.failed - account.left_out
+        terminal.note(f"wrote {terminal.counted(written, 'record')} to {output}")
+    if remove:
+        account.note_left_out()
     account.exit()
 
 

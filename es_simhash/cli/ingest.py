@@ -9,8 +9,8 @@ from click.core import ParameterSource
 
 from es_simhash.cli import options, terminal
 from es_simhash.cli.options import Options
-from es_simhash.cli.records import Account, note_left_out, reading_files
-from es_simhash.core.verdicts import Summary, Verdict
+from es_simhash.cli.records import Account, reading_files, remove_option
+from es_simhash.core.verdicts import Remove, Verdict
 from es_simhash.files import is_live
 
 _FEED_WAIT = 0.5
@@ -23,8 +23,9 @@ _FEED_WAIT = 0.5
     type=click.Choice(["tag", "skip"]),
     default="tag",
     show_default=True,
-    help="Index a duplicate and mark it, or leave it out.",
+    help="Index a duplicate and mark it, or leave it out if it says nothing new.",
 )
+@remove_option
 @click.option(
     "--max-wait",
     type=click.FloatRange(0),
@@ -47,6 +48,7 @@ _FEED_WAIT = 0.5
 def ingest(
     files: tuple[str, ...],
     on_duplicate: Literal["tag", "skip"],
+    remove: Remove | None,
     max_wait: float | None,
     write_to: str | None,
     exclusive: bool,
@@ -64,7 +66,7 @@ def ingest(
     from es_simhash.pipeline.intake import without_clashes
 
     index = options.open_index(place, settings | {"exclusive": exclusive, "write_to": write_to})
-    account, skipped, is_feed = Account(as_json), Summary(), is_live(files)
+    account, is_feed = Account(as_json), is_live(files)
     batching["max_wait"] = _FEED_WAIT if is_feed and max_wait is None else max_wait
     id_source = click.get_current_context().get_parameter_source("id_field")
     with ExitStack() as stack:
@@ -73,18 +75,18 @@ def ingest(
         )
         if id_source is ParameterSource.DEFAULT and not is_feed:
             records = without_clashes(records, index.settings)
-        verdicts = index.ingest(records, on_duplicate, id_field=id_field, **batching)
+        verdicts = index.ingest(
+            records, on_duplicate, remove=remove or "covered", id_field=id_field, **batching
+        )
         stack.enter_context(closing(verdicts))
         for verdict in verdicts:
             account.add(verdict)
             if is_feed and not as_json:
                 click.echo(_line(verdict))
             sys.stdout.flush()
-            if verdict.skipped:
-                skipped.add(verdict)
     account.close()
     if on_duplicate == "skip":
-        note_left_out(skipped.duplicate, skipped.figures_differ)
+        account.note_left_out()
     account.exit()
 
 

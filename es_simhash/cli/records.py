@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+import click
+
 from es_simhash.cli import terminal
 from es_simhash.cli.options import Options
 from es_simhash.core.records import Record
@@ -47,10 +49,12 @@ class Account:
 
     def __init__(self, as_json: bool) -> None:
         self.summary = Summary()
+        self.left_out = 0
         self._as_json = as_json
 
     def add(self, verdict: Verdict) -> None:
         self.summary.add(verdict)
+        self.left_out += verdict.skipped
         if self._as_json:
             terminal.json_line(verdict)
         if verdict.error and self.summary.failed <= _FAILURES_SHOWN:
@@ -70,17 +74,23 @@ class Account:
             parts.append(f"{summary.failed:,} failed{hint}")
         terminal.note(f"{terminal.counted(summary.total, noun)}: {', '.join(parts)}")
 
+    def note_left_out(self) -> None:
+        terminal.note(f"left out {terminal.counted(self.left_out, 'duplicate')}")
+        note_near_copies(self.summary.duplicate - self.left_out)
+
     def exit(self) -> None:
         if self.summary.failed:
             sys.exit(1)
 
 
-def note_left_out(count: int, figures_differ: int) -> None:
-    """Whoever drops documents should know how many of them might be corrections or new reports."""
-    message = f"left out {terminal.counted(count, 'duplicate')}"
-    if figures_differ:
-        message += (
-            f", of which {figures_differ:,} had other figures than their keeper; "
-            "--same-figures keeps those"
-        )
-    terminal.note(message)
+remove_option = click.option(
+    "--remove",
+    type=click.Choice(["covered", "all"]),
+    help="Which duplicates go: those that say nothing new, or all.  [default: covered]",
+)
+
+
+def note_near_copies(count: int) -> None:
+    if count:
+        copies = "1 near copy that says" if count == 1 else f"{count:,} near copies that say"
+        terminal.note(f"kept {copies} something new; --remove all keeps one document a story")

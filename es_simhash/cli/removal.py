@@ -7,7 +7,9 @@ import click
 
 from es_simhash.cli import options, terminal
 from es_simhash.cli.options import Options
+from es_simhash.cli.records import note_near_copies, remove_option
 from es_simhash.core.jsontext import Json
+from es_simhash.core.verdicts import Remove
 
 
 @click.command()
@@ -17,11 +19,7 @@ from es_simhash.core.jsontext import Json
     type=click.Path(),
     help="New file for the deleted documents.  [default: pruned-<time>.jsonl]",
 )
-@click.option(
-    "--include-different-figures",
-    is_flag=True,
-    help="Also delete duplicates whose numbers differ from their keeper's.",
-)
+@remove_option
 @options.query_option
 @options.place_options
 @options.stored_settings_options
@@ -29,13 +27,13 @@ from es_simhash.core.jsontext import Json
 def prune(
     confirm: bool,
     backup: str | None,
-    include_different_figures: bool,
+    remove: Remove | None,
     query: Json | None,
     place: Options,
     settings: Options,
     as_json: bool,
 ) -> None:
-    """Delete duplicates, after backing them up.
+    """Delete the duplicates that say nothing new, after backing them up.
 
     Spares any that changed since their verdict, or whose keeper is gone or changed.
     """
@@ -45,7 +43,7 @@ def prune(
             confirm=confirm,
             backup=backup,
             query=query,
-            include_different_figures=include_different_figures,
+            remove=remove or "covered",
             on_progress=show,
         )
     if as_json:
@@ -55,19 +53,19 @@ def prune(
         terminal.note(f"deleted {deleted}; `{_undo(backup, place)}` brings them back")
     else:
         terminal.note(f"dry run: would delete {deleted}; add --confirm to do it")
+    note_near_copies(summary.near_copies)
     for count, why in (
-        (summary.figures_differ, "whose figures differ (see --include-different-figures)"),
         (summary.edited, "that changed since their verdict (run `repair`)"),
         (summary.orphans, "whose keeper is gone or changed (run `repair`)"),
-        (summary.longer, "with text that their keeper lacks"),
         (summary.parents, "that can have children in a join field"),
-        (summary.no_own_prose, "whose match rests on no prose of their own, as with a shared logo"),
         (summary.overridden, "that an editor promoted or set apart"),
     ):
         if count:
             terminal.note(f"spared {count:,} {why}")
     if summary.put_back:
-        terminal.note(f"put back {summary.put_back:,} whose keeper went meanwhile (run `repair`)")
+        terminal.note(
+            f"put back {summary.put_back:,} whose text would have been lost (run `repair`)"
+        )
 
 
 def _undo(backup: str, place: Options) -> str:

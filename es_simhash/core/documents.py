@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from es_simhash.core.content import Content
 from es_simhash.core.jsontext import Json
+from es_simhash.core.verdicts import Remove
 
 Version = tuple[int, int]
 """Changes with every write to a document."""
@@ -37,8 +38,8 @@ class Document:
     source: Json
     content: Content
     mode: Literal["tag", "skip", "in_place"]
-    """`tag` writes it whole. So does `skip`, unless it is a new duplicate. `in_place` judges a
-    stored document anew, whatever its marks say, and writes only marks."""
+    """`tag` writes it whole. So does `skip`, unless it is a new duplicate that may go.
+    `in_place` judges a stored document anew, whatever its marks say, and writes only marks."""
     stored: Stored | None = None
     """What the store holds at that address."""
     error: str | None = None
@@ -47,6 +48,7 @@ class Document:
     """Where a person finds it, such as `news.jsonl:12`."""
     group: str | None = None
     """The group that it keeps, if it turns out a keeper. Otherwise its content gives one."""
+    remove: Remove = "covered"
 
 
 @dataclass(slots=True)

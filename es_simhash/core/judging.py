@@ -1,7 +1,7 @@
 """A batch as a pure step: documents and candidate keepers go in, and decisions come out."""
 
-from collections.abc import Hashable, Iterable, Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Literal, NamedTuple, cast
 
 from es_simhash.core.arrays import Array
 from es_simhash.core.content import signatures_of
@@ -25,6 +25,12 @@ class Decision(NamedTuple):
     """The decision holds once every change of the earlier rounds has been written."""
     is_new: bool
     """False if the document keeps the verdict that it had."""
+    keeper: Address | None = None
+    """Set if it has just been judged a duplicate."""
+    may_skip: bool = False
+    """Whether it is to be left out if some document covers it."""
+    cover: Address | None = None
+    """That document, once it is known."""
 
 
 def judge(
@@ -33,6 +39,7 @@ def judge(
     candidates: Keepers,
     settings: Settings,
     fetch: Fetch = lambda keepers: [None] * len(keepers),
+    covers: Mapping[int, Address] = {},
 ) -> list[Decision]:
     """One decision a document, the same as if they came one at a time and every write succeeded.
 
@@ -40,6 +47,7 @@ def judge(
     later round, and the caller judges the later rounds again if a write does fail.
 
     Only the story rule calls `fetch`, for the texts of the few candidates that it reads.
+    The documents at the positions in `covers` are left out, if they may be.
     """
     described = describe([document.content for document in documents], signatures, settings)
     batch = Keepers([Keeper(d.address.id, d.address) for d in documents], signatures)
@@ -50,6 +58,7 @@ def judge(
     for position, (document, marks) in enumerate(zip(documents, described, strict=True)):
         address = document.address
         stored = written.get(address, document.stored)
+        keeper, may_skip, cover = None, False, None
         if stored and document.mode != "in_place" and same_basis(stored.marks, marks):
             marks, changes_keepers = stored.marks, False
             change = _replacement(document, stored, marks, is_new_verdict=False)
@@ -58,12 +67,16 @@ def judge(
             marks |= _verdict_marks(marks, link, document)
             if link is None:
                 marks.pop("reserve", None)  # a keeper's keys are in use, as its `passages`
-            change = _change(document, stored, marks)
-            changes_keepers = matcher.store(position, link, marks["group"], change != "skipped")
+            keeper = cast(Address, link.keeper.identity) if link else None
+            may_skip = document.mode == "skip" and link is not None and stored is None
+            cover = covers.get(position) if may_skip else None
+            change = "skipped" if cover else _change(document, stored, marks)
+            changes_keepers = matcher.store(position, link, marks["group"], not cover)
         if isinstance(change, Change):
             written[address] = Stored(address, change.source or {}, marks)
-        round = rounds.assign(address, matcher.related(position), changes_keepers)
-        decisions.append(Decision(marks, change, round, is_new=marks is described[position]))
+        round = rounds.assign(address, matcher.related(position), changes_keepers, cover)
+        is_new = marks is described[position]
+        decisions.append(Decision(marks, change, round, is_new, keeper, may_skip, cover))
     for position, keys in matcher.held_marks():  # quick only for the whole batch, and so last
         _add_keys(decisions[position], keys)
     return decisions
@@ -103,15 +116,26 @@ class _Rounds:
     def __init__(self) -> None:
         self._for_its_matches: dict[Hashable, int] = {}
         self._for_its_next_version: dict[Hashable, int] = {}
+        self._once_written: dict[Hashable, int] = {}
 
-    def assign(self, address: Address, related: Iterable[Hashable], changes_keepers: bool) -> int:
+    def assign(
+        self,
+        address: Address,
+        related: Iterable[Hashable],
+        changes_keepers: bool,
+        cover: Address | None,
+    ) -> int:
         related = list(related)
         round = self._for_its_next_version.get(address, 0)
+        if cover:
+            related.append(cover)
+            round = max(round, self._once_written.get(cover, 0))
         for other in related:
             round = max(round, self._for_its_matches.get(other, 0))
         for other in related:  # if this one is judged again, they must still be as they are now
             self._for_its_next_version[other] = max(round, self._for_its_next_version.get(other, 0))
         self._for_its_next_version[address] = round + 1
+        self._once_written[address] = round + 1
         self._for_its_matches[address] = round + changes_keepers
         return round
 
@@ -132,9 +156,7 @@ def _verdict_marks(marks: Json, link: Link | None, document: Document) -> Json:
 
 def _change(document: Document, stored: Stored | None, marks: Json) -> Change | NoChange:
     if stored is None:
-        adds_nothing = marks["duplicate"] and marks.get("relation") != "longer"
-        is_left_out = document.mode == "skip" and adds_nothing
-        return "skipped" if is_left_out else Change("put", document.address, document.source, marks)
+        return Change("put", document.address, document.source, marks)
     if document.mode == "in_place":
         # An update merges, so what the new verdict lacks has to be cleared by name.
         cleared = dict.fromkeys(stored.marks)

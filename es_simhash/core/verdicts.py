@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 Status = Literal["unique", "duplicate", "no_text", "failed"]
+Remove = Literal["covered", "all"]
+"""Which duplicates go: those that say nothing new, or all of them."""
 Relation = Literal["copy", "shorter", "longer"]
 """Of a duplicate to its keeper. It is `longer` whenever it has substantial text of its own."""
 
@@ -24,17 +26,20 @@ class Verdict:
     error: str | None = None
     """Why it failed, and where in the input."""
     skipped: bool = False
-    """Whether `on_duplicate="skip"` left it out of the index."""
+    """Whether it was left out, by `on_duplicate="skip"` or by `dedup` with `remove`."""
     relation: Relation | None = None
-    """Under the story rule, what a duplicate is to its keeper. A `longer` one is never dropped."""
+    """Under the story rule, what a duplicate is to its keeper."""
+    covered_by: str | None = None
+    """If it was left out, the id of the document that stays in its place."""
 
 
-def stored_verdict(id: str, marks: Mapping[str, Any], skipped: bool = False) -> Verdict:
+def stored_verdict(id: str, marks: Mapping[str, Any], covered_by: str | None = None) -> Verdict:
     if not marks.get("duplicate"):
         return Verdict(id, "unique" if marks.get("fingerprint") else "no_text")
     likeness = marks["distance"], marks.get("similarity"), marks.get("figures_differ")
     keeper, relation = marks["duplicate_of"], marks.get("relation")
-    return Verdict(id, "duplicate", keeper, *likeness, skipped=skipped, relation=relation)
+    skipped = covered_by is not None
+    return Verdict(id, "duplicate", keeper, *likeness, None, skipped, relation, covered_by)
 
 
 def failed_verdict(id: str, error: str, origin: str | None = None) -> Verdict:

@@ -129,10 +129,11 @@ def _column_types(columns: Sequence[str], spool: Rows) -> dict[str, Any]:
     for rows in spool.batches(_BATCH_SIZE):
         schemas = {row.schema for row in rows if isinstance(row, _TypedRow)}
         declared = [field for data in schemas for field in pa.ipc.read_schema(pa.py_buffer(data))]
+        named = {field.name for field in declared}
         untyped = [row for row in rows if not isinstance(row, _TypedRow)]
         for name, known in types.items():
             try:
-                kinds = [known, _inferred_type(_column(untyped, name))]
+                kinds = [known, _inferred_type(_column(untyped if name in named else rows, name))]
                 types[name] = _common_type(kinds + [f.type for f in declared if f.name == name])
             except _CONVERSION_ERRORS:
                 types[name] = pa.string()

@@ -5,6 +5,7 @@ import csv
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from copy import copy
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, repeat
@@ -61,6 +62,18 @@ def open_writer(
                 f"cannot tell what to write to {path}; "
                 "end its name in .jsonl, .json, .csv, .tsv or .parquet"
             )
+
+
+def with_field(record: Record, name: str, value: Any) -> Record:
+    """The record with one more field. Its name gains underscores until it replaces none."""
+    row = copy(record.original) if isinstance(record.original, dict) else dict(record.fields)
+    while name in row:
+        name = f"_{name}"
+    row[name] = value
+    if isinstance(line := record.original, bytes) and len(row) > 1:
+        # Spliced in, so that the rest stays as it came.
+        return Record(row, original=b"%b,%b" % (line.rstrip()[:-1], dumps({name: value})[1:]))
+    return Record(row, original=row)
 
 
 def _gzipped(file: BinaryIO) -> BinaryIO:

@@ -1,8 +1,8 @@
 """Finds the near-duplicates among records, with no index at all."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -10,10 +10,11 @@ from es_simhash.core.arrays import Array
 from es_simhash.core.content import signatures_of
 from es_simhash.core.matching.keepers import Link
 from es_simhash.core.matching.memory import MemoryIndex
+from es_simhash.core.removal import Member, Present, Removal, require_remove, text_to_prove
 from es_simhash.core.settings import Settings, chosen_settings, resolve
 from es_simhash.core.text.markup import visible_text
 from es_simhash.core.text.prose import prose_text
-from es_simhash.core.verdicts import Verdict
+from es_simhash.core.verdicts import Remove, Verdict
 from es_simhash.errors import InputError, UsageError
 from es_simhash.files.spool import Spool
 from es_simhash.pipeline.batches import DEFAULT_BATCH_SIZE, Batching, item_batches
@@ -23,12 +24,18 @@ Keep = Literal["first", "longest"]
 T = TypeVar("T")
 
 
+class _Judged(NamedTuple):
+    link: Link | None
+    covered_by: str | None = None
+
+
 def dedup(
     documents: Documents,
     *,
     id_field: str = DEFAULT_ID_FIELD,
     keep: Keep = "first",
     against: Documents = (),
+    remove: Remove | None = None,
     batch_size: int = DEFAULT_BATCH_SIZE,
     workers: int = 1,
     **settings: Any,
@@ -36,20 +43,30 @@ def dedup(
     """One verdict a document, in order. `settings` are those that `Index` takes.
 
     `keep` says which copy of a story is the keeper. A copy of anything in `against` is a duplicate.
+    With `remove`, the verdicts of the duplicates to leave out are `skipped`, as by `dedup -o`.
     """
-    job = Dedup(resolve(chosen_settings(**settings)), id_field, Batching(batch_size, workers))
+    resolved = resolve(chosen_settings(**settings))
+    job = Dedup(resolved, id_field, Batching(batch_size, workers), remove)
     return (verdict for _, verdict in job.run(documents, keep, against))
 
 
 class Dedup:
     """Every record is a document of its own here, even if its id repeats: none replaces another."""
 
-    def __init__(self, settings: Settings, id_field: str, batching: Batching) -> None:
+    def __init__(
+        self, settings: Settings, id_field: str, batching: Batching, remove: Remove | None = None
+    ) -> None:
         if settings.prefer:
             raise UsageError("prefer is for an index; here, use keep='longest' or sort the input")
         self._settings = settings
         self._id_field = id_field
         self._batching = batching
+        if remove is not None:
+            require_remove(remove)
+        self._remove = remove
+        self._removal = Removal(settings)
+        self._needs_texts = settings.rule.reads_texts or remove is not None
+        self._references = self._judged = 0
 
     def run(
         self, documents: Documents, keep: Keep = "first", against: Documents = ()
@@ -60,8 +77,8 @@ class Dedup:
             take_in(d, self._settings, self._id_field) for d in (against, documents)
         )
         with ExitStack() as stack:
-            texts = stack.enter_context(Spool[str]()) if self._settings.match else None
-            self._index = MemoryIndex(self._settings.rule, texts)
+            self._spool = stack.enter_context(Spool[str]()) if self._needs_texts else None
+            self._index = MemoryIndex(self._settings.rule, self._spool)
             self._hold(references)
             verdicts = self._in_order(items) if keep == "first" else self._longest_first(items)
             return _then_closing(verdicts, stack.pop_all())
@@ -85,13 +102,14 @@ class Dedup:
             self._index.add_keepers(
                 [batch[at].id for at in firsts],
                 signatures[firsts],
-                _texts(batch[at] for at in firsts),
+                self._texts(batch[at] for at in firsts),
             )
+            self._references = self._judged = self._judged + len(firsts)
 
     def _in_order(self, items: Iterable[Item]) -> Iterator[tuple[Item, Verdict]]:
         for batch, signatures in self._batches(items):
-            links = self._index.judge([item.id for item in batch], signatures, _texts(batch))
-            yield from _verdicts(batch, signatures, links)
+            judged = self._judge([item.id for item in batch], signatures, self._texts(batch))
+            yield from _verdicts(batch, signatures, judged)
 
     def _longest_first(self, items: Iterable[Item]) -> Iterator[tuple[Item, Verdict]]:
         """The records wait in a temporary file, to come out in their own order."""
@@ -99,36 +117,72 @@ class Dedup:
         ids: list[str] = []
         lengths: list[int] = []
         signatures = signatures_of([], self._settings)
-        reads_texts = self._settings.rule.reads_texts
         with Spool[list[Item]]() as spool, Spool[str]() as texts:
             for batch, some in self._batches(items):
                 spool.append(batch)
-                for text in _texts(batch) if reads_texts else ():
+                for text in self._texts(batch):
                     texts.append(text)
                 signatures.resize(len(ids) + len(batch), refcheck=False)
                 signatures[len(ids) :] = some
                 ids += [item.id for item in batch]
                 lengths += [len(" ".join(readable(item.content.text).split())) for item in batch]
 
-            links: list[Link | None] = [None] * len(ids)
+            results = [_Judged(None)] * len(ids)
             order = np.argsort(np.negative(lengths), kind="stable")
             for start in range(0, len(order), DEFAULT_BATCH_SIZE):
                 positions = order[start : start + DEFAULT_BATCH_SIZE].tolist()
-                its_texts = [texts[at] for at in positions] if reads_texts else []
-                judged = self._index.judge(
+                its_texts = [texts[at] for at in positions] if self._needs_texts else []
+                judged = self._judge(
                     [ids[at] for at in positions], signatures[positions], its_texts
                 )
-                for position, link in zip(positions, judged, strict=True):
-                    links[position] = link
+                for position, result in zip(positions, judged, strict=True):
+                    results[position] = result
 
             done = 0
             for batch in spool:
                 span = slice(done, done := done + len(batch))
-                yield from _verdicts(batch, signatures[span], links[span])
+                yield from _verdicts(batch, signatures[span], results[span])
 
+    def _texts(self, items: Iterable[Item]) -> list[str]:
+        if not self._needs_texts:
+            return []
+        return [text_to_prove(item.record.fields, item.content, self._settings) for item in items]
 
-def _texts(items: Iterable[Item]) -> list[str]:
-    return [item.content.text for item in items]
+    def _judge(self, ids: list[str], signatures: Array, texts: list[str]) -> list[_Judged]:
+        links = self._index.judge(ids, signatures, texts)
+        first, self._judged = self._judged, self._judged + len(ids)
+        judged = list(map(_Judged, links))
+        if not self._remove:
+            return judged
+        duplicates = {at: link for at, link in enumerate(links) if link}
+        references = self._references_of(list(duplicates), signatures, texts)
+        for (at, link), reference in zip(duplicates.items(), references, strict=True):
+            id, group, *_ = link.keeper
+            scope, time = signatures[["scope", "time"]][at].item()
+            duplicate = Member(ids[at], first + at, group, (hash(texts[at]), scope), time)
+            if cast(int, group) < self._references:
+                judged[at] = _Judged(link, id)
+            elif reference:
+                judged[at] = _Judged(link, reference.keeper.id)
+            elif cover := self._removal.cover(
+                duplicate, texts[at], Member(id, group, group), self._read, self._remove
+            ):
+                judged[at] = _Judged(link, cover.id)
+            else:
+                self._removal.keep(duplicate)
+        return judged
+
+    def _references_of(
+        self, positions: list[int], signatures: Array, texts: list[str]
+    ) -> Sequence[Link | None]:
+        """A copy of a reference must go, even if one of the records is closer to it."""
+        if not (self._references and positions):
+            return [None] * len(positions)
+        its_texts = [texts[at] for at in positions]
+        return self._index.among_first(self._references, signatures[positions], its_texts)
+
+    def _read(self, number: int) -> Present | None:
+        return Present(self._spool[number]) if self._spool else None
 
 
 def _then_closing(verdicts: Iterator[T], resources: ExitStack) -> Iterator[T]:
@@ -137,16 +191,14 @@ def _then_closing(verdicts: Iterator[T], resources: ExitStack) -> Iterator[T]:
 
 
 def _verdicts(
-    batch: list[Item], signatures: Array, links: list[Link | None]
+    batch: list[Item], signatures: Array, judged: list[_Judged]
 ) -> Iterator[tuple[Item, Verdict]]:
     has_text = signatures["has_fingerprint"].tolist()
-    for item, link, is_text in zip(batch, links, has_text, strict=True):
+    for item, (link, covered_by), is_text in zip(batch, judged, has_text, strict=True):
         if item.error:
             yield item, item.failure()
         elif link:
-            yield (
-                item,
-                Verdict(item.id, "duplicate", link.keeper.id, *link[1:4], relation=link.relation),
-            )
+            removal = (covered_by is not None, link.relation, covered_by)
+            yield item, Verdict(item.id, "duplicate", link.keeper.id, *link[1:4], None, *removal)
         else:
             yield item, Verdict(item.id, "unique" if is_text else "no_text")

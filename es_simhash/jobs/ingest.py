@@ -7,7 +7,7 @@ from contextlib import closing
 from es_simhash.core.documents import Document
 from es_simhash.core.records import Record
 from es_simhash.core.settings import Settings
-from es_simhash.core.verdicts import Verdict
+from es_simhash.core.verdicts import Remove, Verdict
 from es_simhash.pipeline.batches import Batching
 from es_simhash.pipeline.documents import Arrivals, Policy
 from es_simhash.pipeline.foreign import as_mapping
@@ -16,10 +16,15 @@ from es_simhash.pipeline.pipeline import Pipeline
 
 
 def add(
-    pipeline: Pipeline, given: object, on_duplicate: Policy, id_field: str, waits: bool
+    pipeline: Pipeline,
+    given: object,
+    on_duplicate: Policy,
+    remove: Remove,
+    id_field: str,
+    waits: bool,
 ) -> Future[Verdict]:
     """Queue one document. Unless the caller `waits` for it anyway, this never blocks."""
-    arrivals = Arrivals(pipeline.store, on_duplicate)
+    arrivals = Arrivals(pipeline.store, on_duplicate, remove)
     if arrivals.need_an_index:
         fields = given.fields if isinstance(given, Record) else as_mapping(given)
         arrivals.require_index(fields.get("_index") if isinstance(fields, Mapping) else None)
@@ -35,10 +40,11 @@ def ingest(
     settings: Settings,
     items: Iterable[Item],
     on_duplicate: Policy,
+    remove: Remove,
     batching: Batching,
 ) -> Generator[Verdict, None, None]:
     """One verdict an item, each given only once the document is safely stored."""
-    documents = map(Arrivals(pipeline.store, on_duplicate).document, items)
+    documents = map(Arrivals(pipeline.store, on_duplicate, remove).document, items)
     with closing(pipeline.ingest(documents, settings, batching)) as batches:
         for results in batches:
             yield from (result.verdict for result in results)

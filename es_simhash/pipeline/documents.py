@@ -6,7 +6,9 @@ from es_simhash.core.content import read_content
 from es_simhash.core.documents import Address, Document, Stored
 from es_simhash.core.format.marks import are_marks, basis, same_basis
 from es_simhash.core.records import fields_under
+from es_simhash.core.removal import require_remove
 from es_simhash.core.settings import Settings
+from es_simhash.core.verdicts import Remove
 from es_simhash.errors import InputError, UsageError
 from es_simhash.pipeline.intake import Item
 from es_simhash.stores.protocol import Store
@@ -16,9 +18,12 @@ Policy = Literal["tag", "skip"]
 _METADATA = ("_id", "_routing", "_index")
 
 
-def require_policy(on_duplicate: str) -> None:
+def require_policy(on_duplicate: str, remove: str) -> None:
     if on_duplicate not in ("tag", "skip"):
         raise UsageError(f"on_duplicate is 'tag' or 'skip', not {on_duplicate!r}")
+    require_remove(remove)
+    if remove == "all" and on_duplicate != "skip":
+        raise UsageError("only `skip` removes duplicates; add --on-duplicate skip to --remove all")
 
 
 def incoming(item: Item, policy: Policy, target: str, *, obeys_index: bool = False) -> Document:
@@ -42,8 +47,8 @@ def incoming(item: Item, policy: Policy, target: str, *, obeys_index: bool = Fal
 class Arrivals:
     """The records of one input. Only under a pattern does a record's `_index` say where it goes."""
 
-    def __init__(self, store: Store, policy: Policy) -> None:
-        self._store, self._policy = store, policy
+    def __init__(self, store: Store, policy: Policy, remove: Remove = "covered") -> None:
+        self._store, self._policy, self._remove = store, policy, remove
         self._places = store.destinations if isinstance(store, ServerStore) else None
         self._has_begun = False
 
@@ -59,6 +64,7 @@ class Arrivals:
 
     def document(self, item: Item) -> Document:
         document = incoming(item, self._policy, self._store.target)
+        document.remove = self._remove
         if self._places and not document.error:
             given = item.record.fields.get("_index")
             try:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from es_simhash.core.arrays import Array
 from es_simhash.core.documents import Address, Stored
 from es_simhash.core.format.marks import UNJUDGED
+from es_simhash.core.jsontext import Json
 from es_simhash.core.matching.keepers import Keeper, Keepers
 from es_simhash.core.matching.rule import Table
 from es_simhash.core.settings import Settings
@@ -59,6 +60,18 @@ class Recent:
         written = self.with_id(address.id)
         # Under `annotate`, we never learn which index a new document went to.
         return bool(written) and (address in written or address._replace(index="") in written)
+
+    def duplicates_beside(self, marks: Sequence[Json]) -> list[Stored]:
+        """Those that share a group or a text with these marks, in the order of their writing."""
+        groups, digests = ({one[name] for one in marks} for name in ("group", "digest"))
+        return [
+            stored
+            for generation in self._generations
+            for versions in generation.documents.values()
+            for stored in versions.values()
+            if stored.marks.get("duplicate")
+            and (stored.marks["group"] in groups or stored.marks["digest"] in digests)
+        ]
 
     def keepers(self, signatures: Array) -> Keepers:
         """Those that match any of the signatures, and have not been replaced since."""

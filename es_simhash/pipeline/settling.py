@@ -17,6 +17,7 @@ from es_simhash.core.matching.keepers import Keeper, Keepers
 from es_simhash.core.settings import Settings
 from es_simhash.core.verdicts import Verdict, failed_verdict, stored_verdict
 from es_simhash.pipeline.recent import Recent, is_keeper, keepers_among
+from es_simhash.pipeline.skipping import Skipping
 from es_simhash.pipeline.stories import keeper_texts
 from es_simhash.stores.protocol import Store
 
@@ -92,13 +93,7 @@ class Settling:
             some, pending = pending[:width], pending[width:]
             located = self._locate([documents[at] for at in some])
             its_signatures = signatures[some]
-            decisions = foreseen or judge(
-                located,
-                its_signatures,
-                self._candidates(its_signatures),
-                self._settings,
-                self._texts,
-            )
+            decisions = self._decide(located, its_signatures, foreseen)
             with meanwhile(located, its_signatures, decisions) if meanwhile else nullcontext():
                 written, contested = self._carry_out(some, located, decisions)
             self._remember_written(written, its_signatures)
@@ -112,6 +107,22 @@ class Settling:
             width = max(width // 2, _NARROWEST) if left else 2 * width
             pending = left + pending
         return [self._results[at] for at in range(len(documents))]
+
+    def _decide(
+        self, documents: list[Document], signatures: Array, foreseen: list[Decision] | None
+    ) -> list[Decision]:
+        """Leaving a document out can change later verdicts, so judge until the two agree."""
+        skipping, fetch = Skipping(self._store, self._recent), self._texts
+        covers: dict[int, Address] = {}
+        while True:
+            decisions = foreseen or judge(
+                documents, signatures, self._candidates(signatures), self._settings, fetch, covers
+            )
+            skips = skipping.confirm(documents, decisions)
+            if skips.covers == covers and not skips.deleted:
+                return decisions
+            self._remember([Stored(address, {}, {}) for address in skips.deleted])
+            foreseen, covers = None, skips.covers
 
     def pretend(
         self, documents: Sequence[Document], signatures: Array, decisions: list[Decision]
@@ -281,7 +292,8 @@ def _home(address: Address, with_its_id: set[Address], in_any_index: bool) -> Ad
 def _result(document: Document, decision: Decision, outcome: Outcome | None) -> Result:
     if outcome and outcome.error:
         return _failure(document, outcome.error, outcome.is_conflict)
-    verdict = stored_verdict(document.address.id, decision.marks, decision.change == "skipped")
+    covered_by = decision.cover.id if decision.cover else None
+    verdict = stored_verdict(document.address.id, decision.marks, covered_by)
     if outcome is None:
         return Result(verdict, document.address, decision.marks, is_new=decision.is_new)
     result = Result(verdict, outcome.address, decision.marks, True, decision.is_new)

@@ -121,7 +121,7 @@ def _challenge(
                 challengers[marks["group"]].append(replace(document, mode="tag"))
             elif not marks.get("merged"):
                 stored.append(result.address)
-    for document in regrouping.at(stored):
-        challengers[marks_of(document)["group"]].append(document)
+    for document in reversed(regrouping.at(stored)):  # of equals, one that is stored comes first
+        challengers[marks_of(document)["group"]].insert(0, document)
     if challengers:
         contest(regrouping, challengers, overrides)

@@ -22,6 +22,10 @@ class Order(NamedTuple):
     descending: bool = False
 
 
+AS_WRITTEN = Order("_seq_no")
+"""A server knows this order within each shard only."""
+
+
 @dataclass
 class Turn:
     """A stretch of time in which no other writer that takes turns may write."""

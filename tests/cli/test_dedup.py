@@ -51,20 +51,19 @@ def test_groups_show_what_a_reader_sees(tmp_path):
 
 
 def test_output_holds_the_keepers_unchanged(news):
-    result = run("dedup", news, "-o", "out.jsonl")
+    result = run("dedup", news, "-o", "out.jsonl", "--remove", "all")
     lines = news.read_text().splitlines(keepends=True)
     assert Path("out.jsonl").read_text() == "".join(lines[:2] + lines[3:])
     assert result.out == ""
     assert "wrote 3 records to out.jsonl" in result.err
-    assert "left out 1 duplicate, of which 1 had other figures" in result.err
-    assert "--same-figures" in result.err
+    assert "left out 1 duplicate" in result.err
 
-    run("dedup", news, "-o", "out.jsonl", "--same-figures")
+    run("dedup", news, "-o", "out.jsonl")
     assert written("out.jsonl") == RECORDS
 
 
 def test_keep_longest(news):
-    result = run("dedup", news, "-o", "out.jsonl", "--keep", "longest", "--json")
+    result = run("dedup", news, "-o", "out.jsonl", "--remove=all", "--keep", "longest", "--json")
     assert [line["duplicate_of"] for line in result.lines] == ["longer", None, None, None]
     assert written("out.jsonl") == RECORDS[1:]
 
@@ -73,7 +72,7 @@ def test_against_removes_what_another_file_has(news, tmp_path):
     old = write_lines(tmp_path / "old.jsonl", [{"id": "007", "text": repost(3)}])
     result = run("dedup", news, "--against", old, "-o", "out.jsonl", "--json")
     assert [line["duplicate_of"] for line in result.lines] == [None, "007", "007", None]
-    assert written("out.jsonl") == [RECORDS[0], RECORDS[3]]
+    assert written("out.jsonl") == [RECORDS[0], *RECORDS[2:]]
     assert run("dedup", news, "--against", old).out.startswith("007\n"), "either 007 may be meant"
     assert "also an input" in run("dedup", news, "--against", old, "-o", old, expect=2).error
 
@@ -97,7 +96,7 @@ def test_made_ids_are_distinct_and_repeatable(tmp_path):
 
 
 def test_repeated_ids_are_reported_and_all_kept(tmp_path):
-    records = [{"key": 1, "text": text} for text in (story(2), story(3), repost(3))]
+    records = [{"key": 1, "text": text} for text in (story(2), story(3), story(3))]
     path = write_lines(tmp_path / "in.jsonl", records)
     result = run("dedup", path, "--id-field", "key")
     assert f"warning: repeated ids: 2, first '1' at {path}:2" in result.err

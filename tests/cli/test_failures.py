@@ -92,6 +92,9 @@ def test_no_room_for_a_file(many):
     limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (100_000, 100_000))
     Path("out.jsonl").write_text("earlier")
     result = run("dedup", many, "-o", "out.jsonl", expect=1, preexec_fn=limit)
+    assert "name another folder in TMPDIR" in result.error
+    wide = json.dumps({"text": "short", "scan": "x" * 200_000}).encode()
+    result = run("dedup", "-", "-o", "out.jsonl", input=wide, expect=1, preexec_fn=limit)
     assert "cannot write out.jsonl" in result.error
     assert sorted(path.name for path in Path().iterdir()) == ["many.jsonl", "out.jsonl"]
     assert Path("out.jsonl").read_text() == "earlier"

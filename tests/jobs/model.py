@@ -4,7 +4,7 @@ import random
 from functools import cache
 
 from es_simhash import compare, fingerprint
-from tests.texts import excerpt, repost, story
+from tests.texts import excerpt, repost, shortened, story
 
 
 @cache
@@ -15,7 +15,10 @@ def closeness(text, other):
 
 
 def one_at_a_time(records, policy="tag"):
-    """The verdict of each record as `brief` gives it, and the records that end up stored."""
+    """The verdict of each record as `brief` gives it, and the records that end up stored.
+
+    `skip` stands for `remove="all"`.
+    """
     stored, standing, verdicts = {}, {}, []
     for record in records:
         id, text = record["id"], record["text"]
@@ -64,11 +67,11 @@ def by_id(records):
 
 
 def pairs(count):
-    """Stories, each followed by a repost, and the verdicts that they should get."""
+    """Stories, each followed by a shortened copy, and the verdicts that they should get."""
     documents, verdicts = [], []
     for n in range(count):
         documents.append({"id": f"s{n}", "text": story(n), "n": 2 * n})
-        documents.append({"id": f"r{n}", "text": repost(n), "n": 2 * n + 1})
+        documents.append({"id": f"r{n}", "text": shortened(n), "n": 2 * n + 1})
         verdicts += [(f"s{n}", "unique", None), (f"r{n}", "duplicate", f"s{n}")]
     return documents, verdicts
 

@@ -20,8 +20,8 @@ def test_an_index_from_backfill_to_uninstall(place, tmp_path):
 
     place.delete("r0")
     assert "1 orphan" in run("repair", *at).err
-    assert "would delete 1 duplicate" in run("prune", *at, cwd=tmp_path).err
-    pruned = run("prune", *at, "--confirm", "--json", cwd=tmp_path)
+    assert "would delete 1 duplicate" in run("prune", *at, "--remove", "all", cwd=tmp_path).err
+    pruned = run("prune", *at, "--remove", "all", "--confirm", "--json", cwd=tmp_path)
     assert set(place.documents()) == {"s0", "r1"}
     _, *undo = shlex.split(pruned.err.split("`")[1])
     assert pruned.lines[0]["backup"] in undo

@@ -450,7 +450,7 @@ def test_restore_finds_a_home_for_a_document_whose_day_is_gone(days, tmp_path, w
     days.ingest(1, {"a": story(2), "b": repost(2)})
     days.ingest(2, {"c": repost(2, 2)})
     days.ingest(3, {"d": story(4)})
-    days.open().prune(confirm=True, backup=tmp_path / "backup")
+    days.open().prune(confirm=True, backup=tmp_path / "backup", remove="all")
     days.expire(2)
     with warnings.catch_warnings(record=True) as said:
         warnings.simplefilter("always", SimhashWarning)

@@ -7,7 +7,7 @@ import pytest
 from es_simhash import IncompleteSearchError, StoreError, UnsuitableIndexError
 from es_simhash.stores.server import connection
 from tests.jobs.model import brief, by_id, keeper_of, keepers_in, pairs, records, unmarked
-from tests.texts import repost, story
+from tests.texts import repost, shortened, story
 
 pytestmark = pytest.mark.faults
 DOCUMENTS, VERDICTS = pairs(6)
@@ -95,7 +95,7 @@ def test_a_lost_reply_makes_no_second_copy_of_a_record_without_an_id(created, pr
 def test_a_rejected_keeper_among_busy_items_is_nobodys_keeper(server_place, proxy, proxied, policy):
     server_place.create(mappings={"properties": {"n": {"type": "long"}}})
     bad = {"id": "bad", "text": story(1), "n": "many"}
-    documents = [bad, *records(busy=story(2), b=repost(1), c=repost(1, 2), d=repost(2))]
+    documents = [bad, *records(busy=story(2), b=repost(1), c=repost(1), d=shortened(2))]
     proxy.on("_bulk").reject_items(1)
     failed, *verdicts = proxied().ingest(documents, policy)
     assert (failed.status, "[n]" in failed.error) == ("failed", True)

@@ -71,7 +71,7 @@ def test_only_writing_a_document_again_warns_of_inference(
     edit_descriptions(proxy, created.name, add_semantic_text)
     created.put({"a": {"text": story(1)}})
     proxied().backfill()
-    list(proxied().ingest(records(b=repost(1))))
+    list(proxied().ingest(records(b=story(1))))
     proxied().prune(confirm=True, backup=tmp_path / "backup")
     assert not [warning for warning in recwarn if "inference" in str(warning.message)]
     for job in (

@@ -29,10 +29,12 @@ def test_verdicts_equal_judging_one_at_a_time(place, monkeypatch, policy, batch_
     monkeypatch.setattr(recent, "GENERATION", 8)
     documents = tangle(batch_size, count=70, ids=25)
     expected, stored = one_at_a_time(documents, policy)
-    verdicts = []
+    verdicts, remove = [], "all" if policy == "skip" else "covered"
     for run in (documents[:50], documents[50:]):
         with place.open() as index:
-            verdicts += index.ingest(run, policy, batch_size=batch_size, workers=workers)
+            verdicts += index.ingest(
+                run, policy, remove=remove, batch_size=batch_size, workers=workers
+            )
     assert brief(verdicts) == expected
     found = place.documents()
     assert unmarked(found) == stored

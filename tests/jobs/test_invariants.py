@@ -15,10 +15,12 @@ from hypothesis.stateful import (
 )
 
 from es_simhash import index_fields
+from es_simhash.core.covering import covers
 from tests.jobs.model import TEXTS, assert_groups_are_true, closeness, unmarked
 
 ids, texts = st.sampled_from("abcdefg"), st.sampled_from(TEXTS)
 records = st.fixed_dictionaries({"id": ids, "text": texts, "n": st.integers(0, 2)})
+removes = st.sampled_from(["covered", "all"])
 has_documents = precondition(lambda self: self.expected)
 
 
@@ -33,16 +35,18 @@ class Writers(RuleBasedStateMachine):
     @rule(
         batch=st.lists(records, min_size=1, max_size=8),
         policy=st.sampled_from(["tag", "skip"]),
+        remove=removes,
         batch_size=st.sampled_from([2, 100]),
     )
-    def ingest(self, batch, policy, batch_size):
-        verdicts = self.index.ingest(batch, policy, batch_size=batch_size)
+    def ingest(self, batch, policy, remove, batch_size):
+        remove = remove if policy == "skip" else "covered"
+        verdicts = self.index.ingest(batch, policy, remove=remove, batch_size=batch_size)
         for record, verdict in zip(batch, verdicts, strict=True):
             assert (verdict.id, verdict.error) == (record["id"], None)
             if verdict.skipped:
                 assert policy == "skip"
                 assert verdict.id not in self.expected
-                assert verdict.duplicate_of in self.expected
+                assert verdict.covered_by in self.expected
             else:
                 self.expected[verdict.id] = record
 
@@ -68,13 +72,15 @@ class Writers(RuleBasedStateMachine):
         del self.expected[id]
 
     @has_documents
-    @rule()
-    def prune(self):
+    @rule(remove=removes)
+    def prune(self, remove):
         with tempfile.TemporaryDirectory() as folder:
-            self.index.prune(confirm=True, backup=Path(folder, "backup"))
+            self.index.prune(confirm=True, backup=Path(folder, "backup"), remove=remove)
         left = self.place.documents()
         for id in self.expected.keys() - left.keys():
-            self.assert_still_told(self.expected.pop(id)["text"], left)
+            text = self.expected.pop(id)["text"]
+            self.assert_still_told(text, left)
+            assert remove == "all" or any(covers(kept["text"], text) for kept in left.values())
 
     def assert_still_told(self, text, left):
         assert any(closeness(text, kept["text"]) for kept in left.values() if kept["text"])

@@ -178,7 +178,7 @@ def test_prune_restore_and_uninstall_on_a_data_stream(stream, tmp_path):
     stream.roll_over()
     before, index = stream.documents(), stream.open()
     index.backfill(order_by="id")
-    assert index.prune(confirm=True, backup=tmp_path / "backup").deleted == 1
+    assert index.prune(confirm=True, backup=tmp_path / "backup", remove="all").deleted == 1
     assert index.restore(tmp_path / "backup").restored == 1
     stream.roll_over()
     assert index.restore(tmp_path / "backup").present == 1

@@ -28,8 +28,9 @@ from tests.texts import repost, story
 def test_add_gives_the_verdicts_of_ingest(place, policy):
     documents = tangle(5, count=40, ids=15)
     expected, stored = one_at_a_time(documents, policy)
+    remove = "all" if policy == "skip" else "covered"
     with place.open() as index:
-        assert brief(index.add(document, policy) for document in documents) == expected
+        assert brief(index.add(one, policy, remove=remove) for one in documents) == expected
     assert unmarked(place.documents()) == stored
 
 
@@ -81,7 +82,9 @@ def test_callers_that_wait_go_in_one_batch_and_a_cancelled_one_harms_none(create
     index, waiting = proxied(), []
 
     def call_meanwhile(_):
-        waiting.extend(index._submit({"id": n, "text": story(n)}, "tag", "id") for n in range(5))
+        waiting.extend(
+            index._submit({"id": n, "text": story(n)}, "tag", "covered", "id") for n in range(5)
+        )
         waiting.pop(2).cancel()
 
     proxy.on("_bulk").run(call_meanwhile)
@@ -212,7 +215,7 @@ def test_a_slow_writer_that_is_alive_keeps_its_turn(created, proxy, proxied, mon
 
     def outlast_a_lease(_):
         other = created.open(exclusive=True)
-        waiting.append(other._submit({"id": "second", "text": story(1)}, "tag", "id"))
+        waiting.append(other._submit({"id": "second", "text": story(1)}, "tag", "covered", "id"))
         for _ in range(8):
             assert beats.acquire(timeout=60)
 

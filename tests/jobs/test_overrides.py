@@ -103,7 +103,7 @@ def test_skip_and_prune_keep_what_an_editor_set_apart(place, tmp_path):
     assert place.open().add(DOCUMENTS[2], "skip").status == "unique"
     marks = place.documents()["b"]["simhash"]  # as a writer that was cut off could leave it
     place.put({"twin": DOCUMENTS[1] | {"id": "twin", "simhash": marks}})
-    assert index.prune(confirm=True, backup=tmp_path / "backup").overridden == 1
+    assert index.prune(confirm=True, backup=tmp_path / "backup", remove="all").overridden == 1
     assert set(place.documents()) == {"a", "twin", "q"}
 
 

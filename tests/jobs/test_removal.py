@@ -45,9 +45,9 @@ def test_prune_spares_what_it_cannot_vouch_for(place, backup):
     before = set(place.documents())
 
     summary = index.prune(confirm=True, backup=backup)
-    assert (summary.edited, summary.orphans, summary.figures_differ) == (1, 3, 1)
+    assert (summary.edited, summary.orphans, summary.near_copies) == (1, 3, 1)
     assert before - set(place.documents()) == {"r4"}
-    index.prune(confirm=True, backup=f"{backup}.2", include_different_figures=True)
+    index.prune(confirm=True, backup=f"{backup}.2", remove="all")
     assert before - set(place.documents()) == {"r4", "figures"}
 
 
@@ -131,7 +131,7 @@ def test_restore_puts_the_documents_of_a_deleted_day_into_write_to(server, index
     pattern, gone, chosen = (f"{index_name}-{part}" for part in ("*", "2", "0"))
     with Index(server.url, pattern, write_to=f"{index_name}-1") as index:
         index.add({"id": "a", "text": story(2)})
-        index.add({"id": "b", "text": repost(2), "_index": gone})
+        index.add({"id": "b", "text": story(2), "_index": gone})
         assert index.prune(confirm=True, backup=backup).deleted == 1
     server.request("DELETE", gone)
     run("restore", backup, "--url", server.url, "--index", pattern, "--write-to", chosen)

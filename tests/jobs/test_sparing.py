@@ -7,7 +7,7 @@ import shlex
 
 import pytest
 
-from es_simhash import InputError, StoreError, fingerprint
+from es_simhash import InputError, StoreError
 from es_simhash.core.documents import Address, Change
 from es_simhash.jobs.backup import Backup
 from tests.command import run
@@ -25,7 +25,7 @@ def backup(tmp_path):
 def test_two_prunes_that_take_each_others_keepers_leave_every_story(
     created, proxy, proxied, backup, moment
 ):
-    created.put(by_id(pairs(3)[0]))
+    created.put(by_id(one | {"text": story(one["n"] // 2)} for one in pairs(3)[0]))
     created.open().backfill(order_by="n")
     rival = created.open(target="other")
     rival.backfill(order_by="n:desc")
@@ -46,17 +46,19 @@ def test_two_prunes_that_take_each_others_keepers_leave_every_story(
     assert created.documents() == {id: before[id] for id in before if id.startswith(left)}
 
 
-@pytest.mark.parametrize("loss", ["delete", "mark"])
+@pytest.mark.parametrize("loss", ["delete", "put"])
 def test_a_duplicate_is_put_back_if_its_keeper_goes_in_that_moment(
     place, backup, monkeypatch, loss
 ):
     index, add = place.open(), Backup.add
     list(index.ingest(pairs(2)[0]))
-    before = place.documents()
+    before, keeper = place.documents(), Address("s0", place.name)
+    version = index._store.get([keeper])[0].version
 
     def add_and_lose_a_keeper(self, documents):
         add(self, documents)
-        index._store.write([Change(loss, Address("s0", place.name), marks={"duplicate": True})])
+        edited = {"text": story(9)}, before["s0"]["simhash"], version
+        index._store.write([Change(loss, keeper, *edited)])
 
     monkeypatch.setattr(Backup, "add", add_and_lose_a_keeper)
     summary = index.prune(confirm=True, backup=backup)
@@ -120,18 +122,6 @@ def test_a_join_parent_is_spared_and_a_child_is_not(server_place, backup):
     assert set(place.documents()) == set("abc")
 
 
-def test_a_duplicate_with_more_text_than_its_keeper_is_spared(place, backup):
-    index = place.open()
-    list(index.ingest(pairs(3)[0]))
-    found = place.documents()
-    for id, relation in (("r0", "longer"), ("r1", "shorter"), ("r2", "copy")):
-        found[id]["simhash"]["relation"] = relation
-    place.put(found)
-    summary = index.prune(confirm=True, backup=backup, include_different_figures=True)
-    assert (summary.deleted, summary.longer) == (2, 1)
-    assert set(place.documents()) == {"s0", "s1", "s2", "r0"}
-
-
 LOGO = base64.b64encode(random.Random(1).randbytes(6000)).decode()
 DISCLAIMER = (
     "This e-mail and any attachments are confidential and may be legally privileged. They are "
@@ -155,27 +145,19 @@ def test_a_match_that_rests_on_no_prose_of_their_own_is_spared(place, backup, ki
     verdicts = index.ingest(records(one=one, other=other, copy=one))
     assert [verdict.duplicate_of for verdict in verdicts] == [None, "one", "one"]
     for confirm in (False, True):
-        summary = index.prune(confirm=confirm, backup=backup, include_different_figures=True)
-        assert (summary.deleted, summary.no_own_prose) == (1, 1)
+        summary = index.prune(confirm=confirm, backup=backup)
+        assert (summary.deleted, summary.near_copies) == (1, 1)
     assert set(place.documents()) == {"one", "other"}
 
 
 def test_the_story_rule_gives_up_a_cut_copy_and_keeps_an_update(place, backup):
     index, words = place.open(match="story"), story(2, words=300).split()
     texts = {"first": words[:200], "cut": words[:100], "update": words}
-    link = f" https://example.com/?token={LOGO[:400]}"
-    verdicts = index.ingest(records(**{id: " ".join(text) + link for id, text in texts.items()}))
+    verdicts = index.ingest(records(**{id: " ".join(text) for id, text in texts.items()}))
     assert [verdict.relation for verdict in verdicts] == [None, "shorter", "longer"]
-    summary = index.prune(confirm=True, backup=backup, include_different_figures=True)
-    assert (summary.deleted, summary.longer) == (1, 1)
+    summary = index.prune(confirm=True, backup=backup)
+    assert (summary.deleted, summary.near_copies) == (1, 1)
     assert set(place.documents()) == {"first", "update"}
-
-
-def test_ready_fingerprints_are_taken_at_their_word(place, backup):
-    index = place.open(fingerprint_field="hash")
-    value = fingerprint(story(1)).hex
-    list(index.ingest({"id": n, "hash": value, "text": t} for n, t in enumerate(UNRELATED["logo"])))
-    assert index.prune(confirm=True, backup=backup).deleted == 1
 
 
 def test_the_printed_command_undoes_a_prune_of_another_target(created, tmp_path):

@@ -29,7 +29,7 @@ def test_a_better_copy_takes_over_and_the_group_stays(place, match, policy):
     index.add(copy("first", 2))
     index.add(copy("worse", "1", edit=1))
     (group,) = set(groups(place).values())
-    verdicts = index.ingest([copy("better", "10", edit=2), copy("equal", 10, edit=3)], policy)
+    verdicts = index.ingest([copy("better", "10", edit=2), copy("equal", 10, edit=2)], policy)
     assert [(v.status, v.skipped) for v in verdicts] == [
         ("unique", False),
         ("duplicate", policy == "skip"),
@@ -97,15 +97,10 @@ def test_a_cut_copy_of_a_merged_document_follows_it(place):
 
 
 @pytest.mark.parametrize(
-    ("match", "edit", "spared"),
-    [
-        ("story", lambda text: text[: len(text) * 2 // 3], "longer"),
-        ("similar", "{} 7".format, "figures_differ"),
-    ],
+    ("match", "edit"),
+    [("story", lambda text: text[: len(text) * 2 // 3]), ("similar", "7 {}".format)],
 )
-def test_prune_reads_the_keeper_of_a_large_story_as_it_is_now(
-    place, monkeypatch, match, edit, spared
-):
+def test_prune_reads_the_keeper_of_a_large_story_as_it_is_now(place, monkeypatch, match, edit):
     monkeypatch.setattr(takeover, "RELINKED_UP_TO", 1)
     index, text = place.open(match=match, prefer="longest"), story(2, words=150)
     list(index.ingest(records(k=text, a=text, b=text)))
@@ -114,7 +109,7 @@ def test_prune_reads_the_keeper_of_a_large_story_as_it_is_now(
     index.add({"id": "k", "text": edit(text)})
     assert keeper_of(place.documents()) == {"k": None, "a": "k", "b": "k"}
     summary = index.prune()
-    assert (summary.deleted, getattr(summary, spared)) == (0, 2)
+    assert (summary.deleted, summary.near_copies) == (1, 1)
 
 
 def test_updating_a_keepers_other_fields_writes_only_the_keeper(place):

@@ -106,12 +106,12 @@ class Cluster:
     def _write(self, change):
         id = change.address.id
         address, stored = Address(id, INDEX), self.documents.get(id)
+        if is_rejected(change.source or {}):
+            return Outcome(address, error="the server rejected it")
         if not self.meets_condition(change, stored):
             if _is_applied(change, stored):  # as the real store reads a conflict with itself
                 return Outcome(address, stored and stored.version)
             return Outcome(address, error="another writer changed it", is_conflict=True)
-        if is_rejected(change.source or {}):
-            return Outcome(address, error="the server rejected it")
         version = next(self._versions)
         if change.action == "delete":
             del self.documents[id]

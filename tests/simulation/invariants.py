@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from es_simhash import compare
 from es_simhash.core.content import read_content
+from es_simhash.core.covering import covers
 from tests.simulation.cluster import is_rejected
 from tests.simulation.stand_ins import cached_signatures
 
@@ -84,11 +85,11 @@ class End:
                 yield Breach("one verdict", f"{verdict.id} is {verdict.status}, but not stored")
 
     def stories(self):
-        """What was left out is a copy of a stored document, unless the user replaced that."""
+        """What was left out is said by a stored document, unless the user replaced that."""
         for record, verdict in self.answered:
-            if verdict.skipped and not self.was_rewritten(verdict.duplicate_of):
-                keeper = self.documents.get(verdict.duplicate_of)
-                if not keeper or not self._match(record, keeper.source):
+            if verdict.skipped and not self.was_rewritten(verdict.covered_by):
+                cover = self.documents.get(verdict.covered_by)
+                if not cover or not covers(cover.source["text"], record["text"]):
                     yield Breach("no story is lost", f"{verdict.id} was skipped for nothing")
 
     def fields(self):

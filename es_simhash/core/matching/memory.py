@@ -19,7 +19,7 @@ class Texts(Protocol):
 class MemoryIndex:
     """A document's identity is its place in the stream, so one with a repeated id replaces none.
 
-    Only the story rule needs the texts. It sets them aside in `texts`, which must be empty.
+    It sets aside the texts that it is given in `texts`, which must start empty.
     """
 
     def __init__(self, rule: Rule, texts: Texts | None = None) -> None:
@@ -46,6 +46,14 @@ class MemoryIndex:
         self._keepers.add(matcher.holders())
         return links
 
+    def among_first(self, count: int, signatures: Array, texts: Sequence[str]) -> list[Link | None]:
+        """Each one's closest match among the first keepers alone. Nothing is added."""
+        batch = Keepers([Keeper("", -1 - at) for at in range(len(texts))], signatures)
+        found = self._candidates(batch)
+        first = [at for at, one in enumerate(found.members) if cast(int, one.identity) < count]
+        matcher = self._rule.matcher(batch, texts, found.only(first), self._fetch)
+        return [matcher.closest(position) for position in range(len(texts))]
+
     def _candidates(self, batch: Keepers) -> Keepers:
         return self._keepers.matching(batch.signatures)
 
@@ -55,6 +63,6 @@ class MemoryIndex:
     def _numbered(self, ids: Sequence[str], signatures: Array, texts: Sequence[str]) -> Keepers:
         numbers = range(self._seen, self._seen + len(ids))
         self._seen += len(ids)
-        for text in texts if self._rule.reads_texts else ():
+        for text in texts:
             self._texts.append(text)
         return Keepers(list(map(Keeper, ids, numbers)), signatures)

@@ -2,6 +2,7 @@
 
 import re
 import string
+from collections.abc import Callable
 
 _SPACED = r"\u00a1-\u00aa\u00ac-\u00ba\u00bc-\u0dff\u1e00-\u1fff"
 """Scripts that put a space after an address. In the others, the sentence goes on without one."""
@@ -50,10 +51,17 @@ _HEX_DUMP = re.compile(r"(?=[0-9\s]*[a-fA-F])(?=[a-fA-F\s]*[0-9])[0-9a-fA-F\s]{2
 def without_links(text: str, dropped: list[str]) -> str:
     """The text with a space for each address, which goes into `dropped`."""
 
-    def drop(link: re.Match[str]) -> str:
-        address = link[0].rstrip("!'()*,.:;?")
+    def drop(address: str) -> str:
         dropped.append(address)
-        return " " + link[0][len(address) :]
+        return " "
+
+    return replace_links(text, drop)
+
+
+def replace_links(text: str, replacement: Callable[[str], str]) -> str:
+    def replace(link: re.Match[str]) -> str:
+        address = link[0].rstrip("!'()*,.:;?")
+        return replacement(address) + link[0][len(address) :]
 
     pieces: list[str] = []
     done = 0
@@ -62,7 +70,7 @@ def without_links(text: str, dropped: list[str]) -> str:
             start = max(done, at - _BEFORE_SIGN)
             start = max(start, text.rfind(" ", start, at))
             end = gap.start() if (gap := _GAP.search(text, at)) else len(text)
-            pieces += text[done:start], re.sub(_LINK, drop, text[start:end])
+            pieces += text[done:start], re.sub(_LINK, replace, text[start:end])
             done = end
     return "".join([*pieces, text[done:]])
 

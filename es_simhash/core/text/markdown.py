@@ -12,7 +12,7 @@ _LABEL = r"\[(?P<label>[^\[\]]*(?:\[[^\[\]]*\][^\[\]]*)*)\]"
 _TITLE = r"""(?:"[^"\n]{0,300}"|'[^'\n]{0,300}'|\([^()\n]*\))"""
 # A target has a Latin letter or a slash, unlike the aside in [1](2005) or [图](记者摄).
 _PATH = r"(?=[^\s()]*[A-Za-z/#])[^\s()]+(?:\([^\s()]*\)[^\s()]*)*"
-_INLINE_LINK = re.compile(
+INLINE_LINK = re.compile(
     rf"(?P<image>!?){_LABEL}\(\s*(?:(?P<target><[^<>\n]*>|{_PATH})(?:\s+{_TITLE})?\s*)?\)",
     re.ASCII,
 )
@@ -69,7 +69,7 @@ def _without_targets(text: str, dropped: list[str]) -> str:
     before = text
     for _ in range(2):  # a link's label may be an image
         if "](" in text:
-            text = _INLINE_LINK.sub(lambda link: words(link, link["target"] or ""), text)
+            text = INLINE_LINK.sub(lambda link: words(link, link["target"] or ""), text)
         if targets:
             text = _REFERENCE_LINK.sub(resolve, text)
     if text == before:

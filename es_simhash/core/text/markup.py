@@ -7,19 +7,19 @@ unclosed tags, and its output shifts between releases, which would change stored
 import html
 import re
 
-_INLINE = "a|abbr|b|big|cite|code|del|em|font|i|ins|mark|s|small|span|strong|sub|sup|tt|u|wbr"
-_BLOCK = (
+INLINE = "a|abbr|b|big|cite|code|del|em|font|i|ins|mark|s|small|span|strong|sub|sup|tt|u|wbr"
+BLOCK = (
     "article|aside|blockquote|body|button|caption|center|dd|div|dl|dt|figcaption|figure|footer|form"
     "|h[1-6]|head|header|html|iframe|label|li|main|nav|noscript|ol|option|p|pre|script|section"
     "|select|style|svg|table|tbody|td|textarea|th|thead|title|tr|ul|video"
 )
-_EMPTY = "br|embed|hr|img|input|link|meta|source"
+EMPTY = "br|embed|hr|img|input|link|meta|source"
 _FLAGS = re.ASCII | re.IGNORECASE
 
 # Tickers (<XON>), addresses (<a@b.org>) and comparisons (a<b and c>d) have none of these shapes.
-_SIGN_OF_HTML = re.compile(
-    rf"<(?:/(?:{_INLINE}|{_BLOCK})\s*>"
-    rf"|(?:{_INLINE}|{_BLOCK}|{_EMPTY})\s+(?:[\w-]+\s+){{0,3}}[\w:-]+\s*=[^<>]*>"
+SIGN_OF_HTML = re.compile(
+    rf"<(?:/(?:{INLINE}|{BLOCK})\s*>"
+    rf"|(?:{INLINE}|{BLOCK}|{EMPTY})\s+(?:[\w-]+\s+){{0,3}}[\w:-]+\s*=[^<>]*>"
     r"|(?-i:br|hr|p|li|div)\s*>|(?:br|hr)\s*/>|html>|body>|!doctype\s+html)",
     _FLAGS,
 )
@@ -28,9 +28,9 @@ _HIDDEN_CLOSES = {
     "": re.compile("-->"),
     **{name: re.compile(rf"</{name}\s*>", _FLAGS) for name in ("script", "style")},
 }
-_TAG = re.compile(
+TAG = re.compile(
     r"<(?:(?:!doctype|\?xml)[^<>]*>"
-    rf"|/?(?:(?P<inline>{_INLINE})|[a-z][\w:-]*)(?=[\s/>])"
+    rf"|/?(?:(?P<inline>{INLINE})|[a-z][\w:-]*)(?=[\s/>])"
     r"""(?:(?:[^<>"']*(?:"[^"<]*"|'[^'<]*')){1,64}[^<>"']*|[^<>]*)>)""",
     _FLAGS,
 )
@@ -42,8 +42,12 @@ def visible_text(text: str, gap: str = " ") -> str:
 
     `gap` takes the place of each tag that parts words.
     """
-    if "<" in text and _SIGN_OF_HTML.search(text):
-        text = _TAG.sub(lambda tag: "" if tag["inline"] else gap, without_hidden(text))
+    if "<" in text and SIGN_OF_HTML.search(text):
+        text = TAG.sub(lambda tag: "" if tag["inline"] else gap, without_hidden(text))
+    return unescaped(text)
+
+
+def unescaped(text: str) -> str:
     if "&" in text:
         # Crawled pages hold this one by the hundred, and `unescape` is slow without its semicolon.
         text = text.replace("&nbsp;", " ").replace("&nbsp", " ")

@@ -18,7 +18,7 @@ _FEWEST_DISTANCE_BARS = 12
 _RELATIONS = {
     "copy": "says what its keeper says",
     "shorter": "lacks some of its keeper’s text",
-    "longer": "has text of its own, and is never dropped",
+    "longer": "has text of its own",
 }
 _HAN = re.compile("[\u3400-\u9fff]")
 _UNWRITABLE = re.compile("[\x00-\x08\x0b\x0e-\x1f\x7f\ud800-\udfff]")

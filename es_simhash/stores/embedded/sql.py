@@ -16,7 +16,7 @@ from es_simhash.core.jsontext import Json, dumps, loads
 from es_simhash.errors import InputError, UsageError
 from es_simhash.stores.embedded.fields import Fields, Test, has_value, misfit, plain_values
 from es_simhash.stores.embedded.values import Kind, key_of, sql_value
-from es_simhash.stores.protocol import Order
+from es_simhash.stores.protocol import AS_WRITTEN, Order
 
 _BOUNDS = {"gt": ">", "gte": ">=", "lt": "<", "lte": "<="}
 _MARK = re.compile(rf"{DEFAULT_TARGET}\.(\w+)", re.ASCII)
@@ -59,6 +59,8 @@ class Sql:
     def ordering(self, order: Sequence[Order]) -> str:
         keys = []
         for field, descending in order:
+            if (field, descending) == AS_WRITTEN:
+                break
             sort_key = partial(self._fields.sort_key, field, descending=descending)
             key = _column(field) or self._of_source(sort_key)
             keys.append(f"{key} {'DESC' if descending else 'ASC'} NULLS LAST")

@@ -15,7 +15,7 @@ from es_simhash.core.jsontext import Json
 from es_simhash.core.matching.rule import Rule
 from es_simhash.core.query import Plan, candidate_search
 from es_simhash.errors import StoreError
-from es_simhash.stores.protocol import Order
+from es_simhash.stores.protocol import AS_WRITTEN, Order
 from es_simhash.stores.server.connection import Connection
 from es_simhash.stores.server.layout import Layout
 from es_simhash.stores.server.live import LiveLayout
@@ -171,6 +171,9 @@ class Searcher:
     def _search(self, where: Json, fields: Sequence[str] | None, order: Sequence[Order]) -> Json:
         sort: list[Any] = []
         for field, descending in order:
+            if (field, descending) == AS_WRITTEN:
+                sort += ["_index", field]
+                continue
             by = self._layout.value_field(field)
             direction = "desc" if descending else "asc"
             sort.append({by.name: {"order": direction, "missing": "_last", **by.sort_options}})

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from concurrent.futures import wait
 from dataclasses import dataclass
+from functools import partial
 
 from es_simhash.core.documents import Address, Change, Outcome, Stored
 from es_simhash.core.jsontext import Json, dumps, loads
@@ -52,7 +53,7 @@ class Writer:
             except InputError as error:
                 outcomes[position] = Outcome(change.address, error=str(error))
 
-        send = self._send if len(lines) < HALVED_FROM else self._send_halves
+        send = self._send if len(lines) < HALVED_FROM else partial(self._send_halves, changes)
         for _ in self.connection.attempts():
             for position, item in send(lines):
                 if "error" in item and is_transient(item["status"], item):
@@ -92,10 +93,14 @@ class Writer:
             header["pipeline"] = "_none"  # the document has been through it once
         return b"%b\n%b\n" % (dumps({operation: header}), dumps(body))
 
-    def _send_halves(self, lines: _Lines) -> _Replies:
+    def _send_halves(self, changes: Sequence[Change], lines: _Lines) -> _Replies:
         if self.background is None:
             return self._send(lines)
         front, back = _halves(lines)
+        # `prune` goes by the order in which a group's duplicates were written.
+        groups = {at: (changes[at].marks or {}).get("group", at) for at in lines}
+        begun = {groups[at] for at in front}
+        front |= {at: back.pop(at) for at in list(back) if groups[at] in begun}
         second = self.background(lambda: self._send(back))
         try:
             first = self._send(front)
