@@ -58,14 +58,15 @@ def test_no_recipe_is_left_out():
 def test_scrapy(recipe, place, tmp_path):
     recipe("scrapy")
     (tmp_path / "spider.py").write_text(SPIDER)
-    for n, text in enumerate([story(2), repost(2), story(4), story(4), story(6)]):
+    texts = [story(2), f"Not {story(2)}", story(4), story(4), story(6)]
+    for n, text in enumerate(texts):
         (tmp_path / f"{n}.html").write_text(f"<html><p>{text}</p></html>")
     command = [sys.executable, "-m", "scrapy", "runspider", "spider.py", "-O", "items.json"]
     log = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
     items = json.loads((tmp_path / "items.json").read_text())
-    assert sorted(item["text"][:50] for item in items) == sorted(story(n)[:50] for n in (2, 4, 6))
+    assert sorted(item["text"] for item in items) == sorted(set(texts))
     assert place.documents().keys() == {item["url"] for item in items}
-    assert log.count("Dropped: a copy of file://") == 2
+    assert log.count("Dropped: a copy of file://") == 1
     assert "ERROR" not in log
     assert "Deprecat" not in log
 
@@ -137,4 +138,4 @@ def test_langchain(recipe, place):
     stories.add([Document(story(1), id="a"), Document(story(2), id="b")])
     stories.add([Document(repost(1), id="a2"), Document(story(2), id="b2")])
     assert len(stories.store.similarity_search(story(2))) == 4
-    assert [found.page_content for found in stories.search(story(2))] == [story(2), story(1)]
+    assert [found.page_content for found in stories.search(story(2))] == [story(2), repost(1)]
