@@ -20,7 +20,6 @@ def with_actions_joined(records: Iterator[Record]) -> Iterator[Record]:
     waiting = None
     for record in records:
         action = _action(record)
-
         if waiting:
             yield _joined(waiting, None if action else record)
         if action == "delete":

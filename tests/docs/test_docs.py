@@ -63,6 +63,13 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
 
 
+def test_the_source_names_only_pages_that_exist():
+    sources = [*ROOT.glob("es_simhash/**/*.py"), *ROOT.glob("benchmarks/*.py")]
+    named = {page for source in sources for page in re.findall(r"docs/[\w-]+\.md", read(source))}
+    assert named
+    assert [page for page in named if not (ROOT / page).exists()] == []
+
+
 def test_the_readme_lists_every_page():
     listed = set(re.findall(r"\]\(docs/([\w-]+\.md)", read(ROOT / "README.md")))
     assert listed == {page.name for page in ROOT.glob("docs/*.md")}
