@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from es_simhash.index import Index
     from es_simhash.inspection.evidence import Group, Member, Pair
     from es_simhash.inspection.kibana.objects import Dashboard
+    from es_simhash.inspection.learning import Learning
     from es_simhash.inspection.report import Report, report
     from es_simhash.inspection.status import Band, Problem, Status
     from es_simhash.inspection.tune import Threshold, Tuning, tune
@@ -75,6 +76,7 @@ _HOMES = {
     "Status": "inspection.status",
     "Story": "core.page.results",
     "Summary": "core.verdicts",
+    "Learning": "inspection.learning",
     "Threshold": "inspection.tune",
     "Tuning": "inspection.tune",
     "Verdict": "core.verdicts",
@@ -105,6 +107,7 @@ __all__ = [
     "IncompleteSearchError",
     "Index",
     "InputError",
+    "Learning",
     "Match",
     "Member",
     "Override",

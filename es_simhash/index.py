@@ -20,6 +20,7 @@ from es_simhash.core.page.order import Sort
 from es_simhash.core.page.results import Page
 from es_simhash.core.query import Plan
 from es_simhash.core.settings import Settings, chosen_settings, resolve
+from es_simhash.core.story.model import Weights
 from es_simhash.core.verdicts import Remove, Summary, Verdict
 from es_simhash.errors import SimhashWarning, UnsuitableIndexError, UsageError
 from es_simhash.forks import renew_in_child
@@ -87,6 +88,7 @@ class Index:
         fingerprint_field: str | None = None,
         match: str | None = None,
         prefer: str | None = None,
+        weights: Weights | None = None,
         target: str = DEFAULT_TARGET,
         exclusive: bool = False,
         write_to: str | None = None,
@@ -104,6 +106,7 @@ class Index:
             fingerprint_field=fingerprint_field,
             match=match,
             prefer=prefer,
+            weights=weights,
         )
         self._open_store = _store_opener(server, name, checked_target(target), exclusive, write_to)
         self._open()
@@ -402,17 +405,18 @@ class Index:
         query: Json | None = None,
         on_progress: OnProgress | None = None,
         overrides: Decided | None = None,
+        save_weights: FilePath | None = None,
         **amounts: int,
     ) -> Tuning:
         """`es_simhash.tune` for this index, whose stored settings this object's may contradict.
 
-        Takes `sample`, `limit`, `examples` and `workers` too.
+        Takes `sample`, `limit`, `examples` and `workers` too. Without `overrides`, it uses the
+        index's own.
         """
         settings = resolve(self._chosen, self._store.settings(), change=True)
         self._pipeline.show_writes()
-        return Tuner(settings, overrides=overrides, **amounts).on_store(
-            self._store, query, on_progress
-        )
+        tuner = Tuner(settings, overrides=overrides, save_weights=save_weights, **amounts)
+        return tuner.on_store(self._store, query, on_progress)
 
     def report(
         self, *, groups: int = DEFAULT_GROUPS, pairs: int = DEFAULT_PAIRS, show: Show = ()

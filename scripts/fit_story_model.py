@@ -1,6 +1,6 @@
 """Fits the story rule's model, and scores the whole rule on pairs that it was not fitted on.
 
-    uv run python scripts/fit_story_model.py CORPORA [--write] [--score]
+    uv run python scripts/fit_story_model.py CORPORA [--write] [--score [--draws N]]
 
 CORPORA is a folder with the files named below, as NAME.jsonl.gz. Two texts are one story if
 NAME.pairs.tsv says `same` or, without that file, if they have one `cluster`. New weights change
@@ -14,19 +14,20 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
-from unittest.mock import patch
 
 import numpy as np
 from story_examples import SAME_STORY, Examples
 
+from es_simhash import Override, tune
 from es_simhash.core.arrays import Array
 from es_simhash.core.fingerprinting.signatures import text_signatures
 from es_simhash.core.matching.memory import MemoryIndex
 from es_simhash.core.story import fitting, model
+from es_simhash.core.story.fitting import measured
 from es_simhash.core.story.holders import MOST_HOLDERS
-from es_simhash.core.story.measures import Findings
-from es_simhash.core.story.reading import chunks_of_pairs, prose_of, read_pairs
+from es_simhash.core.story.reading import read_pairs
 from es_simhash.core.story.rule import StoryRule
 from es_simhash.core.story.signatures import with_passages
 
@@ -76,7 +77,7 @@ UNWITNESSED_WEIGHT = 0.12
 """Each pair of news counts again with nothing known to be common, as `compare` sees it."""
 PENALTY = 0.4
 START, START_BIAS = 0.2, 5
-FOLDS = 5
+FOLDS, DECISIONS = 5, 60
 CLOSE_CALLS = Path(__file__).with_name("story_pairs")
 """More pairs of ids, model-labelled from the differences of their texts."""
 
@@ -143,12 +144,11 @@ class Corpus:
 
     def keepers(self, fitted: model.Model) -> list[int]:
         """Each text's keeper under the whole rule, as `dedup` gives it."""
-        index, keepers = MemoryIndex(StoryRule()), []
-        with patch("es_simhash.core.story.matcher.released_model", lambda: fitted):
-            for start in range(0, len(self.ids), 1000):
-                some = slice(start, start + 1000)
-                links = index.judge(self.ids[some], self.signatures[some], self.texts[some])
-                keepers += [k.keeper.identity if k else row for row, k in enumerate(links, start)]
+        index, keepers = MemoryIndex(StoryRule(fitted)), []
+        for start in range(0, len(self.ids), 1000):
+            some = slice(start, start + 1000)
+            links = index.judge(self.ids[some], self.signatures[some], self.texts[some])
+            keepers += [k.keeper.identity if k else row for row, k in enumerate(links, start)]
         return keepers
 
 
@@ -162,11 +162,6 @@ class Table:
     corpora: Array
     folds: Array
     kinds: Array
-
-
-def measured(texts: list[tuple[str, str]]) -> dict[str, Array]:
-    chunks = [Findings(pairs).measures() for pairs in chunks_of_pairs(prose_of(texts))]
-    return {name: np.concatenate([chunk[name] for chunk in chunks]) for name in chunks[0]}
 
 
 def table_of(corpora: list[Corpus]) -> Table:
@@ -227,22 +222,44 @@ def merged(corpus: Corpus, fitted: model.Model) -> Array:
     return np.array([keepers[a] == keepers[b] for a, b, _ in corpus.pairs])
 
 
-def score(corpus: Corpus, is_merged: Array) -> str:
-    is_same = np.array([pair.is_same for pair in corpus.pairs[: corpus.scored]])
-    is_merged = is_merged[: corpus.scored]
-    right, same, found = (is_same & is_merged).sum(), is_same.sum(), is_merged.sum()
-    return f"{2 * right / (same + found):.3f} ({same - right} / {found - right})"
+def counts(corpus: Corpus, is_merged: Array, chosen: Array | slice) -> Array:
+    """Of some scored pairs, how many are rightly merged, missed and wrongly merged."""
+    is_same = np.array([pair.is_same for pair in corpus.pairs[: corpus.scored]])[chosen]
+    is_merged = is_merged[: corpus.scored][chosen]
+    return np.sum([is_same & is_merged, is_same & ~is_merged, ~is_same & is_merged], axis=1)
 
 
-def print_scores(corpora: list[Corpus], table: Table, fitted: model.Model) -> None:
+def score(right: float, missed: float, wrong: float) -> str:
+    return f"{2 * right / (2 * right + missed + wrong):.3f} ({missed:.3g} / {wrong:.3g})"
+
+
+def taught(corpus: Corpus, start: model.Model, seed: int) -> Array:
+    """The counts of the other pairs, once `tune` has learnt from a random few."""
+    order = np.random.default_rng(seed).permutation(corpus.scored)
+    decisions = [
+        Override("merge" if is_same else "separate", (corpus.ids[a], corpus.ids[b]))
+        for a, b, is_same in (corpus.pairs[n] for n in order[:DECISIONS])
+    ]
+    records = [{"id": id, "text": text} for id, text in zip(corpus.ids, corpus.texts, strict=True)]
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "weights.json")
+        tune(records, sample=1, overrides=decisions, weights=start.tests, save_weights=path)
+        learnt = model.Model(model.checked_weights(path))
+    return counts(corpus, merged(corpus, learnt), order[DECISIONS:])
+
+
+def print_scores(corpora: list[Corpus], table: Table, fitted: model.Model, draws: int) -> None:
     folds = [fit(table, table.folds != fold) for fold in range(FOLDS)]
-    print("F1 (missed / wrongly merged)\n\n| Corpus | Fitted | Cross-validated | Left out |")
-    print("|---|---|---|---|")
+    print("F1 (missed / wrongly merged)\n")
+    print("| Corpus | Fitted | Cross-validated | Left out | Left out, then taught |")
+    print("|---|---|---|---|---|")
     for corpus in (corpus for corpus in corpora if corpus.name in SCORED):
-        numbers = np.arange(len(corpus.pairs))
+        numbers, unseen = np.arange(len(corpus.pairs)), fit(table, table.corpora != corpus.name)
         crossed = np.array([merged(corpus, one) for one in folds])[numbers % FOLDS, numbers]
-        left_out = merged(corpus, fit(table, table.corpora != corpus.name))
-        scores = (score(corpus, one) for one in (merged(corpus, fitted), crossed, left_out))
+        verdicts = merged(corpus, fitted), crossed, merged(corpus, unseen)
+        scores = [score(*counts(corpus, one, slice(None))) for one in verdicts]
+        if draws and corpus.name in (*NEWS, *OTHER_KINDS):
+            scores.append(score(*np.mean([taught(corpus, unseen, n) for n in range(draws)], 0)))
         print(f"| {corpus.name} | {' | '.join(scores)} |", flush=True)
 
 
@@ -253,6 +270,9 @@ def main() -> None:
     parser.add_argument("corpora", type=Path)
     parser.add_argument("--write", action="store_true", help="replace the model in the package")
     parser.add_argument("--score", action="store_true", help="takes a few minutes")
+    parser.add_argument(
+        "--draws", type=int, default=0, help="of decisions for `tune` to learn from"
+    )
     arguments = parser.parse_args()
     corpora = [Corpus(arguments.corpora, name) for name in WEIGHTS]
     table = table_of(corpora)
@@ -263,7 +283,7 @@ def main() -> None:
         fitting.SCALES.write_text(scales_text(table, fitted), "utf-8")
     print(text)
     if arguments.score:
-        print_scores(corpora, table, fitted)
+        print_scores(corpora, table, fitted, arguments.draws)
 
 
 if __name__ == "__main__":

@@ -90,6 +90,11 @@ _MATCH = _option(
 )
 _RULE = (
     _option(
+        "--weights",
+        metavar="FILE",
+        help="The story rule's weights, as `tune --save-weights` writes them.",
+    ),
+    _option(
         "--max-distance",
         type=int,
         metavar="BITS",

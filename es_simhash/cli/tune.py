@@ -32,12 +32,18 @@ _DIFFERENCES_SHOWN = 3
     type=click.Path(),
     help="An editor's decisions, as the report saves them: say which rule agrees best.",
 )
+@click.option(
+    "--save-weights",
+    type=click.Path(),
+    help="Fit the story rule to those decisions, or to the index's own, and write its weights.",
+)
 @options.query_option
 @subject.files_or_index
 @options.json_option
 def tune(
     files: tuple[str, ...],
     overrides: str | None,
+    save_weights: str | None,
     query: Json | None,
     place: Options,
     settings: Options,
@@ -52,19 +58,21 @@ def tune(
     subject.require_one(files, place)
     if files and query:
         raise UsageError("--query picks documents of an index; leave it out for files")
+    asked: Options = {"overrides": overrides, "save_weights": save_weights, **amounts}
     if files:
         with subject.records(files, settings, id_field, reading) as records:
-            found = tune(records, id_field=id_field, overrides=overrides, **amounts, **settings)
+            found = tune(records, id_field=id_field, **asked, **settings)
     else:
         index = options.open_index(place, settings)
         with terminal.progress("Reading") as show:
-            found = index.tune(query=query, on_progress=show, overrides=overrides, **amounts)
+            found = index.tune(query=query, on_progress=show, **asked)
     if as_json:
         terminal.json_line(asdict(found) | {"best": [_rule(rule) for rule in found.best]})
     else:
         _show_counts(found)
         _show_agreement(found)
         _show_examples(found)
+        _show_learning(found, save_weights, is_index=not files)
     sys.stdout.flush()
     terminal.note(_meaning(found))
     if found.failed:
@@ -107,6 +115,20 @@ def _show_agreement(found: "Tuning") -> None:
         f"\nAgrees best with the editor, on {found.decisions - best[0].mistakes:,} of {decisions}: "
         + ", ".join(map(_rule, best))
     )
+
+
+def _show_learning(found: "Tuning", path: str | None, is_index: bool) -> None:
+    if not (learning := found.learning):
+        return
+    decisions, name = terminal.counted(found.decisions, "decision"), terminal.safe(str(path))
+    click.secho(f"\nAgreement of the story rule with {decisions}", bold=True)
+    click.echo(f"  before learning         {learning.before:,}")
+    click.echo(f"  after, cross-validated  {learning.after:,}")
+    if learning.is_changed:
+        command = "backfill --change-settings " * is_index
+        click.echo(f"Saved the learnt weights. Apply them with: {command}--weights {name}")
+    else:
+        click.echo(f"Learning did not help, so {name} holds the weights that it began with.")
 
 
 def _show_examples(found: "Tuning") -> None:

@@ -19,6 +19,7 @@ from es_simhash.core.matching.threshold import (
     NEEDS_TEXT,
     ThresholdRule,
 )
+from es_simhash.core.story.model import Weights, checked_weights, model_of
 from es_simhash.core.story.rule import StoryRule
 from es_simhash.core.story.signatures import story_checksum
 from es_simhash.core.times import DATE_ORDERS, duration_ms, duration_text
@@ -26,7 +27,7 @@ from es_simhash.errors import UnsuitableIndexError, UsageError
 
 FORMAT = 1
 """The version of the stored format: these settings, and the fields in `marks`."""
-_EXTENSIONS = {"match": 3, "prefer": 2, "overrides": 2, "date_order": 3}
+_EXTENSIONS = {"match": 3, "prefer": 2, "overrides": 2, "date_order": 3, "weights": 3}
 """The format that each needs. A release that lacks one refuses the index, and cannot misjudge."""
 _LATEST_FORMAT = max(_EXTENSIONS.values())
 _FORMAT_2_PROBE = "05fde4c297cf9a48"
@@ -60,6 +61,8 @@ class Settings:
     """The key under which editors' overrides are kept, once there are any."""
     date_order: str | None = None
     """How to read 01/02/2026 in the time field and the preferred one: "dmy" or "mdy"."""
+    weights: Json | None = field(default=None, hash=False, repr=False)
+    """The story rule's, if they are not the released ones."""
 
     def __post_init__(self) -> None:
         if self.match and self.fingerprint_field:
@@ -76,7 +79,11 @@ class Settings:
 
     @cached_property
     def rule(self) -> Rule:
-        rule = StoryRule() if self.match else ThresholdRule(self.max_distance, self.min_similarity)
+        rule = (
+            StoryRule(model_of(self.weights))
+            if self.match
+            else ThresholdRule(self.max_distance, self.min_similarity)
+        )
         return replace(
             rule,
             same_figures=self.same_figures,
@@ -92,8 +99,7 @@ class Settings:
         """
         used = {k: v for k, v in asdict(self).items() if v is not None and v is not False}
         used = {name: value for name, value in used.items() if name not in _UNSTAMPED}
-        text = json.dumps(used, sort_keys=True, separators=(",", ":"))
-        return hashlib.sha256(text.encode()).hexdigest()[:8]
+        return _digest(used)
 
     @property
     def content_fields(self) -> tuple[str, ...]:
@@ -165,6 +171,7 @@ def chosen_settings(
     date_order: str | None = None,
     match: str | None = None,
     prefer: str | None = None,
+    weights: Weights | None = None,
 ) -> Json:
     """The settings that a caller named, in stored form. None is "not named"; "" is "none"."""
     chosen: Json = {}
@@ -174,6 +181,12 @@ def chosen_settings(
         chosen["fields"] = (fields,) if isinstance(fields, str) else tuple(fields)
         if not chosen["fields"] or not all(f and isinstance(f, str) for f in chosen["fields"]):
             raise UsageError(f"fields needs one or more names, such as ['body'], not {fields!r}")
+    if weights is not None:
+        chosen["weights"] = None if weights == "" else checked_weights(weights)
+    if chosen.get("weights"):
+        if match in (SIMILAR, "") or max_distance is not None or min_similarity is not None:
+            raise UsageError("weights belong to the story rule; leave out them or the threshold")
+        match = match or STORY
     if match is not None:
         chosen |= _chosen_match(match, max_distance is not None or min_similarity is not None)
     if max_distance is not None or min_similarity is not None:
@@ -222,7 +235,7 @@ def resolve(chosen: Json, stored: Settings | None = None, *, change: bool = Fals
     if chosen.get("match"):
         chosen = chosen | dict.fromkeys(_THRESHOLDS)
     elif base.match and chosen.keys() & {"match", *_THRESHOLDS}:
-        chosen = {"match": None, "min_similarity": DEFAULT_SIMILARITY} | chosen
+        chosen = {"match": None, "weights": None, "min_similarity": DEFAULT_SIMILARITY} | chosen
     if chosen.get("fingerprint_field") and not base.fingerprint_field:
         chosen = {"max_distance": BARE_DISTANCE, "min_similarity": None} | chosen
     return replace(base, **chosen)
@@ -238,8 +251,8 @@ def _refuse_conflicts(chosen: Json, stored: Settings) -> None:
                 f"{name} {json.dumps(values[name], ensure_ascii=False)}" for name in differing
             )
             for values in (
-                asdict(stored) | _named_match(stored.match),
-                chosen | _named_match(chosen.get("match")),
+                named(asdict(stored)) | _named_match(stored.match),
+                named(chosen) | _named_match(chosen.get("match")),
             )
         )
         raise UsageError(
@@ -250,3 +263,14 @@ def _refuse_conflicts(chosen: Json, stored: Settings) -> None:
 
 def _named_match(match: str | None) -> Json:
     return {"match": match or SIMILAR}
+
+
+def named(settings: Json) -> Json:
+    """With a digest in the place of the weights, which are too many to show."""
+    weights = settings.get("weights")
+    return settings | {"weights": _digest(weights)} if weights else settings
+
+
+def _digest(value: Json) -> str:
+    text = json.dumps(value, sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(text.encode()).hexdigest()[:8]

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +33,7 @@ class Decisions(NamedTuple):
     is_merge: Array
 
     @classmethod
-    def within(cls, corpus: Corpus, overrides: list[Override]) -> "Decisions":
+    def within(cls, corpus: Corpus, overrides: Sequence[Override], required: bool) -> "Decisions":
         places = corpus.positions_of({id for override in overrides for id in override.ids})
         known = [override for override in overrides if all(id in places for id in override.ids)]
         if len(known) < len(overrides):
@@ -42,11 +42,17 @@ class Decisions(NamedTuple):
                 f"{len(overrides) - len(known):,} of {len(overrides):,} decisions name a document "
                 f"that was not read, first {lacking!r}; check --id-field, --query and --limit"
             )
-            if not known:
+            if required and not known:
                 raise InputError(message)
             warnings.warn(message, SimhashWarning, stacklevel=2)
         positions = np.array([[places[id] for id in one.ids] for one in known], np.intp)
         return cls(positions.reshape(-1, 2), np.array([o.action == "merge" for o in known], bool))
+
+    def only(self, chosen: Array) -> "Decisions":
+        return Decisions(self.positions[chosen], self.is_merge[chosen])
+
+    def agreeing(self, matches: Array) -> int:
+        return len(self.is_merge) - sum(self.mistakes(matches))
 
     def mistakes(self, matches: Array) -> tuple[int, int]:
         """How many pairs these matches wrongly put in one story, and how many in two."""

@@ -72,6 +72,9 @@ class Corpus:
         """Of a repeated id, the last record counts, as it would in an index."""
         return {id: position for position, id in enumerate(self._ids) if id in ids}
 
+    def texts(self, positions: Array) -> list[str]:
+        return [self._entries[at].text for at in positions]
+
     def signatures(self, positions: Array | slice) -> Array:
         # Mapped anew each time, so that the pages read do not pile up in our memory.
         return np.array(np.memmap(self._signatures, self._dtype, "r")[positions])
@@ -84,7 +87,7 @@ class Corpus:
             for start in range(0, len(positions), DEFAULT_BATCH_SIZE):
                 some = positions[start : start + DEFAULT_BATCH_SIZE]
                 signatures = self.signatures(some)
-                texts = [self._entries[at].text for at in some] if settings.match else []
+                texts = self.texts(some) if settings.match else []
                 if settings.match and not self._settings.match:
                     signatures = with_passages(signatures, texts)
                 links = index.judge([self._ids[at] for at in some], signatures, texts)

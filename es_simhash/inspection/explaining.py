@@ -9,7 +9,7 @@ from es_simhash.core.arrays import Array
 from es_simhash.core.content import Content, signatures_of
 from es_simhash.core.settings import Settings
 from es_simhash.core.story.holders import MOST_HOLDERS
-from es_simhash.core.story.model import released_model
+from es_simhash.core.story.model import model_of
 from es_simhash.core.story.reading import read_pairs
 from es_simhash.core.story.reasons import explain
 
@@ -29,12 +29,13 @@ def reasons_for(
     for some in map(_keys, keepers_near(duplicates)):
         holders.update(some[np.isin(some, keys)].tolist())
 
-    readings = read_pairs([(a.text, b.text) for a, b in pairs], released_model(), duplicates)
+    model = model_of(settings.weights)
+    readings = read_pairs([(a.text, b.text) for a, b in pairs], model, duplicates)
     reasons = []
     for reading, own, theirs in zip(readings, keys.tolist(), _keys(keepers).tolist(), strict=True):
         others = (holders[own[bin]] - (theirs[bin] == own[bin]) for bin in reading.shared_bins)
         counts = [min(max(count, 0), MOST_HOLDERS - 1) for count in others]
-        reasons.append(explain(reading, counts).reasons)
+        reasons.append(explain(reading, model, counts).reasons)
     return reasons
 
 

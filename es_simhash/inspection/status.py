@@ -10,7 +10,7 @@ from es_simhash.core.filters import Select, all_of, exists, none_of, term
 from es_simhash.core.fingerprinting.recipes import DEFAULT_RECIPE, recipe_named
 from es_simhash.core.format.marks import BAND_FIELDS, DEFAULT_TARGET
 from es_simhash.core.jsontext import Json
-from es_simhash.core.settings import Settings
+from es_simhash.core.settings import Settings, named
 from es_simhash.core.verdicts import Relation
 from es_simhash.errors import IncompleteSearchError, UsageError
 from es_simhash.inspection.checks import Checks
@@ -137,7 +137,7 @@ def relations_in(store: Store, select: Select) -> dict[Relation, int]:
 
 def _shown(settings: Settings) -> Json:
     """Without the key under which overrides are kept, which is nobody's choice."""
-    return {name: value for name, value in asdict(settings).items() if name != "overrides"}
+    return {name: value for name, value in named(asdict(settings)).items() if name != "overrides"}
 
 
 def _checked(

@@ -6,11 +6,14 @@ documents that it matches. The story rule is the exception: what it takes for co
 all the documents, so it judges them all.
 """
 
+import json
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import islice
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,12 +23,14 @@ from es_simhash.core.content import Content, read_content
 from es_simhash.core.filters import all_of
 from es_simhash.core.jsontext import Json
 from es_simhash.core.matching.rule import Rule
+from es_simhash.core.overrides import Override
 from es_simhash.core.records import Record
 from es_simhash.core.settings import STORY, Settings, chosen_settings, resolve
 from es_simhash.errors import InputError, UsageError
 from es_simhash.inspection.agreement import Decided, Decisions, decided_pairs
 from es_simhash.inspection.corpus import Corpus, least_similar
 from es_simhash.inspection.evidence import Pair
+from es_simhash.inspection.learning import Learning, learn
 from es_simhash.jobs.scanning import OnProgress
 from es_simhash.pipeline.batches import Batching
 from es_simhash.pipeline.intake import DEFAULT_ID_FIELD, Documents, Item, take_in
@@ -77,6 +82,8 @@ class Tuning:
     """The story rule. None for ready fingerprints, which have no text to read."""
     decisions: int = 0
     """How many of the editor's decisions the rules were held against."""
+    learning: Learning | None = None
+    """The outcome of `save_weights`."""
 
     @property
     def rules(self) -> tuple[Threshold, ...]:
@@ -97,8 +104,14 @@ class Tuner:
     examples: int = 1
     workers: int = 1
     overrides: Decided | None = None
+    save_weights: str | PathLike[str] | None = None
 
     def __post_init__(self) -> None:
+        if self.save_weights is not None:
+            if self.settings.fingerprint_field:
+                raise UsageError("weights are learnt from texts; leave out fingerprint_field")
+            if (path := Path(self.save_weights)).is_dir() or not path.parent.is_dir():
+                raise UsageError(f"cannot save the weights as {path}; name a file in a folder")
         if self.sample < 1 or self.limit < 1 or self.examples < 0:
             raise UsageError(
                 "sample and limit are 1 or more and examples 0 or more, "
@@ -120,11 +133,18 @@ class Tuner:
                 if on_progress and done % 1000 == 0:
                     on_progress(done, max(done, total))
 
+        own = store.overrides() if self.settings.overrides and self.overrides is None else ()
         with closing(store.scan(all_of(query), self.settings.source_fields)) as documents:
-            return self.on_items(items())
+            return self.on_items(items(), [one for one in own if one.action != "promote"])
 
-    def on_items(self, items: Iterable[Item]) -> Tuning:
-        overrides = [] if self.overrides is None else decided_pairs(self.overrides)
+    def on_items(self, items: Iterable[Item], own: Sequence[Override] = ()) -> Tuning:
+        """`own` are an index's overrides, which count unless others were given."""
+        overrides = own if self.overrides is None else decided_pairs(self.overrides)
+        if self.save_weights is not None and not overrides:
+            raise UsageError(
+                "there are no decisions to learn from; give --overrides, "
+                "or an index in which an editor has merged or separated documents"
+            )
         items = iter(items)
         batching = Batching(workers=self.workers)
         without_passages = replace(self.settings, match=None)  # which only one rule needs
@@ -135,7 +155,8 @@ class Tuner:
                 raise InputError(f"no document has a text in {fields}; check --field")
             size = min(self.sample, len(corpus))
             sample = np.sort(np.random.default_rng(0).choice(len(corpus), size, replace=False))
-            decisions = Decisions.within(corpus, overrides)
+            is_asked = self.overrides is not None or self.save_weights is not None
+            decisions = Decisions.within(corpus, overrides, required=is_asked)
             tried = [self._try(corpus, sample, decisions, rule) for rule in self._rules()]
             return Tuning(
                 len(corpus),
@@ -146,16 +167,27 @@ class Tuner:
                 thresholds=tuple(rule for rule in tried if not rule.match),
                 story=next((rule for rule in tried if rule.match), None),
                 decisions=len(decisions.positions),
+                learning=self._learn(corpus, decisions),
             )
+
+    def _learn(self, corpus: Corpus, decisions: Decisions) -> Learning | None:
+        if self.save_weights is None:
+            return None
+        learning = learn(corpus, self._story_rule(), decisions)
+        Path(self.save_weights).write_text(json.dumps(learning.weights, indent=2) + "\n", "utf-8")
+        return learning
+
+    def _story_rule(self) -> Settings:
+        return replace(self.settings, match=STORY, min_similarity=None, max_distance=None)
 
     def _rules(self) -> list[Settings]:
         """By similarity, then by distance, each from strict to loose."""
         current = self.settings
-        bare = replace(current, match=None, min_similarity=None, max_distance=None)
+        bare = replace(current, match=None, weights=None, min_similarity=None, max_distance=None)
         rules = {replace(bare, max_distance=distance) for distance in _DISTANCES}
         if not current.fingerprint_field:
             rules |= {replace(bare, min_similarity=similarity) for similarity in _SIMILARITIES}
-            rules.add(replace(bare, match=STORY))
+            rules.add(self._story_rule())
         return sorted(
             rules | {current},
             key=lambda rule: (
@@ -197,14 +229,17 @@ def tune(
     workers: int = 1,
     id_field: str = DEFAULT_ID_FIELD,
     overrides: Decided | None = None,
+    save_weights: str | PathLike[str] | None = None,
     **settings: Any,
 ) -> Tuning:
     """What a range of match rules would do. `settings` are those that `Index` takes.
 
     It reads up to `limit` documents. If they fit the `sample`, the counts are exactly `dedup`'s.
     Given an editor's `overrides`, or the path of their file, `best` has the rules that agree most.
+    `save_weights` then fits the story rule to them, and names the file to write for `weights`.
     """
-    tuner = Tuner(resolve(chosen_settings(**settings)), sample, limit, examples, workers, overrides)
+    resolved = resolve(chosen_settings(**settings))
+    tuner = Tuner(resolved, sample, limit, examples, workers, overrides, save_weights)
     return tuner.on_items(take_in(documents, tuner.settings, id_field))
 
 

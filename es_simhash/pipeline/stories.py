@@ -13,6 +13,7 @@ from es_simhash.core.matching.keepers import Keeper, Keepers
 from es_simhash.core.matching.rule import Rule
 from es_simhash.core.settings import Settings
 from es_simhash.core.story.matcher import Candidate, StoryMatcher
+from es_simhash.core.story.model import model_of
 from es_simhash.errors import IncompleteSearchError
 from es_simhash.pipeline.recent import keepers_among
 from es_simhash.stores.protocol import Store
@@ -56,4 +57,4 @@ def read_candidates(
     if holders is None:
         holders = stored_holders(store, settings, rule, batch.signatures)
     fetch = partial(keeper_texts, store, settings)
-    return StoryMatcher(rule, batch, texts, holders, fetch).candidates()
+    return StoryMatcher(rule, model_of(settings.weights), batch, texts, holders, fetch).candidates()

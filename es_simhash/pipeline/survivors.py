@@ -14,6 +14,7 @@ from es_simhash.core.filters import Select, all_of, any_of, none_of, term
 from es_simhash.core.format.terms import read_signatures, read_story_signatures
 from es_simhash.core.matching.keepers import Keeper, Keepers
 from es_simhash.core.story.matcher import StoryMatcher
+from es_simhash.core.story.model import model_of
 from es_simhash.core.story.table import PassageTable
 from es_simhash.pipeline.recent import Recent, is_keeper, keepers_among
 from es_simhash.pipeline.settling import Result
@@ -108,10 +109,12 @@ class Survivors:
             tuple(max(rows, key=merit.__getitem__) for rows in stories.values())
             for merit in (likeness, shared_keys)
         )
-        fetch = partial(self._texts, duplicates)
+        fetch, model = partial(self._texts, duplicates), model_of(self._settings.weights)
         for stand_ins in dict.fromkeys(choices):
             everyone = Keepers.joined([*others, sharing.only(list(stand_ins))])
-            (read,) = StoryMatcher(self._settings.rule, own, [text], everyone, fetch).candidates()
+            (read,) = StoryMatcher(
+                self._settings.rule, model, own, [text], everyone, fetch
+            ).candidates()
             matched = {candidate.link.keeper.identity for candidate in read if candidate.is_match}
             for first, rows in zip(stand_ins, stories.values(), strict=True):
                 if members[first].address in matched:

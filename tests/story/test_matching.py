@@ -118,7 +118,8 @@ def test_common_text_is_named_as_a_reason():
     texts = [footed(seed, 60) for seed in range(5)]
     signatures = signatures_of([read_content({"text": t}, settings) for t in texts], settings)
     (reading,) = read_pairs([(texts[0], texts[4])], released_model(), signatures[4:])
-    assert "the shared text is common to 3 other stories" in explain(reading, [3] * 20).reasons
+    reasons = explain(reading, released_model(), [3] * 20).reasons
+    assert "the shared text is common to 3 other stories" in reasons
     assert MemoryIndex(settings.rule).judge("abcde", signatures, texts) == [None] * 5
 
 

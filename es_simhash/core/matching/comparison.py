@@ -7,6 +7,7 @@ from es_simhash.core.fingerprinting.recipes import DEFAULT_RECIPE, chunks, finge
 from es_simhash.core.fingerprinting.signatures import text_signatures
 from es_simhash.core.matching.rule import evidence
 from es_simhash.core.settings import chosen_settings, resolve
+from es_simhash.core.story.model import Weights, model_of
 from es_simhash.core.story.reasons import explain_pairs
 from es_simhash.core.text.characters import fold
 from es_simhash.core.text.diff import align
@@ -58,6 +59,7 @@ def compare(
     min_similarity: float | None = None,
     same_figures: bool = False,
     match: str | None = None,
+    weights: Weights | None = None,
 ) -> Comparison:
     """Distance, similarity and the passages that differ. Both texts need a letter or digit.
 
@@ -73,11 +75,13 @@ def compare(
         min_similarity=min_similarity,
         same_figures=same_figures,
         match=match,
+        weights=weights,
     )
     settings = resolve(chosen)
     rule = settings.rule
     (duplicate,) = rule.holds(signatures[:1], signatures[1:])
-    story = explain_pairs([(text_a, text_b)])[0] if rule.reads_texts else None
+    model = model_of(settings.weights)
+    story = explain_pairs([(text_a, text_b)], model)[0] if rule.reads_texts else None
     duplicate = duplicate and (story is None or story.is_same_story)
     return Comparison(
         a,

@@ -1,11 +1,15 @@
 """Fits the model's weights to labelled pairs, by Newton's method on a penalised likelihood."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Mapping, Sequence
+from functools import cache
 
 import numpy as np
 
 from es_simhash.core.arrays import Array
+from es_simhash.core.story.measures import Findings
 from es_simhash.core.story.model import BIAS, PATH, Model
+from es_simhash.core.story.reading import chunks_of_pairs, prose_of
 
 SCALES = PATH.with_name("scales.json")
 Scales = Mapping[str, tuple[float, float]]
@@ -13,6 +17,18 @@ Scales = Mapping[str, tuple[float, float]]
 _MOST_STEPS, _MOST_HALVINGS, _LEAST_GAIN = 200, 20, 1e-4
 _DOUBT = 1e-4
 """No chance is quite 1, so that a wrong label has a finite cost."""
+
+
+@cache
+def released_scales() -> Scales:
+    scales: Scales = json.loads(SCALES.read_text("utf-8"))
+    return scales
+
+
+def measured(texts: Sequence[tuple[str, str]]) -> dict[str, Array]:
+    """Each measure of each pair, but for how common its shared text is."""
+    chunks = [Findings(pairs).measures() for pairs in chunks_of_pairs(prose_of(texts))]
+    return {name: np.concatenate([chunk[name] for chunk in chunks]) for name in chunks[0]}
 
 
 def fit(

@@ -8,7 +8,7 @@ from es_simhash.core.jsontext import Json
 from es_simhash.core.matching.keepers import Fetch, Keeper, Keepers, Link
 from es_simhash.core.matching.rule import Rule, evidence
 from es_simhash.core.story.holders import Holders, Pair, Rows
-from es_simhash.core.story.model import THRESHOLD, released_model
+from es_simhash.core.story.model import THRESHOLD, Model
 from es_simhash.core.story.reading import Reading, read_pairs
 from es_simhash.core.story.signs import LONGEST, signs_differ
 from es_simhash.core.verdicts import Relation
@@ -36,9 +36,15 @@ class StoryMatcher:
     """
 
     def __init__(
-        self, rule: Rule, batch: Keepers, texts: Sequence[str], stored: Keepers, fetch: Fetch
+        self,
+        rule: Rule,
+        model: Model,
+        batch: Keepers,
+        texts: Sequence[str],
+        stored: Keepers,
+        fetch: Fetch,
     ) -> None:
-        self._rule, self._fetch, self._model = rule, fetch, released_model()
+        self._rule, self._fetch, self._model = rule, fetch, model
         self._first = first = len(stored.members)
         self._texts: dict[int, str | None] = dict(enumerate(texts, first))
         everyone = Keepers.joined([stored, batch]) if first else batch

@@ -5,7 +5,7 @@ from statistics import median_high
 from typing import NamedTuple
 
 from es_simhash.core.story.holders import MOST_HOLDERS
-from es_simhash.core.story.model import THRESHOLD, Model, released_model
+from es_simhash.core.story.model import THRESHOLD, Model
 from es_simhash.core.story.reading import Reading, read_pairs
 from es_simhash.core.verdicts import Relation
 
@@ -36,14 +36,13 @@ class Explanation(NamedTuple):
     reasons: tuple[str, ...]
 
 
-def explain_pairs(texts: Sequence[tuple[str, str]]) -> list[Explanation]:
+def explain_pairs(texts: Sequence[tuple[str, str]], model: Model) -> list[Explanation]:
     """Each (A, B) read by itself, so that nothing is known to be common to other stories."""
-    return [explain(reading) for reading in read_pairs(texts, released_model())]
+    return [explain(reading, model) for reading in read_pairs(texts, model)]
 
 
-def explain(reading: Reading, holders: Sequence[int] = ()) -> Explanation:
+def explain(reading: Reading, model: Model, holders: Sequence[int] = ()) -> Explanation:
     """`holders` has, for each passage key in the shared text, the number of other stories."""
-    model = released_model()
     chance = reading.chance(model, holders)
     reasons = list(_findings(reading, holders))
     if chance < THRESHOLD:

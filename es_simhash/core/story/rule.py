@@ -1,7 +1,7 @@
 """The story rule: candidates are found by passage keys, and their texts are read."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from es_simhash.core.jsontext import Json
 from es_simhash.core.matching.keepers import Fetch, Keepers
 from es_simhash.core.matching.rule import Matcher, Rule, Table
 from es_simhash.core.story.matcher import StoryMatcher
-from es_simhash.core.story.model import released_model
+from es_simhash.core.story.model import Model, released_model
 from es_simhash.core.story.passages import SAMPLED
 from es_simhash.core.story.reading import read_pairs
 from es_simhash.core.story.signatures import with_passages
@@ -26,6 +26,7 @@ _RESERVED_KEYS = 24
 
 @dataclass(frozen=True)
 class StoryRule(Rule):
+    model: Model = field(default_factory=released_model)
     searched: str = "passages"
     """The mark in which candidates are looked up."""
 
@@ -62,7 +63,7 @@ class StoryRule(Rule):
         return "passages" in marks
 
     def relations(self, pairs: Sequence[tuple[str, str]]) -> list[Relation | None]:
-        return [reading.relation for reading in read_pairs(pairs, released_model())]
+        return [reading.relation for reading in read_pairs(pairs, self.model)]
 
     def table(self) -> PassageTable:
         return PassageTable(self)
@@ -70,7 +71,7 @@ class StoryRule(Rule):
     def matcher(
         self, batch: Keepers, texts: Sequence[str], candidates: Keepers, fetch: Fetch
     ) -> Matcher:
-        return StoryMatcher(self, batch, texts, candidates, fetch)
+        return StoryMatcher(self, self.model, batch, texts, candidates, fetch)
 
     def as_keepers(self, batch: Keepers, table: Table) -> Keepers:
         matcher = self.matcher(batch, (), table.matching(batch.signatures), lambda _: ())
