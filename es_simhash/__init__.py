@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from es_simhash.inspection.evidence import Group, Member, Pair
     from es_simhash.inspection.kibana.objects import Dashboard
     from es_simhash.inspection.learning import Learning
+    from es_simhash.inspection.provenance import Publication, Source
     from es_simhash.inspection.report import Report, report
     from es_simhash.inspection.status import Band, Problem, Status
     from es_simhash.inspection.tune import Threshold, Tuning, tune
@@ -69,10 +70,12 @@ _HOMES = {
     "Passage": "core.matching.comparison",
     "Problem": "inspection.status",
     "PruneSummary": "jobs.prune",
+    "Publication": "inspection.provenance",
     "RepairSummary": "jobs.repair",
     "Report": "inspection.report",
     "RestoreSummary": "jobs.restore",
     "Settings": "core.settings",
+    "Source": "inspection.provenance",
     "Status": "inspection.status",
     "Story": "core.page.results",
     "Summary": "core.verdicts",
@@ -117,12 +120,14 @@ __all__ = [
     "Passage",
     "Problem",
     "PruneSummary",
+    "Publication",
     "RepairSummary",
     "Report",
     "RestoreSummary",
     "Settings",
     "SimhashError",
     "SimhashWarning",
+    "Source",
     "Status",
     "StoreError",
     "Story",

@@ -29,6 +29,7 @@ from es_simhash.inspection.evidence import Group
 from es_simhash.inspection.groups import Groups
 from es_simhash.inspection.kibana.fitting import dashboard_for
 from es_simhash.inspection.kibana.objects import Dashboard, Product
+from es_simhash.inspection.provenance import Provenance, Publication, Source
 from es_simhash.inspection.report import DEFAULT_GROUPS, DEFAULT_PAIRS, Report, report_on_store
 from es_simhash.inspection.shown import Show, field_names, with_only
 from es_simhash.inspection.status import DEFAULT_SAMPLE, Status, status
@@ -398,6 +399,32 @@ class Index:
         return Groups(self._store, self._stored_settings(), field_names(show)).listed(
             limit, members
         )
+
+    def timeline(
+        self,
+        id: str,
+        *,
+        source_field: str | None = None,
+        time_field: str | None = None,
+        date_order: str | None = None,
+        show: Show = (),
+    ) -> list[Publication]:
+        """The story of the document or group with this id, earliest first."""
+        asked = source_field, time_field, date_order
+        provenance = Provenance(self._store, self._stored_settings(), *asked)
+        return provenance.timeline(str(id), field_names(show))
+
+    def sources(
+        self,
+        *,
+        source_field: str | None = None,
+        time_field: str | None = None,
+        date_order: str | None = None,
+        query: Json | None = None,
+    ) -> list[Source]:
+        """How often each source is first in this index, or among what `query` matches."""
+        asked = source_field, time_field, date_order
+        return Provenance(self._store, self._stored_settings(), *asked).sources(query)
 
     def tune(
         self,

@@ -19,6 +19,7 @@ from es_simhash.cli import (
     kibana,
     mapping,
     overrides,
+    provenance,
     removal,
     report,
     search,
@@ -34,6 +35,7 @@ _BY_JOB: dict[str, tuple[click.Command, ...]] = {
     "Mark duplicates in an index": (ingest.ingest, backfill.backfill, mapping.mapping),
     "Search": (find.find, search.search),
     "Inspect": (status.status, status.groups, report.report, tune.tune, kibana.kibana),
+    "Trace stories to their sources": (provenance.timeline, provenance.sources),
     "Correct": (backfill.repair, overrides.overrides),
     "Remove": (removal.prune, removal.restore, removal.uninstall),
 }

@@ -112,11 +112,14 @@ _RULE = (
         help="Keep apart texts whose numbers differ.  [default: any figures]",
     ),
 )
+_DATE_ORDER = _option(
+    "--date-order", metavar="dmy|mdy", help="How to read a date such as 01/02/2026."
+)
 _LIMITS = (
     _option("--scope", metavar="FIELD", help="Compare only documents that agree in this field."),
     _option("--within", metavar="DURATION", help="Compare only documents this close, as in 72h."),
     _option("--time-field", metavar="FIELD", help="Field with the time, for --within."),
-    _option("--date-order", metavar="dmy|mdy", help="How to read a date such as 01/02/2026."),
+    _DATE_ORDER,
     _option(
         "--fingerprint-field",
         metavar="FIELD",
@@ -140,6 +143,12 @@ stored_settings_options = _group(
 text_options = _group("settings", _FIELDS, _RECIPE, _MATCH)
 recipe_option = _group("settings", _RECIPE, _MATCH)
 rule_options = _group("rule", *_RULE)
+provenance_options = _group(
+    "provenance",
+    _option("--source-field", metavar="FIELD", help="Field with the site or publisher."),
+    _option("--time-field", metavar="FIELD", help="Field with the time.  [default: the index's]"),
+    _DATE_ORDER,
+)
 reading_options = _group(
     "reading",
     _option("--format", type=click.Choice(FORMATS), help="Detected unless given."),

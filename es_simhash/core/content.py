@@ -59,6 +59,14 @@ def text_of(document: Mapping[str, Any], fields: Sequence[str]) -> str:
     return "\n".join(text for field in fields for text in _strings(document, field))
 
 
+def stored_text(document: Mapping[str, Any], fields: Sequence[str]) -> str:
+    """Empty if the document was edited, since its verdict, into something that is no text."""
+    try:
+        return text_of(document, fields)
+    except InputError:
+        return ""
+
+
 def signatures_of(contents: Sequence[Content], settings: Settings) -> Array:
     """One signature a content."""
     if settings.fingerprint_field:

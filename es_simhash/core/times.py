@@ -58,6 +58,10 @@ def instant_ms(value: object, date_order: str | None = None) -> int:
     )
 
 
+def moment_at(milliseconds: int) -> datetime:
+    return _EPOCH + timedelta(milliseconds=milliseconds)
+
+
 def _instant_ms(value: object, date_order: str | None) -> int | None:
     try:
         moment = _moment(value, date_order)

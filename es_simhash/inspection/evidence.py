@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from es_simhash.core.content import text_of
+from es_simhash.core.content import stored_text
 from es_simhash.core.documents import Stored
 from es_simhash.core.matching.comparison import Passage, passages
 from es_simhash.core.settings import Settings
 from es_simhash.core.text.markup import visible_text
 from es_simhash.core.text.prose import only_prose
 from es_simhash.core.verdicts import Relation
-from es_simhash.errors import InputError
 from es_simhash.inspection.shown import shortened, shown_texts
 from es_simhash.jobs.keeping import keepers_of
 from es_simhash.stores.protocol import Store
@@ -38,11 +37,7 @@ class Member:
 
     @classmethod
     def from_stored(cls, stored: Stored, settings: Settings, show: Sequence[str] = ()) -> "Member":
-        try:
-            text = text_of(stored.source, settings.content_fields)
-        except InputError:  # edited since its verdict, into something that is no text
-            text = ""
-        marks = stored.marks
+        text, marks = stored_text(stored.source, settings.content_fields), stored.marks
         closeness = marks.get("distance"), marks.get("similarity"), marks.get("figures_differ")
         id, index, _ = stored.address
         fields = shown_texts(stored.source, show)
