@@ -37,6 +37,7 @@ from es_simhash.inspection.tune import Tuner, Tuning
 from es_simhash.jobs import annotate, ingest, prune, uninstall
 from es_simhash.jobs.backfill import Backfill, require_safe
 from es_simhash.jobs.find import Criteria, Finder, Query, Search
+from es_simhash.jobs.follow import Follower
 from es_simhash.jobs.in_place import InPlace
 from es_simhash.jobs.overrides import Overrides
 from es_simhash.jobs.page import Names, Pager
@@ -117,7 +118,7 @@ class Index:
         """Make all that one process must have to itself. Nothing is read or written yet."""
         self._store = self._open_store()
         self._finder = Finder(self._store, self._chosen)
-        self._pipeline = Pipeline(self._store, self._chosen, on_install=self._finder.forget)
+        self._pipeline = Pipeline(self._store, self._chosen, self._finder.forget, checks=True)
 
     @classmethod
     def embedded(cls, path: FilePath, **settings: Any) -> "Index":
@@ -294,12 +295,14 @@ class Index:
         on_verdict: Callable[[Verdict], None] | None = None,
         on_progress: OnProgress | None = None,
         on_phase: Callable[[str], None] | None = None,
+        on_note: Callable[[str], None] | None = None,
     ) -> Summary:
         """Judge, in place, every document that has no verdict yet. It is always safe to run again.
 
         The first copy by `order_by` ("published", or "views:desc") is the keeper. `rate` limits
         documents a second. With `follow`, it looks for more every so many seconds until `stop` is
-        set. `change_settings` replaces the stored settings with this object's, and judges all anew.
+        set, mends what other programs delete or edit, and gives `on_note` a line each minute.
+        `change_settings` replaces the stored settings with this object's, and judges all anew.
         `workers` spreads the job over local processes, and `executor` over a cluster, whose workers
         connect with their own environment or a `connection_factory`. See docs/backfill.md.
         """
@@ -324,7 +327,9 @@ class Index:
             if change_settings and stored and stored.stamp == settings.stamp and not dry_run:
                 reconsider(sweep)
             job = Backfill(sweep, in_place, dry_run)
-            return job.run() if follow is None else job.follow(follow, stop or threading.Event())
+            if follow is None:
+                return job.run()
+            return Follower(job, on_note).follow(follow, stop or threading.Event())
 
     def repair(
         self,
@@ -338,7 +343,7 @@ class Index:
         on_progress: OnProgress | None = None,
         on_phase: Callable[[str], None] | None = None,
     ) -> RepairSummary:
-        """Make groups true again after writers raced, keepers were deleted or texts were edited.
+        """Make groups true again after other programs deleted keepers or edited texts.
 
         It can be spread over workers as `backfill` can.
         """

@@ -23,7 +23,7 @@ _order_option = click.option(
 @options.query_option
 @click.option("--dry-run", is_flag=True, help="Give the verdicts, but write nothing.")
 @click.option("--rate", type=float, metavar="N", help="At most this many documents a second.")
-@click.option("--follow", is_flag=True, help="Keep judging new documents until Ctrl-C.")
+@click.option("--follow", is_flag=True, help="Keep judging and mending until Ctrl-C.")
 @click.option(
     "--interval",
     type=click.FloatRange(0),
@@ -62,7 +62,7 @@ def backfill(
     index = options.open_index(place, settings | {"exclusive": exclusive})
     spread, account = spreading_arguments(spreading), Account(as_json)
     try:
-        with terminal.progress("Backfilling") as show:
+        with index, terminal.progress("Backfilling") as show:
 
             def on_progress(done: int, total: int) -> None:
                 sys.stdout.flush()
@@ -78,6 +78,7 @@ def backfill(
                 on_verdict=account.add,
                 on_progress=on_progress,
                 on_phase=show.show_phase,
+                on_note=terminal.note,
                 **batching,
                 **spread,
             )
@@ -87,7 +88,8 @@ def backfill(
     account.close("document")
     if dry_run:
         terminal.note("dry run: nothing was written")
-    account.exit()
+    if not follow:  # a follower has named each failure as it came, and was asked to stop
+        account.exit()
 
 
 @click.command()

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from es_simhash.core.content import Content
 from es_simhash.core.jsontext import Json
+from es_simhash.core.marks import Marks
 from es_simhash.core.verdicts import Remove
 
 Version = tuple[int, int]
@@ -20,14 +21,19 @@ class Address(NamedTuple):
     routing: str | None = None
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, init=False)
 class Stored:
     address: Address
     source: Json
     """The user's fields: all, or at least those asked for."""
-    marks: Json
-    """Our object, without nulls. Empty if the document has none."""
-    version: Version | None = None
+    marks: Marks
+    version: Version | None
+
+    def __init__(
+        self, address: Address, source: Json, marks: Json, version: Version | None = None
+    ) -> None:
+        self.address, self.source, self.version = address, source, version
+        self.marks = marks if isinstance(marks, Marks) else Marks(marks)
 
 
 @dataclass(slots=True)
@@ -49,6 +55,15 @@ class Document:
     group: str | None = None
     """The group that it keeps, if it turns out a keeper. Otherwise its content gives one."""
     remove: Remove = "covered"
+
+    @property
+    def marks(self) -> Marks:
+        """Those that are stored."""
+        return self.stored.marks if self.stored else Marks()
+
+    @property
+    def version(self) -> Version | None:
+        return self.stored.version if self.stored else None
 
 
 @dataclass(slots=True)
@@ -77,5 +92,3 @@ class Outcome:
     error: str | None = None
     is_conflict: bool = False
     """The error is that someone else changed, deleted or created the document."""
-    was_forestalled: bool = False
-    """Someone else had just made the very same change."""

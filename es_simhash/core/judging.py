@@ -6,19 +6,24 @@ from typing import Literal, NamedTuple, cast
 from es_simhash.core.arrays import Array
 from es_simhash.core.content import signatures_of
 from es_simhash.core.documents import Address, Change, Document, Stored
-from es_simhash.core.format.marks import are_marks, describe, own_group, same_basis
+from es_simhash.core.format.marks import STALE, are_marks, describe, own_group, same_basis
+from es_simhash.core.format.terms import read_signatures
 from es_simhash.core.jsontext import Json, dumps, loads
+from es_simhash.core.marks import Marks
 from es_simhash.core.matching.keepers import Fetch, Keeper, Keepers, Link
-from es_simhash.core.matching.rule import evidence
+from es_simhash.core.matching.rule import Rule, evidence
 from es_simhash.core.settings import Settings
 from es_simhash.errors import InputError
 
 NoChange = Literal["unchanged", "skipped"]
+_SAME_STORY = 0.5
 
 
 class Decision(NamedTuple):
-    marks: Json
+    marks: Marks
     """The document's verdict."""
+    before: Marks
+    """The marks that it replaces."""
     change: Change | NoChange
     """What to write, or why nothing has to be written."""
     round: int
@@ -49,22 +54,31 @@ def judge(
     Only the story rule calls `fetch`, for the texts of the few candidates that it reads.
     The documents at the positions in `covers` are left out, if they may be.
     """
-    described = describe([document.content for document in documents], signatures, settings)
+    described = list(map(Marks, describe([d.content for d in documents], signatures, settings)))
     batch = Keepers([Keeper(d.address.id, d.address) for d in documents], signatures)
     texts = [document.content.text for document in documents]
     matcher, rounds = settings.rule.matcher(batch, texts, candidates, fetch), _Rounds()
     written: dict[Address, Stored] = {}
+    positions: dict[Address, int] = {}
     decisions = []
     for position, (document, marks) in enumerate(zip(documents, described, strict=True)):
         address = document.address
         stored = written.get(address, document.stored)
+        before = stored.marks if stored else Marks()
         keeper, may_skip, cover = None, False, None
         if stored and document.mode != "in_place" and same_basis(stored.marks, marks):
             marks, changes_keepers = stored.marks, False
             change = _replacement(document, stored, marks, is_new_verdict=False)
         else:
             link = matcher.closest(position)
-            marks |= _verdict_marks(marks, link, document)
+            group = document.group
+            if not group and before.is_keeper and before.stamp in (settings.stamp, STALE):
+                at = positions.get(address)
+                old = read_signatures([before]) if at is None else signatures[at : at + 1]
+                if _is_same_story(old, signatures[position : position + 1], settings.rule):
+                    group = before.group
+            positions[address] = position
+            marks |= _verdict_marks(marks, link, address, group)
             if link is None:
                 marks.pop("reserve", None)  # a keeper's keys are in use, as its `passages`
             keeper = cast(Address, link.keeper.identity) if link else None
@@ -76,7 +90,7 @@ def judge(
             written[address] = Stored(address, change.source or {}, marks)
         round = rounds.assign(address, matcher.related(position), changes_keepers, cover)
         is_new = marks is described[position]
-        decisions.append(Decision(marks, change, round, is_new, keeper, may_skip, cover))
+        decisions.append(Decision(marks, before, change, round, is_new, keeper, may_skip, cover))
     for position, keys in matcher.held_marks():  # quick only for the whole batch, and so last
         _add_keys(decisions[position], keys)
     return decisions
@@ -95,7 +109,7 @@ def merged_marks(documents: Sequence[Document], keeper: Document, settings: Sett
     return [
         dict.fromkeys(document.stored.marks if document.stored else ())
         | marks
-        | _verdict_marks(marks, Link(named, *likeness, relation), document)
+        | _verdict_marks(marks, Link(named, *likeness, relation), document.address, None)
         | {"merged": True}
         for document, marks, likeness, relation in zip(
             documents, described, likenesses, relations, strict=True
@@ -140,10 +154,16 @@ class _Rounds:
         return round
 
 
-def _verdict_marks(marks: Json, link: Link | None, document: Document) -> Json:
+def _is_same_story(old: Array, new: Array, rule: Rule) -> bool:
+    """For two versions of a keeper. The old text may be gone, so its sketch has to do."""
+    is_alike = not rule.reads_texts or (evidence(new, old)[0][1] or 0) >= _SAME_STORY
+    return is_alike and bool(rule.holds(new, old)[0])
+
+
+def _verdict_marks(marks: Json, link: Link | None, address: Address, group: str | None) -> Json:
     if link is None:
-        identity = "\n".join(part or "" for part in document.address)
-        return {"duplicate": False, "group": document.group or own_group(marks, identity)}
+        identity = "\n".join(part or "" for part in address)
+        return {"duplicate": False, "group": group or own_group(marks, identity)}
     keeper, distance, similarity, figures_differ, relation = link
     verdict: Json = {"duplicate": True, "group": keeper.group, "duplicate_of": keeper.id}
     verdict["distance"] = distance

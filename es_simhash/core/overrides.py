@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from es_simhash.core.content import digest_of, spelt
@@ -22,6 +22,8 @@ class Override:
     time: str = ""
     """When it was decided, in ISO 8601 and UTC."""
     note: str | None = None
+    groups: tuple[str, ...] = field(default=(), compare=False)
+    """Those of a separation's documents, between which it goes on once they are deleted."""
 
     @property
     def id(self) -> str:
@@ -34,6 +36,12 @@ class Override:
             return not marks[0]["duplicate"]
         return bool(marks[0]["group"] == marks[1]["group"]) == (self.action == "merge")
 
+    def pairs_of_groups(self, now: Mapping[str, str]) -> set[tuple[str, ...]]:
+        """The groups that a separation keeps apart, given those of the documents that exist."""
+        recorded = dict(zip(self.ids, self.groups, strict=False))
+        pairs = {self.groups, tuple(now.get(id) or recorded.get(id, "") for id in self.ids)}
+        return {pair for pair in pairs if len(set(pair) - {""}) == 2}
+
     @classmethod
     def from_json(cls, entry: Mapping[str, Any]) -> "Override":
         action, ids, note = entry.get("action"), entry.get("ids"), entry.get("note")
@@ -45,7 +53,9 @@ class Override:
         if len(names) != needed or len(set(names) - {""}) != needed:
             wanted = "one id" if needed == 1 else "two different ids"
             raise InputError(f"{action} takes {wanted}, not {ids!r:.80}")
-        return cls(action, names, str(entry.get("time") or ""), str(note) if note else None)  # type: ignore[arg-type]
+        time, groups = str(entry.get("time") or ""), entry.get("groups")
+        groups = tuple(map(str, groups)) if isinstance(groups, list) and len(groups) == 2 else ()
+        return cls(action, names, time, str(note) if note else None, groups)  # type: ignore[arg-type]
 
 
 class OverrideSet:
@@ -54,7 +64,10 @@ class OverrideSet:
     def __init__(self, overrides: Iterable[Override] = ()) -> None:
         self._all = sorted(overrides, key=lambda override: (override.time, override.id))
         self._by_document: defaultdict[str, list[Override]] = defaultdict(list)
+        self._by_group: defaultdict[str, list[Override]] = defaultdict(list)
         for override in self._all:
+            for group in override.groups:
+                self._by_group[group].append(override)
             for id in override.ids:
                 self._by_document[id].append(override)
 
@@ -67,14 +80,18 @@ class OverrideSet:
     def on(self, id: str, action: Action | None = None) -> list[Override]:
         return [one for one in self._by_document.get(id, ()) if action in (None, one.action)]
 
-    def on_any(self, ids: Iterable[str]) -> list[Override]:
+    def on_any(self, ids: Iterable[str], groups: Iterable[str] = ()) -> list[Override]:
         concerned = {override for id in ids for override in self._by_document.get(id, ())}
+        concerned.update(override for group in groups for override in self._by_group.get(group, ()))
         return [override for override in self._all if override in concerned] if concerned else []
+
+    def separated_from(self, id: str) -> set[str]:
+        return {other for override in self.on(id, "separate") for other in override.ids} - {id}
 
     def promoted_at(self, id: str) -> str:
         """Empty if it never was, which sorts before every time."""
         return max((override.time for override in self.on(id, "promote")), default="")
 
-    def sets_apart(self, id: str) -> bool:
-        """Whether an editor wants this document to stand, whatever it matches."""
-        return any(override.action != "merge" for override in self.on(id))
+    def sets_apart(self, id: str, group: str = "") -> bool:
+        """Whether an editor wants this document, or its story, to stand whatever it matches."""
+        return group in self._by_group or any(one.action != "merge" for one in self.on(id))

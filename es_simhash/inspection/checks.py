@@ -5,16 +5,17 @@ from collections.abc import Iterator
 from contextlib import closing
 from itertools import islice
 
-from es_simhash.core.documents import Address, Stored
+from es_simhash.core.documents import Stored
 from es_simhash.core.filters import Select, all_of, with_ids
 from es_simhash.core.format.marks import UNJUDGED
 from es_simhash.core.jsontext import Json
 from es_simhash.core.records import values_at
 from es_simhash.core.settings import Settings
 from es_simhash.inspection.evidence import whole_keepers
-from es_simhash.jobs.keeping import matching_keepers
-from es_simhash.jobs.scanning import OnProgress, is_as_judged
+from es_simhash.jobs.scanning import OnProgress
 from es_simhash.pipeline.batches import DEFAULT_BATCH_SIZE, batched, weight
+from es_simhash.pipeline.documents import is_as_judged
+from es_simhash.pipeline.rivals import double_keepers
 from es_simhash.stores.protocol import Order, Store
 
 _PROBES = 20
@@ -56,9 +57,9 @@ class Checks:
         """How many keepers there are too many. Of n that match each other, one would stay."""
         overrides, surplus = self._store.overrides(), 0.0
         for page in self._sampled(self._select.keepers):
-            page = [stored for stored in page if not overrides.sets_apart(stored.address.id)]
-            for others in self._doubles(page):
-                count = sum(not overrides.sets_apart(other.id) for other in others)
+            page = [d for d in page if not overrides.sets_apart(d.address.id, d.marks.group)]
+            for others in double_keepers(self._store, self._settings, page):
+                count = sum(not overrides.sets_apart(at.id, group) for at, group in others.items())
                 surplus += count / (count + 1)
         return self._scaled(surplus, total)
 
@@ -71,20 +72,6 @@ class Checks:
         marks = {stored.address.id: stored.marks for stored in named}
         present = (override for override in overrides if set(override.ids) <= marks.keys())
         return sum(not one.holds_for([marks[id] for id in one.ids]) for one in present)
-
-    def _doubles(self, keepers: list[Stored]) -> list[set[Address]]:
-        """Under the story rule a match can be one way only, and `repair` leaves those alone."""
-        store, settings = self._store, self._settings
-        found = matching_keepers(store, settings, keepers)
-        if not (settings.match and any(found)):
-            return found
-        others = [stored for stored in store.get(list(set().union(*found))) if stored]
-        answers = zip(others, matching_keepers(store, settings, others), strict=True)
-        mutual = {(one, other.address) for other, matches in answers for one in matches}
-        return [
-            {other for other in matches if (keeper.address, other) in mutual}
-            for keeper, matches in zip(keepers, found, strict=True)
-        ]
 
     def _sampled(self, where: Json) -> Iterator[list[Stored]]:
         """Group ids are digests, so the first few by group are stories chosen as if at random."""

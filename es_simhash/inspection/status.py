@@ -16,6 +16,7 @@ from es_simhash.errors import IncompleteSearchError, UsageError
 from es_simhash.inspection.checks import Checks
 from es_simhash.inspection.evidence import Group
 from es_simhash.inspection.groups import Groups
+from es_simhash.jobs.follow import sweep_seconds
 from es_simhash.jobs.scanning import OnProgress
 from es_simhash.stores.protocol import Store
 from es_simhash.stores.server.store import ServerStore
@@ -80,6 +81,8 @@ class Status:
     """What could hide a further problem."""
     waiting_overrides: int = 0
     """Editors' decisions that are not in effect."""
+    sweep_seconds: int = 0
+    """About how long `backfill --follow` takes to notice an edit or a deletion."""
 
 
 def status(
@@ -113,6 +116,7 @@ def status(
         orphans=0,
         largest_groups=tuple(groups.described(largest, members=1)),
         skewed_bands=tuple(_skewed_bands(store, select, keepers)) if keepers else (),
+        sweep_seconds=sweep_seconds(store.count(select.judged)),
         relations=relations_in(store, select) if duplicates else {},
     )
     if keepers or duplicates:

@@ -15,12 +15,13 @@ from es_simhash.errors import InputError, SimhashWarning
 from es_simhash.pipeline.batches import Batching
 from es_simhash.pipeline.documents import Arrivals, incoming
 from es_simhash.pipeline.foreign import as_mapping
+from es_simhash.pipeline.groups import GroupReader
 from es_simhash.pipeline.inheritance import Inheritance
 from es_simhash.pipeline.intake import Item, take_in
+from es_simhash.pipeline.orphans import loses_keepers
 from es_simhash.pipeline.pipeline import Pipeline
 from es_simhash.pipeline.recent import Recent
 from es_simhash.pipeline.settling import Result
-from es_simhash.pipeline.upkeep import loses_keepers
 from es_simhash.stores.server.store import ServerStore
 
 # What the bulk helpers take out of an action that has no `_source`.
@@ -57,8 +58,8 @@ def annotate(
             batch = [waiting.popleft() for _ in results]
             if loses_keepers(store):
                 judged = [(d, result) for (_, d), result in zip(batch, results, strict=True)]
-                with pipeline.regrouping(settings) as regrouping:
-                    results = inheritance.follow_up(regrouping, judged)
+                reader = GroupReader(store, settings, pipeline.show_writes)
+                results = inheritance.follow_up(reader, judged)
             for (item, _), result in zip(batch, results, strict=True):
                 action = item.record.original
                 yield _tagged(action, result, store) if result.marks else _as_is(item, result)
@@ -138,7 +139,7 @@ def _tagged(action: Any, result: Result, store: ServerStore) -> Json:
     tagged = metadata | {"_index": index, "_id": result.address.id}
     if result.address.routing and "_routing" not in tagged:
         tagged["routing"] = result.address.routing
-    return tagged | {"_source": source | {store.target: result.marks}}
+    return tagged | {"_source": source | {store.target: dict(result.marks)}}
 
 
 def _as_is(item: Item, result: Result) -> Any:

@@ -1,6 +1,5 @@
 """Judges the documents that an index already holds, in place."""
 
-import threading
 import warnings
 from collections.abc import Sequence
 from contextlib import closing
@@ -15,12 +14,13 @@ from es_simhash.core.settings import Settings
 from es_simhash.core.verdicts import Summary, Verdict, failed_verdict
 from es_simhash.errors import SimhashWarning, UnsuitableIndexError, UsageError
 from es_simhash.jobs.in_place import InPlace
-from es_simhash.jobs.rivals import RivalWatch
 from es_simhash.jobs.scanning import PASSES, Selection, settles
 from es_simhash.jobs.sweeping import Sweep
 from es_simhash.jobs.waves import Waves
 from es_simhash.pipeline.documents import has_own_target
+from es_simhash.pipeline.groups import GroupReader
 from es_simhash.pipeline.pipeline import Results
+from es_simhash.pipeline.races import Unchecked
 from es_simhash.pipeline.recent import Recent
 from es_simhash.pipeline.settling import Result
 from es_simhash.pipeline.workers import Workers
@@ -46,22 +46,13 @@ class Backfill:
         self._failed: dict[Address, Version | None] = {}
         self._conflicts: list[str] = []
         self._total = 0
-        self._rivals = RivalWatch(self._store, self._settings)
 
     def run(self) -> Summary:
         """Go over what is left until nothing is, since a pass skips what is being edited."""
         if not settles(self._one_pass, passes=1 if self.dry_run else PASSES):
             for id in self._conflicts:
-                self._report(failed_verdict(id, _KEPT_CHANGING))
+                self.report(failed_verdict(id, _KEPT_CHANGING))
         return self.summary
-
-    def follow(self, interval: float, stop: threading.Event) -> Summary:
-        while True:
-            self.run()
-            if stop.wait(interval):
-                return self.summary
-            if self._store.settings() != self._settings:
-                raise UnsuitableIndexError("the index's settings changed; start this again")
 
     def _one_pass(self) -> bool:
         """Returns whether no document lost to a concurrent write."""
@@ -72,16 +63,12 @@ class Backfill:
         self._conflicts = []
         if not left:
             return True
-        if not self.dry_run:
-            self._rivals.begin()
         workers = self.sweep.workers
         with closing(self._spread(workers) if workers else self._here()) as batches:
             for results in batches:
                 self._account_for(results)
                 self._show_progress()
-                self._rivals.note(results)
-        self._pipeline.refresh()
-        self._rivals.look()
+        self._pipeline.check()
         return not self._conflicts
 
     def _here(self) -> Results:
@@ -95,7 +82,22 @@ class Backfill:
 
     def _spread(self, workers: Workers) -> Results:
         waves = Waves(self.sweep, workers, self.in_place, self._failed, self._show_progress)
-        return waves.judge(self._pending)
+        with closing(waves.judge(self._pending)) as judged:
+            unchecked = self._counted()
+            for results in judged:
+                unchecked.add(results)
+                yield results
+                self._pipeline.refresh()
+                if in_doubt := unchecked.in_doubt():
+                    with self._pipeline.reconciling(self._settings) as reconciler:
+                        reconciler.reconcile_around(in_doubt)
+                unchecked = self._counted()
+
+    def _counted(self) -> Unchecked:
+        """Workers miss none of each other's keepers, so a wave is checked as one writer's work."""
+        unchecked = Unchecked(GroupReader(self._store, self._settings))
+        unchecked.count()
+        return unchecked
 
     def _account_for(self, results: list[Result]) -> None:
         for result in results:
@@ -104,9 +106,9 @@ class Backfill:
                 continue
             if result.verdict.error:
                 self._failed[result.address] = result.version
-            self._report(result.verdict)
+            self.report(result.verdict)
 
-    def _report(self, verdict: Verdict) -> None:
+    def report(self, verdict: Verdict) -> None:
         self.summary.add(verdict)
         if self._listeners.on_verdict:
             self._listeners.on_verdict(verdict)
@@ -146,11 +148,16 @@ def _require_fields(
 ) -> None:
     """Look in the documents, since a mapped field need not be in `_source`, nor the reverse."""
     store.refresh()
-    missing = [name for name in settings.source_fields if not _has_field(store, name)]
+    # Before the rest, or the first documents of a live index could arrive in between.
+    if not (examples := store.fetch(all_of(), limit=20)):
+        return
+    sources = [example.source for example in examples]
+    unseen = (n for n in settings.source_fields if next(values_at(sources, n), None) is None)
+    missing = [name for name in unseen if not _has_field(store, name)]
     if is_set_up and not set(settings.content_fields) <= set(missing):
         missing = []  # it is too late for typing errors, and some texts are there
     missing += [name for name, _ in order if not store.fetch(exists(name), [], limit=1)]
-    if missing and (examples := store.fetch(all_of(), limit=20)):
+    if missing:
         names = sorted({name for example in examples for name in example.source})
         raise UsageError(
             f"no document in {store.name!r} has the field {missing[0]!r}; "
@@ -161,6 +168,6 @@ def _require_fields(
 def _has_field(store: Store, name: str) -> bool:
     return any(
         next(values_at(document.source, name), None) is not None
-        for where, limit in ((exists(name), 5), (all_of(), 5), (all_of(), _SAMPLE))
+        for where, limit in ((exists(name), 5), (all_of(), _SAMPLE))
         for document in store.fetch(where, [name], limit=limit)
     )

@@ -16,7 +16,7 @@ from es_simhash.core.matching.matches import Match
 from es_simhash.core.matching.rule import Rule, evidence
 from es_simhash.core.settings import Settings
 from es_simhash.core.story.table import PassageTable
-from es_simhash.pipeline.stories import read_candidates, stored_holders
+from es_simhash.pipeline.stories import stored_holders, story_matcher
 from es_simhash.stores.protocol import Store
 
 _QUERIES_AT_ONCE = 500
@@ -56,7 +56,7 @@ def _links(
     batch = Keepers([Keeper("", number) for number in range(len(queries))], signatures)
     its_texts = [texts[query] for query in queries]
     links: list[list[Link]] = [[] for _ in texts]
-    found = read_candidates(store, settings, rule, batch, its_texts, holders)
+    found = story_matcher(store, settings, rule, batch, its_texts, holders).candidates()
     for query, candidates in zip(queries, found, strict=True):
         links[query] += [candidate.link for candidate in candidates if candidate.is_match]
     return links

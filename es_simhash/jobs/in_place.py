@@ -2,13 +2,13 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 
 from es_simhash.core.arrays import Array
 from es_simhash.core.content import Content
-from es_simhash.core.documents import Address, Document, Stored
+from es_simhash.core.documents import Document, Stored
 from es_simhash.core.settings import Settings
 from es_simhash.errors import InputError, UsageError
 from es_simhash.pipeline.batches import Batching
@@ -24,8 +24,6 @@ class InPlace:
     batching: Batching = field(default_factory=Batching)
     rate: float | None = None
     """Documents a second."""
-    groups: Mapping[Address, str] = field(default_factory=dict)
-    """The group that each of these documents carries on, if it turns out a keeper."""
 
     def __post_init__(self) -> None:
         if self.rate is not None and not self.rate > 0:
@@ -58,8 +56,6 @@ class InPlace:
 
     def _document(self, stored: Stored, settings: Settings, target: str) -> Document:
         try:
-            document = in_place(stored, settings, target)
+            return in_place(stored, settings, target)
         except InputError as error:
             return Document(stored.address, {}, Content(), "in_place", stored, str(error))
-        document.group = self.groups.get(stored.address, document.group)
-        return document

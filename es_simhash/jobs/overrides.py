@@ -8,18 +8,18 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime, timedelta, timezone
-from itertools import chain
 
-from es_simhash.core.documents import Document
+from es_simhash.core.documents import Document, Stored
 from es_simhash.core.filters import with_ids
-from es_simhash.core.overrides import Override
+from es_simhash.core.groups import Trigger, groups_apart
+from es_simhash.core.overrides import Override, OverrideSet
 from es_simhash.core.settings import Settings
 from es_simhash.errors import SimhashWarning, UnsuitableIndexError, UsageError
 from es_simhash.files.overrides import read_overrides
-from es_simhash.pipeline.overruling import enforce, held_by, is_honoured
+from es_simhash.pipeline.groups import GroupReader
 from es_simhash.pipeline.pipeline import Pipeline
-from es_simhash.pipeline.regrouping import Regrouping, marks_of
-from es_simhash.pipeline.takeover import contest
+from es_simhash.pipeline.reconcile import Reconciler
+from es_simhash.pipeline.triggers import unmet_overrides
 from es_simhash.stores.protocol import Store
 
 Id = str | int
@@ -65,19 +65,17 @@ class Overrides:
         id = override.id if isinstance(override, Override) else override
         if not (undone := next((one for one in self.list() if one.id == id), None)):
             raise UsageError(f"there is no override {id!r}; `overrides list` shows their ids")
-        with self._regrouping(self._settings()) as regrouping:
-            held = held_by(regrouping, undone)
+        with self._reconciling(self._settings()) as reconciler:
+            reader = reconciler.reader
+            held = _held_by(reader, undone)
             # `repair` could not finish this later, as nothing would record what was withdrawn.
-            if obstacle := _read_only(regrouping, held):
+            if obstacle := _read_only(reader, held):
                 raise UnsuitableIndexError(f"{obstacle}; lift the block, and undo again")
             self._store.change_overrides(removed=[undone])
-            regrouping.judge(held)
-            overrides = self._store.overrides()
-            if regrouping.settings.prefer:
-                groups = {marks_of(d)["group"] for d in regrouping.named(undone.ids).values()}
-                members = {group: regrouping.read(regrouping.members([group])) for group in groups}
-                contest(regrouping, members, overrides)
-            enforce(regrouping, overrides, [*undone.ids, *(one.id for one in regrouping.results)])
+            reconciler.judge(held)
+            groups = reconciler.named | {d.marks.group for d in reader.with_ids(undone.ids)}
+            reconciler.reconcile(Trigger((group,)) for group in sorted(groups))
+            _carry_out(reconciler, {d.address.id for d in reader.members(groups)})
         return undone
 
     def _decide(self, decisions: Sequence[Override]) -> Sequence[Override]:
@@ -97,22 +95,21 @@ class Overrides:
             replace(decision, time=time.isoformat(timespec="microseconds"))
             for decision, time in zip(decisions, times, strict=True)
         ]
-        with self._regrouping(settings) as regrouping:
-            replaced = {old.id: old for old in self._store.overrides()}
+        with self._reconciling(settings) as reconciler:
+            reader, replaced = reconciler.reader, {old.id: old for old in self._store.overrides()}
             self._store.change_overrides(added=decisions)
             for decision in decisions:
                 if (old := replaced.get(decision.id)) and old.action != decision.action:
-                    regrouping.judge(held_by(regrouping, old))
-            overrides = self._store.overrides()
-            enforce(regrouping, overrides, ids)
-            documents = regrouping.named(ids)
-            waiting = [
-                one for one in decisions if one in overrides and not is_honoured(one, documents)
-            ]
+                    reconciler.judge(_held_by(reader, old))
+            overrides = _carry_out(reconciler, ids)
+            in_force = [one for one in decisions if one in overrides]
+            record_groups(reader, in_force)
+            named = {stored.address.id: stored for stored in reader.with_ids(ids)}
+            waiting = [one for one in in_force if not _holds(one, named)]
             if waiting:
                 first = f"{waiting[0].action} {' '.join(waiting[0].ids)}"
                 more = f", and {len(waiting) - 1:,} more" if waiting[1:] else ""
-                cause = _why_waiting(regrouping, waiting[0], documents)
+                cause = _why_waiting(reader, waiting[0], named)
                 message = f"recorded but not in effect: {first}{more}; {cause}"
                 warnings.warn(message, SimhashWarning, stacklevel=3)
         return decisions
@@ -133,30 +130,67 @@ class Overrides:
                 )
 
     @contextmanager
-    def _regrouping(self, settings: Settings) -> Iterator[Regrouping]:
+    def _reconciling(self, settings: Settings) -> Iterator[Reconciler]:
         try:
-            with self._pipeline.turn(), self._pipeline.regrouping(settings) as regrouping:
+            with self._pipeline.reconciling(settings) as reconciler:
                 self._pipeline.refresh()
-                yield regrouping
+                yield reconciler
         finally:
             self._pipeline.forget()
 
 
-def _why_waiting(regrouping: Regrouping, override: Override, known: dict[str, Document]) -> str:
+def record_groups(reader: GroupReader, overrides: Sequence[Override]) -> None:
+    """Store with each separation that is in effect the two groups that it keeps apart."""
+    separations = [one for one in overrides if one.action == "separate"]
+    named = {d.address.id: d for d in reader.with_ids(id for s in separations for id in s.ids)}
+    if in_effect := [one for one in separations if _holds(one, named)]:
+        reader.store.change_overrides(
+            [replace(s, groups=tuple(named[id].marks.group for id in s.ids)) for s in in_effect]
+        )
+
+
+def _carry_out(reconciler: Reconciler, ids: set[str]) -> OverrideSet:
+    """Make the overrides on these documents hold. Returns all that are in force."""
+    overrides = reconciler.reader.store.overrides()
+    reconciler.reconcile(unmet_overrides(reconciler.reader, overrides, ids))
+    return overrides
+
+
+def _holds(override: Override, named: dict[str, Stored]) -> bool:
+    marks = [named[id].marks for id in override.ids if id in named]
+    return len(marks) == len(override.ids) and override.holds_for(marks)
+
+
+def _held_by(reader: GroupReader, override: Override) -> list[Document]:
+    """The documents whose verdict rests on an override, in the order to judge them without it."""
+    named = reader.read(reader.with_ids(override.ids))
+    if override.action == "separate":
+        present = {document.address.id for document in named}
+        recorded = zip(override.ids, override.groups, strict=False)
+        apart = [d.marks.group for d in named if d.marks.group in groups_apart(d)]
+        apart = apart or [group for id, group in recorded if id not in present]
+        return sorted(reader.read(reader.members(apart)), key=lambda d: d.marks.is_duplicate)
+    if override.action == "merge":
+        duplicates = reader.duplicates(document.marks.group for document in named)
+        merged = reader.read(stored for stored in duplicates if stored.marks.is_merged)
+        # The documents that the editor named become keepers first.
+        return sorted(merged, key=lambda d: d.address.id not in override.ids)
+    return []
+
+
+def _why_waiting(reader: GroupReader, override: Override, known: dict[str, Stored]) -> str:
     if unjudged := next((id for id in override.ids if id not in known), None):
         return f"document {unjudged!r} has no verdict yet, so run `backfill`"
     named = [known[id] for id in reversed(override.ids)]
-    keepers = regrouping.keepers({marks_of(document)["group"] for document in named})
-    if obstacle := _read_only(regrouping, chain(named, *keepers.values())):
+    keepers = reader.keepers(stored.marks.group for stored in named)
+    if obstacle := _read_only(reader, [*named, *keepers]):
         return f"{obstacle}, so lift the block and run `repair`"
-    if not all(keepers[marks_of(document)["group"]] for document in named):
-        return "a story has lost its keeper, so run `repair`"
     return "another override contradicts it, so see `overrides list`"
 
 
-def _read_only(regrouping: Regrouping, documents: Iterable[Document]) -> str | None:
+def _read_only(reader: GroupReader, documents: Iterable[Document | Stored]) -> str | None:
     for address in (document.address for document in documents):
-        if not regrouping.is_writable(address):
+        if not reader.can_update(address):
             return f"document {address.id!r} is in the read-only index {address.index!r}"
     return None
 

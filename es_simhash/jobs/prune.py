@@ -16,7 +16,8 @@ from es_simhash.errors import StoreError
 from es_simhash.jobs.backup import Backup, new_backup
 from es_simhash.jobs.keeping import keepers_of
 from es_simhash.jobs.rereading import in_batches, reread
-from es_simhash.jobs.scanning import OnProgress, is_as_judged, pages, until_settled, write_all
+from es_simhash.jobs.scanning import OnProgress, pages, until_settled, write_all
+from es_simhash.pipeline.documents import is_as_judged
 from es_simhash.pipeline.members import duplicates_beside, present
 from es_simhash.pipeline.pipeline import Pipeline
 from es_simhash.stores.protocol import AS_WRITTEN

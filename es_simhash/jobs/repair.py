@@ -1,27 +1,28 @@
-"""Makes groups true again: withdraws each verdict that no longer holds, then judges those anew."""
+"""Makes groups true again after damage that was done while no writer of ours ran."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from es_simhash.core.documents import Address, Change, Stored
 from es_simhash.core.filters import Select, all_of, none_of, terms
 from es_simhash.core.format.marks import STALE
+from es_simhash.core.groups import Trigger
 from es_simhash.core.jsontext import Json
 from es_simhash.core.settings import Settings
 from es_simhash.core.verdicts import Summary
+from es_simhash.errors import StoreError
 from es_simhash.jobs.backfill import Backfill
-from es_simhash.jobs.in_place import InPlace
-from es_simhash.jobs.keeping import group_keepers, keepers_of, matching_keepers
-from es_simhash.jobs.scanning import Written, is_as_judged, write_all, write_in_passes
+from es_simhash.jobs.overrides import record_groups
+from es_simhash.jobs.scanning import Written, settles, write_all, write_in_passes
 from es_simhash.jobs.sweeping import Sweep
+from es_simhash.pipeline import triggers
+from es_simhash.pipeline.batches import DEFAULT_BATCH_SIZE, batched
+from es_simhash.pipeline.documents import is_as_judged
+from es_simhash.pipeline.groups import GroupReader
 from es_simhash.pipeline.pipeline import Pipeline
-from es_simhash.pipeline.regrouping import marks_of
-from es_simhash.pipeline.takeover import contest
+from es_simhash.pipeline.rivals import Matches, double_keepers
+from es_simhash.pipeline.settling import Result
 from es_simhash.stores.protocol import Store
-
-Rivals = list[tuple[Stored, set[Address]]]
-"""Keepers that match others, each with those others."""
 
 
 @dataclass(frozen=True)
@@ -37,28 +38,27 @@ class RepairSummary:
 
 
 class Repair:
-    """The sweep finds what is untrue, on workers if it has any. What needs order is done here."""
+    """The sweep names the groups, on workers if it has any. They are mended here, in its order."""
 
     def __init__(self, sweep: Sweep) -> None:
         self._sweep, self._store, self._settings = sweep, sweep.pipeline.store, sweep.settings
         self._select = Select(self._store.target, self._settings)
-        self._overrides = self._store.overrides()
-        self._heirs: dict[Address, str] = {}
-        """The first orphan of each group that has no keeper, which carries the group on."""
+        self._backfill = Backfill(sweep)
+        self._rival_keepers = self._orphans = 0
 
     def run(self) -> RepairSummary:
         """Each step writes only what is true by itself, so it is safe to stop anywhere."""
         sweep = self._sweep
-        backfill = Backfill(sweep, InPlace(groups=self._heirs))
         self._store.require_updatable(all_of(sweep.selection.query))
         edited = write_in_passes(self._withdraw_edited)
-        rival_keepers = write_in_passes(self._withdraw_double_keepers)
-        # Keepers first: one that was only waiting for its verdict keeps its duplicates.
-        backfill.run()
-        orphans = write_in_passes(self._withdraw_orphans)
-        judged = backfill.run()
+        # Before the orphans, as a keeper that was only waiting for its verdict keeps its copies.
+        judged = self._backfill.run()
+        _enforce_overrides(sweep)
+        # A keeper that did not match the one chosen may still match a third.
+        settles(lambda: not self._mend(self._double_keepers()))
+        self._mend(self._broken_groups())
         _choose_keepers(sweep)
-        return RepairSummary(edited, rival_keepers, orphans, judged)
+        return RepairSummary(edited, self._rival_keepers, self._orphans, judged)
 
     def _withdraw_edited(self) -> Iterator[Written]:
         self._sweep.listeners.enter("looking for edits")
@@ -66,42 +66,31 @@ class Repair:
             self._select.judged, self._settings.source_fields, _withdraw_if_edited
         )
 
-    def _withdraw_double_keepers(self) -> Iterator[Written]:
-        """Of keepers that match each other, the first in the scan stands, or an immovable one."""
+    def _double_keepers(self) -> Iterator[Trigger]:
+        """Each keeper with one that came earlier in the sweep, or that cannot be changed."""
         self._sweep.listeners.enter("looking for double keepers")
-        fields = self._settings.source_fields if self._settings.match else ()
-        standing: dict[Address, set[Address]] = {}
-        for rivals in self._sweep.over(self._select.keepers, fields, _rivals):
-            beaten = []
-            for stored, matches in rivals:
-                if self._overrides.sets_apart(stored.address.id):
-                    continue
-                if any(
-                    stored.address in standing.get(other, ()) or self._is_immovable(other)
-                    for other in matches
-                ):
-                    beaten.append(stored)
-                else:
-                    standing[stored.address] = matches
-            yield _withdraw(self._sweep.pipeline, self._settings, beaten)
+        earlier: set[Address] = set()
+        for page in self._sweep.over(self._select.keepers, [], _rivals):
+            for address, group, matches in page:
+                for other, its_group in matches.items():
+                    if other in earlier or not self._store.can_update(other.index):
+                        yield Trigger(triggers.distinct(its_group, group), first=(other,))
+                earlier.add(address)
 
-    def _is_immovable(self, keeper: Address) -> bool:
-        """Promoted or read-only, so its copies yield to it, unless an editor separated it."""
-        is_sealed = not self._store.indices().get(keeper.index, True)
-        is_fixed = is_sealed or bool(self._overrides.on(keeper.id, "promote"))
-        return is_fixed and not self._overrides.on(keeper.id, "separate")
-
-    def _withdraw_orphans(self) -> Iterator[Written]:
+    def _broken_groups(self) -> Iterator[Trigger]:
         self._sweep.listeners.enter("looking for orphans")
-        store, settings = self._store, self._settings
-        for orphans in self._sweep.over(self._select.duplicates, [], _orphans):
-            lost = {orphan.marks["group"] for orphan in orphans}.difference(self._heirs.values())
-            lost -= {keeper.marks["group"] for keeper in group_keepers(store, settings, lost)}
-            for orphan in orphans:
-                if orphan.marks["group"] in lost:
-                    lost.remove(orphan.marks["group"])
-                    self._heirs[orphan.address] = orphan.marks["group"]
-            yield _withdraw(self._sweep.pipeline, settings, orphans)
+        for page in self._sweep.over(self._select.judged, [], _broken):
+            yield from page
+
+    def _mend(self, named: Iterable[Trigger]) -> bool:
+        """Returns whether any document was written."""
+        has_written = False
+        for result in _reconcile(self._sweep, named):
+            has_written = True
+            self._orphans += result.before.is_duplicate
+            self._rival_keepers += result.before.is_keeper and result.marks.is_duplicate
+            self._backfill.report(result.verdict)
+        return has_written
 
 
 def writable_part(store: Store, query: Json | None) -> Json | None:
@@ -130,9 +119,31 @@ def _choose_keepers(sweep: Sweep) -> None:
     if sweep.settings.prefer:
         sweep.listeners.enter("choosing keepers")
         duplicates = Select(sweep.pipeline.store.target, sweep.settings).duplicates
-        for _ in sweep.over(duplicates, [], _contest, at_once=1):  # or takeovers would race
+        groups = set().union(*sweep.over(duplicates, [], _groups))
+        for _ in _reconcile(sweep, (Trigger((id,), relinks_all=True) for id in sorted(groups))):
             pass
-    sweep.pipeline.enforce_overrides(sweep.settings)
+    _enforce_overrides(sweep)
+
+
+def _enforce_overrides(sweep: Sweep) -> None:
+    if overrides := sweep.pipeline.store.overrides():
+        with sweep.pipeline.reconciling(sweep.settings) as reconciler:
+            sweep.pipeline.refresh()
+            ids = [id for override in overrides for id in override.ids]
+            reconciler.reconcile(triggers.unmet_overrides(reconciler.reader, overrides, ids))
+            try:
+                record_groups(reconciler.reader, [one for one in overrides if not one.groups])
+            except StoreError as error:
+                if error.status != 403:  # only editors need be allowed to
+                    raise
+
+
+def _reconcile(sweep: Sweep, named: Iterable[Trigger]) -> Iterator[Result]:
+    """The sweep ends first, as it would not see what is mended meanwhile."""
+    for some in batched(list(named), DEFAULT_BATCH_SIZE, lambda _: 0):
+        with sweep.pipeline.reconciling(sweep.settings) as reconciler:
+            reconciler.reconcile(some)
+        yield from reconciler.results.values()
 
 
 def _withdraw(pipeline: Pipeline, settings: Settings, page: list[Stored]) -> Written:
@@ -146,24 +157,16 @@ def _withdraw_if_edited(pipeline: Pipeline, settings: Settings, page: list[Store
     return _withdraw(pipeline, settings, [d for d in page if not is_as_judged(d, settings)])
 
 
-def _rivals(pipeline: Pipeline, settings: Settings, page: list[Stored]) -> Rivals:
-    found = zip(page, matching_keepers(pipeline.store, settings, page), strict=True)
-    return [(Stored(d.address, {}, {}, d.version), matches) for d, matches in found if matches]
+def _rivals(
+    pipeline: Pipeline, settings: Settings, page: list[Stored]
+) -> list[tuple[Address, str, Matches]]:
+    found = zip(page, double_keepers(pipeline.store, settings, page), strict=True)
+    return [(stored.address, stored.marks.group, matches) for stored, matches in found if matches]
 
 
-def _orphans(pipeline: Pipeline, settings: Settings, page: list[Stored]) -> list[Stored]:
-    """With them go the members that still name a former keeper, but for merged ones."""
-    return [
-        Stored(stored.address, {}, {"group": stored.marks["group"]}, stored.version)
-        for stored, keeper in zip(page, keepers_of(pipeline.store, settings, page), strict=True)
-        if keeper is None
-        or (keeper.address.id != stored.marks["duplicate_of"] and "merged" not in stored.marks)
-    ]
+def _broken(pipeline: Pipeline, settings: Settings, page: list[Stored]) -> list[Trigger]:
+    return triggers.broken(GroupReader(pipeline.store, settings), page, exactly=True)
 
 
-def _contest(pipeline: Pipeline, settings: Settings, page: list[Stored]) -> None:
-    with pipeline.turn(), pipeline.regrouping(settings) as regrouping:
-        challengers = defaultdict(list)
-        for document in regrouping.read([d for d in page if "merged" not in d.marks]):
-            challengers[marks_of(document)["group"]].append(document)
-        contest(regrouping, challengers, pipeline.store.overrides())
+def _groups(pipeline: Pipeline, settings: Settings, page: list[Stored]) -> set[str]:
+    return {stored.marks.group for stored in page}

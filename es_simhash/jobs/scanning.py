@@ -5,14 +5,11 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from es_simhash.core.content import read_content
 from es_simhash.core.documents import Address, Change, Stored
 from es_simhash.core.filters import with_ids
-from es_simhash.core.format.marks import basis, same_basis
 from es_simhash.core.jsontext import Json
-from es_simhash.core.settings import Settings
 from es_simhash.core.verdicts import Verdict
-from es_simhash.errors import IncompleteSearchError, InputError, StoreError
+from es_simhash.errors import IncompleteSearchError, StoreError
 from es_simhash.jobs.rereading import in_batches, reread
 from es_simhash.pipeline.batches import DEFAULT_BATCH_SIZE, batched
 from es_simhash.stores.protocol import Order, Store
@@ -133,11 +130,3 @@ def write_all(store: Store, changes: Sequence[Change]) -> Written:
             )
     lost = sum(outcome.is_conflict for outcome in outcomes)
     return Written(len(outcomes) - lost, lost)
-
-
-def is_as_judged(stored: Stored, settings: Settings) -> bool:
-    """Whether the document still says what it said when it got its verdict."""
-    try:
-        return same_basis(stored.marks, basis(read_content(stored.source, settings), settings))
-    except InputError:
-        return False

@@ -12,6 +12,7 @@ from es_simhash.core.content import Content, read_content, signatures_of
 from es_simhash.core.documents import Address, Document, Stored
 from es_simhash.core.filters import Select, all_of, with_ids
 from es_simhash.core.jsontext import Json
+from es_simhash.core.marks import Marks
 from es_simhash.core.matching.independence import independent_sets
 from es_simhash.core.settings import Settings
 from es_simhash.core.verdicts import Verdict, failed_verdict, stored_verdict
@@ -111,8 +112,8 @@ def judge_share(in_place: InPlace, share: Share, pipeline: Pipeline, settings: S
 
     pipeline.assume_refreshed()
     for batch in in_place.judge(pipeline, settings, unchanged(), known=known):
-        notable = (r for r in batch if r.verdict.status != "unique" or r.was_forestalled)
-        results.update((result.address, replace(result, marks=None)) for result in notable)
+        notable = (r for r in batch if r.verdict.status != "unique")
+        results.update((r.address, replace(r, marks=Marks(), before=Marks())) for r in notable)
     return results
 
 

@@ -30,9 +30,7 @@ class Sweep:
     listeners: Listeners
     workers: Workers | None
 
-    def over(
-        self, where: Json, fields: Sequence[str], on_page: OnPage[T], at_once: int | None = None
-    ) -> Iterator[T]:
+    def over(self, where: Json, fields: Sequence[str], on_page: OnPage[T]) -> Iterator[T]:
         """What `on_page` returns for each page of the selected documents, in order."""
         store, order = self.pipeline.store, self.selection.order
         where, on_progress = all_of(where, self.selection.query), self.listeners.on_progress
@@ -45,7 +43,7 @@ class Sweep:
         with closing(store.addresses(where, order, _LISTED_AT_ONCE)) as addresses:
             listed = batched(addresses, DEFAULT_BATCH_SIZE, lambda _: 0)
             tasks = (partial(_on_worker, where, fields, on_page, some) for some in listed)
-            for results in self.workers.map(tasks, at_once):
+            for results in self.workers.map(tasks):
                 yield from results
                 done = min(done + DEFAULT_BATCH_SIZE, total)
                 if on_progress:

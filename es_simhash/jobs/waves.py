@@ -133,15 +133,12 @@ class Waves:
 
     def _start_judging(self, shares: list[Share]) -> Judging:
         """Under a rate, only so many tasks run at once, and each keeps to its part of it."""
-        rate, groups = self.in_place.rate, self.in_place.groups
+        rate = self.in_place.rate
         at_once = min(self.workers.count, len(shares)) if rate else len(shares)
         batching = replace(self.in_place.batching, workers=1)
 
         def task(share: Share) -> Task[Notable]:
-            its_groups = {a: groups[a] for a in share.addresses if a in groups} if groups else {}
-            return partial(
-                judge_share, InPlace(batching, rate and rate / at_once, its_groups), share
-            )
+            return partial(judge_share, InPlace(batching, rate and rate / at_once), share)
 
         return zip(shares, self.workers.map(map(task, shares), at_once), strict=True)
 

@@ -91,6 +91,14 @@ def in_place(stored: Stored, settings: Settings, target: str) -> Document:
     return Document(stored.address, stored.source, content, "in_place", stored, group=group)
 
 
+def is_as_judged(stored: Stored, settings: Settings) -> bool:
+    """Whether the document still says what it said when it got its verdict."""
+    try:
+        return same_basis(stored.marks, basis(read_content(stored.source, settings), settings))
+    except InputError:
+        return False
+
+
 def has_own_target(stored: Stored, target: str) -> bool:
     """Whether the user keeps something of their own where our marks would go."""
     is_foreign = bool(stored.marks) and not are_marks(stored.marks)

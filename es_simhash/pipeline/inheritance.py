@@ -4,11 +4,12 @@ from dataclasses import replace
 
 from es_simhash.core.content import signatures_of
 from es_simhash.core.documents import Address
+from es_simhash.core.marks import Marks
 from es_simhash.core.verdicts import stored_verdict
+from es_simhash.pipeline.groups import GroupReader
+from es_simhash.pipeline.orphans import Judged, Orphans, is_new_keeper
 from es_simhash.pipeline.recent import Recent
-from es_simhash.pipeline.regrouping import Regrouping
 from es_simhash.pipeline.settling import Result, look_up
-from es_simhash.pipeline.survivors import Judged, Survivors, is_new_keeper
 
 
 class Inheritance:
@@ -19,21 +20,21 @@ class Inheritance:
         self._inherited: set[str] = set()
         """Groups with a keeper that the store may not have yet."""
 
-    def follow_up(self, regrouping: Regrouping, judged: list[Judged]) -> list[Result]:
+    def follow_up(self, reader: GroupReader, judged: list[Judged]) -> list[Result]:
         """The batch's results, with the groups that the documents are to have."""
         results = [result for _, result in judged]
-        if groups := self._groups(regrouping, judged):
+        if groups := self._groups(reader, judged):
             for at, result in enumerate(results):
                 if result.is_new and result.marks and result.marks["group"] in groups:
-                    marks = result.marks | {"group": groups[result.marks["group"]]}
+                    marks = Marks(result.marks, group=groups[result.marks.group])
                     verdict = stored_verdict(result.address.id, marks)
                     results[at] = replace(result, verdict=verdict, marks=marks)
             self._remember([result.address for result in results], groups)
         return results
 
-    def _groups(self, regrouping: Regrouping, judged: list[Judged]) -> dict[str, str]:
+    def _groups(self, reader: GroupReader, judged: list[Judged]) -> dict[str, str]:
         """For the group that a new keeper would found, the one that it takes instead."""
-        store, settings = regrouping.store, self._settings
+        store, settings = reader.store, self._settings
         if not (new := [(d, result) for d, result in judged if is_new_keeper(result)]):
             return {}
         documents = [document for document, _ in new]
@@ -41,21 +42,21 @@ class Inheritance:
         # Only the story rule needs the other keepers, to tell what text is common.
         found = look_up(store, settings, documents, signatures) if settings.match else []
         just_judged = {result.address for _, result in judged if result.is_new}
-        copies = Survivors(store, self._rehearsal, found, just_judged).of(new, signatures)
+        copies = Orphans(store, self._rehearsal, found, just_judged).of(new, signatures)
         wanted = {address: some[0].marks["group"] for address, some in copies.items()}
-        standing = regrouping.keepers(set(wanted.values())) if wanted else {}
+        standing = {keeper.marks.group for keeper in reader.keepers(wanted.values())}
         groups = {}
         for _, result in new:
             group = wanted.get(result.address)
             if group and group not in standing and group not in self._inherited:
                 self._inherited.add(group)
-                groups[(result.marks or {})["group"]] = group
+                groups[result.marks.group] = group
         return groups
 
     def _remember(self, addresses: list[Address], groups: dict[str, str]) -> None:
         latest = (self._rehearsal.with_id(address.id).get(address) for address in addresses)
         documents = [
-            replace(stored, marks=stored.marks | {"group": groups[stored.marks["group"]]})
+            replace(stored, marks=Marks(stored.marks, group=groups[stored.marks.group]))
             for stored in latest
             if stored and stored.marks["group"] in groups
         ]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from es_simhash.core.arrays import Array
 from es_simhash.core.documents import Address, Stored
 from es_simhash.core.format.marks import UNJUDGED
-from es_simhash.core.jsontext import Json
+from es_simhash.core.marks import Marks
 from es_simhash.core.matching.keepers import Keeper, Keepers
 from es_simhash.core.matching.rule import Table
 from es_simhash.core.settings import Settings
@@ -61,17 +61,16 @@ class Recent:
         # Under `annotate`, we never learn which index a new document went to.
         return bool(written) and (address in written or address._replace(index="") in written)
 
-    def duplicates_beside(self, marks: Sequence[Json]) -> list[Stored]:
+    def duplicates_beside(self, marks: Sequence[Marks]) -> list[Stored]:
         """Those that share a group or a text with these marks, in the order of their writing."""
-        groups, digests = ({one[name] for one in marks} for name in ("group", "digest"))
+        groups, digests = {one.group for one in marks}, {one.digest for one in marks}
         return [
-            stored
-            for generation in self._generations
-            for versions in generation.documents.values()
-            for stored in versions.values()
-            if stored.marks.get("duplicate")
-            and (stored.marks["group"] in groups or stored.marks["digest"] in digests)
+            d for d in self.duplicates() if d.marks.group in groups or d.marks.digest in digests
         ]
+
+    def duplicates(self) -> list[Stored]:
+        latest = (versions for age in self._generations for versions in age.documents.values())
+        return [d for versions in latest for d in versions.values() if d.marks.is_duplicate]
 
     def keepers(self, signatures: Array) -> Keepers:
         """Those that match any of the signatures, and have not been replaced since."""

@@ -2,8 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import cast
 
@@ -13,6 +12,7 @@ from es_simhash.core.documents import Address, Change, Document, Outcome, Stored
 from es_simhash.core.filters import Select
 from es_simhash.core.jsontext import Json
 from es_simhash.core.judging import Decision, judge
+from es_simhash.core.marks import Marks
 from es_simhash.core.matching.keepers import Keeper, Keepers
 from es_simhash.core.settings import Settings
 from es_simhash.core.verdicts import Verdict, failed_verdict, stored_verdict
@@ -22,8 +22,6 @@ from es_simhash.pipeline.stories import keeper_texts
 from es_simhash.stores.protocol import Store
 
 Write = Callable[[Sequence[Change]], list[Outcome]]
-Meanwhile = Callable[[Sequence[Document], Array, list[Decision]], AbstractContextManager[None]]
-"""Surrounds the writing of a batch's first decisions."""
 _TRIES = 20
 _NARROWEST = 16
 
@@ -32,8 +30,9 @@ _NARROWEST = 16
 class Result:
     verdict: Verdict
     address: Address
-    marks: Json | None = None
-    """None if it failed."""
+    marks: Marks = field(default_factory=Marks)
+    """Empty if it failed."""
+    before: Marks = field(default_factory=Marks)
     is_written: bool = False
     is_new: bool = False
     """Whether it was judged, and did not just keep the verdict that it had."""
@@ -41,8 +40,6 @@ class Result:
     """It failed because another writer changed the document."""
     version: Version | None = None
     """If it failed, the version at which the stored document was left."""
-    was_forestalled: bool = False
-    """Another writer had just stored the same verdict."""
 
 
 def look_up(
@@ -71,79 +68,44 @@ class Settling:
         self._parsed = keepers_among(self._keepers, self._signatures(self._keepers), self._settings)
         self._conflicts: defaultdict[int, int] = defaultdict(int)
         self._results: dict[int, Result] = {}
-        self._expected: Recent | None = None
-        self.went_as_decided = True
+        self.changed_groups: set[str] = set()
+        """Those whose keeper it has judged anew, whether or not that was written."""
 
-    def settle(
-        self,
-        documents: Sequence[Document],
-        signatures: Array,
-        foreseen: list[Decision] | None = None,
-        meanwhile: Meanwhile | None = None,
-    ) -> list[Result]:
-        """One result a document, each given only once all that it rests on is stored.
-
-        `foreseen` are its decisions, if they have been made already.
-        """
+    def settle(self, documents: Sequence[Document], signatures: Array) -> list[Result]:
+        """One result a document, each given only once all that it rests on is stored."""
         documents = list(documents)
-        self._results = {at: _failure(d, d.error) for at, d in enumerate(documents) if d.error}
+        self._results = {at: failure(d, d.error) for at, d in enumerate(documents) if d.error}
         pending = [at for at in range(len(documents)) if at not in self._results]
         width = len(pending)
         while pending:
             some, pending = pending[:width], pending[width:]
             located = self._locate([documents[at] for at in some])
             its_signatures = signatures[some]
-            decisions = self._decide(located, its_signatures, foreseen)
-            with meanwhile(located, its_signatures, decisions) if meanwhile else nullcontext():
-                written, contested = self._carry_out(some, located, decisions)
+            decisions = self._decide(located, its_signatures)
+            replaced = (decision.before for decision in decisions if decision.is_new)
+            judged = (marks for marks in replaced if marks.stamp == self._settings.stamp)
+            self.changed_groups.update(marks.group for marks in judged if marks.is_keeper)
+            written, contested = self._carry_out(some, located, decisions)
             self._remember_written(written, its_signatures)
             self._remember(contested)  # without a version, so that the next try reads them
-            self.went_as_decided &= not contested and not any(
-                self._results[at].verdict.error for at in some if at in self._results
-            )
-            foreseen = meanwhile = None
             left = [at for at in some if at not in self._results]
             # Narrowing spares a batch of many failures from being judged whole for each of them.
             width = max(width // 2, _NARROWEST) if left else 2 * width
             pending = left + pending
         return [self._results[at] for at in range(len(documents))]
 
-    def _decide(
-        self, documents: list[Document], signatures: Array, foreseen: list[Decision] | None
-    ) -> list[Decision]:
+    def _decide(self, documents: list[Document], signatures: Array) -> list[Decision]:
         """Leaving a document out can change later verdicts, so judge until the two agree."""
         skipping, fetch = Skipping(self._store, self._recent), self._texts
         covers: dict[int, Address] = {}
         while True:
-            decisions = foreseen or judge(
-                documents, signatures, self._candidates(signatures), self._settings, fetch, covers
-            )
+            candidates = self._candidates(signatures)
+            decisions = judge(documents, signatures, candidates, self._settings, fetch, covers)
             skips = skipping.confirm(documents, decisions)
             if skips.covers == covers and not skips.deleted:
                 return decisions
             self._remember([Stored(address, {}, {}) for address in skips.deleted])
-            foreseen, covers = None, skips.covers
-
-    def pretend(
-        self, documents: Sequence[Document], signatures: Array, decisions: list[Decision]
-    ) -> None:
-        """Remember these decisions as if they had been carried out."""
-        written, _ = self._carry_out(list(range(len(documents))), list(documents), decisions)
-        self._remember_written(written, signatures)
-
-    def foresee(
-        self, documents: list[Document], signatures: Array, expected: Recent
-    ) -> list[Decision] | None:
-        """The decisions once the `expected` writes are made. None unless all ids are new."""
-        ids = {document.address.id for document in documents}
-        is_known = any(self._recent.with_id(id) or expected.with_id(id) for id in ids)
-        is_known |= any(stored.address.id in ids for stored in self._found)
-        if is_known or len(ids) < len(documents) or any(d.error for d in documents):
-            return None
-        self._expected = expected
-        return judge(
-            documents, signatures, self._candidates(signatures), self._settings, self._texts
-        )
+            covers = skips.covers
 
     def _locate(self, documents: list[Document]) -> list[Document]:
         """Point each document at the one it replaces, whichever index behind the name has that."""
@@ -194,19 +156,12 @@ class Settling:
         ]
 
     def _candidates(self, signatures: Array) -> Keepers:
-        recents = [self._recent, self._expected] if self._expected else [self._recent]
-        current = [
-            at
-            for at, stored in enumerate(self._keepers)
-            if not any(recent.has(stored.address) for recent in recents)
-        ]
-        remembered = (recent.keepers(signatures) for recent in recents)
-        return Keepers.joined([self._parsed.only(current), *remembered])
+        current = [at for at, d in enumerate(self._keepers) if not self._recent.has(d.address)]
+        return Keepers.joined([self._parsed.only(current), self._recent.keepers(signatures)])
 
     def _texts(self, keepers: list[Keeper]) -> list[str | None]:
         """A rehearsal that may be ahead of the store remembers the texts itself."""
-        ahead = self._expected or self._recent
-        recent = (ahead.with_id(k.id).get(cast(Address, k.identity)) for k in keepers)
+        recent = (self._recent.with_id(k.id).get(cast(Address, k.identity)) for k in keepers)
         known = {
             d.address: text_of(d.source, self._settings.fields) for d in recent if d and d.source
         }
@@ -291,16 +246,13 @@ def _home(address: Address, with_its_id: set[Address], in_any_index: bool) -> Ad
 
 def _result(document: Document, decision: Decision, outcome: Outcome | None) -> Result:
     if outcome and outcome.error:
-        return _failure(document, outcome.error, outcome.is_conflict)
+        return failure(document, outcome.error, outcome.is_conflict)
     covered_by = decision.cover.id if decision.cover else None
     verdict = stored_verdict(document.address.id, decision.marks, covered_by)
-    if outcome is None:
-        return Result(verdict, document.address, decision.marks, is_new=decision.is_new)
-    result = Result(verdict, outcome.address, decision.marks, True, decision.is_new)
-    return replace(result, was_forestalled=True) if outcome.was_forestalled else result
+    address = outcome.address if outcome else document.address
+    return Result(verdict, address, decision.marks, decision.before, bool(outcome), decision.is_new)
 
 
-def _failure(document: Document, error: str, is_conflict: bool = False) -> Result:
+def failure(document: Document, error: str, is_conflict: bool = False) -> Result:
     verdict = failed_verdict(document.address.id, error, document.origin)
-    version = document.stored.version if document.stored else None
-    return Result(verdict, document.address, is_conflict=is_conflict, version=version)
+    return Result(verdict, document.address, is_conflict=is_conflict, version=document.version)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple, cast
 
 from es_simhash.core.documents import Address, Document, Stored
-from es_simhash.core.jsontext import Json
 from es_simhash.core.judging import Decision
+from es_simhash.core.marks import Marks
 from es_simhash.core.removal import Member, Present, Removal, text_to_prove
 from es_simhash.pipeline.members import duplicates_beside, present
 from es_simhash.pipeline.recent import Recent
@@ -65,7 +65,7 @@ class Skipping:
             self._present[address] = present(found, self._settings)
         return removal
 
-    def _search(self, marks: list[Json]) -> None:
+    def _search(self, marks: list[Marks]) -> None:
         if marks := [one for one in marks if (one["group"], one["digest"]) not in self._searched]:
             self._searched.update((one["group"], one["digest"]) for one in marks)
             found = duplicates_beside(self._store, self._settings, marks)

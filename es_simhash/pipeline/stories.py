@@ -12,7 +12,7 @@ from es_simhash.core.format.terms import read_story_signatures
 from es_simhash.core.matching.keepers import Keeper, Keepers
 from es_simhash.core.matching.rule import Rule
 from es_simhash.core.settings import Settings
-from es_simhash.core.story.matcher import Candidate, StoryMatcher
+from es_simhash.core.story.matcher import StoryMatcher
 from es_simhash.core.story.model import model_of
 from es_simhash.errors import IncompleteSearchError
 from es_simhash.pipeline.recent import keepers_among
@@ -42,19 +42,19 @@ def stored_holders(store: Store, settings: Settings, rule: Rule, signatures: Arr
     return keepers_among(found, read_story_signatures([d.marks for d in found]), settings)
 
 
-def read_candidates(
+def story_matcher(
     store: Store,
     settings: Settings,
     rule: Rule,
     batch: Keepers,
     texts: Sequence[str],
     holders: Keepers | None = None,
-) -> list[list[Candidate]]:
-    """For each document, the stored keepers that the rule reads, whether they match or not.
+) -> StoryMatcher:
+    """Compares these documents with the stored keepers.
 
     Nothing is written. A document whose identity is a stored address is not compared with itself.
     """
     if holders is None:
         holders = stored_holders(store, settings, rule, batch.signatures)
     fetch = partial(keeper_texts, store, settings)
-    return StoryMatcher(rule, model_of(settings.weights), batch, texts, holders, fetch).candidates()
+    return StoryMatcher(rule, model_of(settings.weights), batch, texts, holders, fetch)

@@ -32,6 +32,8 @@ class Turn:
 
     shows_every_write: bool
     """Whether searches see all that was written before it, our own writes too."""
+    is_transaction: bool = False
+    """Whether an error takes back all that was written in it."""
     was_overrun: bool = False
     """Known at its end: we took so long that another writer may have begun."""
     send: Callable[[Callable[[], list[Outcome]]], list[Outcome]] = lambda write: write()
@@ -72,6 +74,9 @@ class Store(Protocol):
 
     def indices(self) -> dict[str, bool]:
         """The concrete indices behind the name, each with whether it takes writes."""
+
+    def can_update(self, index: str) -> bool:
+        """Whether the marks of this concrete index's documents can be changed without harm."""
 
     def require_updatable(self, where: Json) -> None:
         """Raise `UnsuitableIndexError` if rewriting these documents would fail or lose data."""

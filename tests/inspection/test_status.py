@@ -103,7 +103,7 @@ def test_orphans_are_those_that_repair_finds(place, monkeypatch):
     monkeypatch.setattr("es_simhash.inspection.checks.DEFAULT_BATCH_SIZE", 4)
     fill(place, stories([7, 3, 2, 5]))
     place.delete("0-0")
-    fill(place, [{"id": "2-0", "text": story(100)}])
+    place.delete("2-0")
     found = status_of(place)
     assert found.orphans == 9
     assert [group.keeper and group.keeper.id for group in found.largest_groups] == [

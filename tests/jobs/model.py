@@ -17,10 +17,13 @@ def closeness(text, other):
 def one_at_a_time(records, policy="tag"):
     """The verdict of each record as `brief` gives it, and the records that end up stored.
 
-    `skip` stands for `remove="all"`.
+    `skip` stands for `remove="all"`. A record that would give another text to a keeper with copies
+    is changed to repeat the keeper's text, since a copy takes over only when its batch ends.
     """
     stored, standing, verdicts = {}, {}, []
     for record in records:
+        if any(standing[other][2] == record["id"] for other in stored):
+            record["text"] = stored[record["id"]]["text"]
         id, text = record["id"], record["text"]
         if id in stored and stored[id]["text"] == text:
             verdict = standing[id]

@@ -163,7 +163,7 @@ def test_two_writers_of_the_same_ids_in_opposite_order_leave_a_keeper(created, p
     proxy.on("_bulk", nth=1).run(lambda _: next(rival))
     verdicts = brief(proxied().ingest([a, b], batch_size=1)) + brief(rival)
     assert {status for _, status, _ in verdicts} == {"unique"}
-    assert keeper_of(created.documents()) == {"a": None, "b": None}
+    assert keeper_of(created.documents()) == {"a": None, "b": "a"}
 
 
 def test_a_record_replaces_a_document_that_changed_since_it_was_read(created, proxy, proxied):

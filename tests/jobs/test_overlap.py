@@ -35,7 +35,7 @@ def test_verdicts_equal_judging_one_at_a_time(place, monkeypatch, generation):
 
 @pytest.mark.parametrize("match", ["similar", "story"])
 @pytest.mark.parametrize("upset", ["nothing", "a rejected keeper", "another write"])
-def test_decisions_made_ahead_hold_only_if_all_went_as_expected(server_place, match, upset):
+def test_a_search_made_ahead_misses_nothing_that_was_written_since(server_place, match, upset):
     server_place.create(mappings={"properties": {"n": {"type": "long"}}})
     first = [{"id": f"s{n}", "text": story(2 * n)} for n in range(PROMPT_BELOW)]
     second = [{"id": f"r{n}", "text": repost(2 * n)} for n in range(1, PROMPT_BELOW + 1)]

@@ -41,7 +41,7 @@ def test_prune_spares_what_it_cannot_vouch_for(place, backup):
     place.edit("r0", text=story(10))
     place.edit("s1", text=story(11))
     place.delete("s2")
-    list(index.ingest(records(s3=story(12))))
+    place.put(by_id(records(s3=story(12))))
     before = set(place.documents())
 
     summary = index.prune(confirm=True, backup=backup)

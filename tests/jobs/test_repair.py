@@ -30,15 +30,14 @@ def test_after_two_writers_raced(place, tmp_path):
     assert_groups_are_true(place.documents())
 
 
-def test_of_two_rival_keepers_the_first_stands(created, proxy, proxied):
-    late, early = (
-        {"id": "late", "text": story(1), "n": 2},
-        {"id": "early", "text": story(1), "n": 1},
-    )
-    proxy.on("_bulk").run(lambda _: list(created.open().ingest([late, late | {"id": "copy"}])))
-    list(proxied().ingest([early]))
-    assert counts(created.open().repair(order_by="n")) == (0, 1, 1)
-    assert keeper_of(created.documents()) == {"early": None, "late": "early", "copy": "early"}
+def test_of_two_rival_keepers_the_first_stands(place, tmp_path):
+    late = {"id": "late", "text": story(1), "n": 2}
+    unseen = FilePlace(tmp_path / "unseen.db")
+    list(unseen.open().ingest([{"id": "other", "text": repost(1), "n": 1}]))
+    list(place.open().ingest([late, late | {"id": "copy"}]))
+    place.put(unseen.documents())
+    assert counts(place.open().repair(order_by="n")) == (0, 1, 1)
+    assert keeper_of(place.documents()) == {"other": None, "late": "other", "copy": "other"}
 
 
 @pytest.mark.parametrize(("damage", "found"), [("delete", (0, 0, 2)), ("edit", (1, 0, 2))])

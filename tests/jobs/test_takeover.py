@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from es_simhash import SimhashWarning, StoreError, UsageError
-from es_simhash.pipeline import takeover, upkeep
+from es_simhash.core.groups import Plan
 from tests.jobs.model import assert_groups_are_true, brief, by_id, keeper_of, records, tangle
 from tests.texts import excerpt, repost, story
 
@@ -101,11 +101,10 @@ def test_a_cut_copy_of_a_merged_document_follows_it(place):
     [("story", lambda text: text[: len(text) * 2 // 3]), ("similar", "7 {}".format)],
 )
 def test_prune_reads_the_keeper_of_a_large_story_as_it_is_now(place, monkeypatch, match, edit):
-    monkeypatch.setattr(takeover, "RELINKED_UP_TO", 1)
+    monkeypatch.setattr("es_simhash.core.groups.RELINKED_UP_TO", 1)
     index, text = place.open(match=match, prefer="longest"), story(2, words=150)
     list(index.ingest(records(k=text, a=text, b=text)))
-    monkeypatch.setattr(takeover, "_misleads", lambda *_: False)  # as if it had been cut off
-    monkeypatch.setattr(upkeep, "best", lambda heirs, *_: heirs[0])
+    monkeypatch.setattr("es_simhash.pipeline.reconcile.plan", lambda *_: Plan())  # as if cut off
     index.add({"id": "k", "text": edit(text)})
     assert keeper_of(place.documents()) == {"k": None, "a": "k", "b": "k"}
     summary = index.prune()
@@ -139,7 +138,7 @@ def test_groups_stay_true_through_many_takeovers(place, batch_size):
 
 @RULES
 def test_a_takeover_in_a_large_story_writes_two_documents(place, monkeypatch, tmp_path, match):
-    monkeypatch.setattr(takeover, "RELINKED_UP_TO", 3)
+    monkeypatch.setattr("es_simhash.core.groups.RELINKED_UP_TO", 3)
     index = place.open(prefer="rank:desc", match=match)
     list(index.ingest(copy(f"c{n}", 1) for n in range(8)))
     before = place.versions()

@@ -11,9 +11,7 @@ from es_simhash.core.covering import covers
 from tests.simulation.cluster import is_rejected
 from tests.simulation.stand_ins import cached_signatures
 
-ABANDONED = "a writer stopped before it could judge a late write again"
-RACED = "writers that take no turns raced"
-REWRITTEN = "a record changed the keeper's text"
+KILLED = "a writer was killed before it could check its writes, and no follower ran"
 
 
 class Breach(NamedTuple):
@@ -63,7 +61,7 @@ class End:
         for records in (self.plan.old_documents, *(a.job.records for a in world.attempts)):
             for record in records:
                 self.given[record["id"]].append(record)
-        self.abandoned = ABANDONED if world.network.fired["late write abandoned"] else None
+        self.excuse = KILLED if any(writer.is_killed for writer in world.writers) else None
 
     def verdicts(self):
         """Each record gets one verdict, in order, and is stored if the verdict says so."""
@@ -110,18 +108,16 @@ class End:
                 not keeper
                 or keeper.marks["duplicate"]
                 or keeper.marks["group"] != stored.marks["group"]
-                or not self._match(stored.source, keeper.source)
+                or not (stored.marks.is_merged or self._match(stored.source, keeper.source))
             ):
-                excuse = REWRITTEN if self.was_rewritten(name) else self.abandoned
-                yield Breach("none lacks a keeper", f"{id} names {name}", excuse)
+                yield Breach("none lacks a keeper", f"{id} names {name}", self.excuse)
 
     def double_keepers(self):
-        has_raced = not self.plan.exclusive and len(self.plan.writers) > 1
         keepers = [stored for stored in self.judged.values() if not stored.marks["duplicate"]]
         for one, other in combinations(keepers, 2):
             if self._match(one.source, other.source) and not self._is_common(one, other, keepers):
                 detail = f"{one.address.id} and {other.address.id}"
-                yield Breach("no two keepers match", detail, RACED if has_raced else self.abandoned)
+                yield Breach("no two keepers match", detail, self.excuse)
 
     def _is_common(self, one, other, keepers):
         """Under the story rule, text that a third keeper has too is no sign of one story."""
@@ -130,6 +126,9 @@ class End:
             self._match(third.source, one.source) or self._match(third.source, other.source)
             for third in thirds
         )
+
+    def is_as_judged(self, stored):
+        return stored.marks["digest"] == read_content(stored.source, self.settings).digest
 
     def was_rewritten(self, id):
         return len({record["text"] for record in self.given[id] if not is_rejected(record)}) > 1

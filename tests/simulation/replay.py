@@ -73,10 +73,7 @@ class _Server:
             self._versions.setdefault(ours.version, theirs.version)
         model = map(self._translated, answer)
         # Sent anew, a repeat of a write looks to the real store like another writer's work.
-        return tuple(
-            [replace(o, error=bool(o.error), was_forestalled=False) for o in side]
-            for side in (real, model)
-        )
+        return tuple([replace(o, error=bool(o.error)) for o in side] for side in (real, model))
 
     def read(self, answer):
         return self._register.read(), (answer[0], self._versions[answer[1]])

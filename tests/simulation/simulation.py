@@ -51,6 +51,8 @@ class World:
         self.cluster = Cluster(plan.shards, self.scheduler)
         self.network = Network(self.scheduler, self.rng, self.cluster, plan.weather)
         self.attempts = []
+        self.at_work = 0
+        self.writers = []
         self.edits = {}
         """The latest fields of each document that the user's own program changed."""
 
@@ -81,17 +83,22 @@ class World:
         """A killed writer is sometimes started again, with all of its work."""
         process, index = Process(name), self._open(self.plan.exclusive)
         running = list(its_jobs)
+        self.writers.append(process)
 
         def work(job):
             try:
                 self._work(index, job)
+                if running == [job]:
+                    index.close()
             finally:
                 running.remove(job)
                 may_restart = process.is_killed and not running and not self.scheduler.got_stuck
                 if may_restart and self.rng.random() < 0.5:
                     self._start(name, its_jobs)
+                self.at_work -= 1
 
         for job in its_jobs:
+            self.at_work += 1
             self.scheduler.spawn(lambda job=job: work(job), process)
 
     def _work(self, index, job):

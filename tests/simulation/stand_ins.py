@@ -14,8 +14,6 @@ import numpy as np
 
 from es_simhash.core.content import Content, signatures_of
 
-_MODULES = ("es_simhash.pipeline.", "es_simhash.jobs.", "es_simhash.stores.server.turns")
-
 
 @contextmanager
 def standing_in(scheduler, rng, constants):
@@ -47,7 +45,8 @@ def standing_in(scheduler, rng, constants):
 
 @cache
 def _modules():
-    return [module for name, module in list(sys.modules.items()) if name.startswith(_MODULES)]
+    """All of the product, so that no file leaves the virtual time by being moved."""
+    return [module for name, module in list(sys.modules.items()) if name.startswith("es_simhash.")]
 
 
 def cached_signatures(contents, settings):

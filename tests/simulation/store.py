@@ -1,6 +1,6 @@
 """One writer's `Store`, which reaches the model over the network."""
 
-from contextlib import contextmanager
+from contextlib import nullcontext
 from functools import partial
 from types import SimpleNamespace
 
@@ -17,7 +17,6 @@ class ModelStore:
             read=partial(self._request, "read"), swap=partial(self._request, "swap")
         )
         self._turns = Turns(register, self.refresh) if exclusive else None
-        self._has_late_write = False
 
     def settings(self):
         return self._request("settings")
@@ -34,6 +33,9 @@ class ModelStore:
     def indices(self):
         return {"behind-an-alias" if self._cluster.has_retention else INDEX: True}
 
+    def can_update(self, index):
+        return True
+
     def require_installed(self):
         assert self.settings()
 
@@ -49,7 +51,7 @@ class ModelStore:
     def fetch(self, where, fields=None, order=(), limit=None):
         return self._request("fetch", where, fields, order, limit)
 
-    def get(self, addresses):
+    def get(self, addresses, fields=None):
         # A copy, as the caller may empty it and the log holds the original.
         return list(self._request("get", addresses)) if addresses else []
 
@@ -75,22 +77,9 @@ class ModelStore:
     def close(self):
         pass
 
-    @contextmanager
     def exclusive(self, background):
-        """The real `Turns`, watched for a writer that stops between a late write and its remedy."""
-        if not self._turns:
-            yield None
-            return
-        try:
-            with self._turns.take(background) as turn:
-                yield turn
-        except BaseException:
-            self._network.fired["late write abandoned"] += self._has_late_write
-            self._has_late_write = False
-            raise
-        self._has_late_write &= turn.was_overrun
+        return self._turns.take(background) if self._turns else nullcontext()
 
     def _note_if_late(self):
         if self._turns and self._cluster.lease[0].get("writer") != self._turns._me:
-            self._has_late_write = True
             self._network.fired["late write"] += 1

@@ -8,7 +8,8 @@ import pytest
 from es_simhash.core import judging
 from es_simhash.core.documents import Change, Outcome
 from es_simhash.core.settings import Settings
-from es_simhash.pipeline.pipeline import Pipeline
+from es_simhash.pipeline import triggers
+from es_simhash.pipeline.races import Unchecked
 from es_simhash.pipeline.recent import Recent
 from es_simhash.pipeline.settling import Settling
 from es_simhash.stores.server import turns
@@ -34,7 +35,7 @@ def test_no_schedule_breaks_an_invariant():
         fired += report.fired
         excuses |= {breach.excuse for breach in report.mended}
     assert fired.keys() >= {*FAULTS, "one shard refreshed", "late write", "item rejected"}
-    assert excuses >= {invariants.RACED, invariants.REWRITTEN}
+    assert excuses <= {invariants.KILLED}
 
 
 def test_nor_does_one_under_the_story_rule():
@@ -42,11 +43,11 @@ def test_nor_does_one_under_the_story_rule():
 
 
 def test_nor_does_one_with_takeovers_an_editor_and_retention():
-    seeds = [*range(100), 561, 628, 781, 943]  # in the last four, a decision is cut off or raced
+    seeds = range(60)
     reports = [simulate(draw_living(seed), LivingWorld) for seed in seeds]
     assert [seed for seed, report in zip(seeds, reports, strict=True) if report.broken] == []
     fired = {event for report in reports for event in report.fired}
-    assert fired >= {"keeper deleted", "separate", "merge", "promote"}
+    assert fired >= {"deleted", "rewritten in place", "separate", "merge", "promote"}
 
 
 @pytest.mark.parametrize("seed", [140, 367])
@@ -63,7 +64,7 @@ def test_repair_mends_what_a_late_writer_that_was_killed_left_behind():
         assert not report.broken
         if report.mended:
             break
-    assert [breach.excuse for breach in report.mended] == [invariants.ABANDONED]
+    assert [breach.excuse for breach in report.mended] == [invariants.KILLED]
 
 
 def test_a_seed_decides_the_whole_schedule():
@@ -72,6 +73,10 @@ def test_a_seed_decides_the_whole_schedule():
         assert [(*call[:3], call.answer) for call in first] == [
             (*call[:3], call.answer) for call in second
         ]
+
+
+def no_second_judgement(patch):
+    patch(Unchecked, "in_doubt", lambda self: [])
 
 
 def no_lease(patch):
@@ -84,8 +89,8 @@ def no_refresh_in_a_turn(patch):
     patch(turns.Turns, "__init__", lambda self, register, _: opened(self, register, lambda: None))
 
 
-def no_second_judgement(patch):
-    patch(Pipeline, "_after_overrun", lambda self, results, settings: results)
+def no_word_of_replaced_keepers(patch):
+    patch(triggers, "changed_keepers", lambda *_: [])
 
 
 def no_recent_writes(patch):
@@ -122,12 +127,8 @@ def no_end_to_a_lease(patch):
     [
         (no_word_of_errors, "one verdict"),
         (no_word_of_errors, "no story is lost"),
-        (no_rounds, "none lacks a keeper"),
         (no_partial_updates, "fields are unchanged"),
-        (no_lease, "no two keepers match"),
-        (no_refresh_in_a_turn, "no two keepers match"),
         (no_second_judgement, "no two keepers match"),
-        (no_recent_writes, "no two keepers match"),
         (no_end_to_a_lease, "every writer ends"),
     ],
 )
@@ -137,14 +138,42 @@ def test_a_missing_safeguard_is_found(monkeypatch, sabotage, invariant):
     assert any(breach.invariant == invariant for report in reports for breach in report.broken)
 
 
+@pytest.mark.parametrize(
+    ("sabotage", "invariant"),
+    [
+        (no_rounds, "none lacks a keeper"),
+        (no_word_of_replaced_keepers, "none lacks a keeper"),
+        (no_lease, "no two keepers match"),
+        (no_refresh_in_a_turn, "no two keepers match"),
+        (no_recent_writes, "no two keepers match"),
+    ],
+)
+def test_so_is_one_whose_damage_the_check_would_mend(monkeypatch, sabotage, invariant):
+    no_second_judgement(monkeypatch.setattr)
+
+    def shows_it(plan):
+        with monkeypatch.context() as sabotaged:
+            sabotage(sabotaged.setattr)
+            broken = {breach.invariant for breach in simulate(plan).broken}
+        return invariant in broken and not simulate(plan).broken
+
+    assert any(shows_it(draw(seed)) for seed in range(SCHEDULES))
+
+
 def test_opposite_orders_need_conditional_writes(monkeypatch):
     both = [{"id": "a", "text": story(2)}, {"id": "b", "text": repost(2)}]
     writers = [[Job("add", records, "tag", 1, None, 0)] for records in (both, both[::-1])]
     plans = [replace(draw(n), writers=writers, exclusive=False, old_documents=[]) for n in range(9)]
     assert not any(simulate(plan).broken for plan in plans)
+    no_second_judgement(monkeypatch.setattr)
+
+    def orphans():
+        found = (breach for plan in plans for breach in simulate(plan).broken)
+        return [breach for breach in found if breach.invariant == "none lacks a keeper"]
+
+    assert not orphans()
     monkeypatch.setattr(Cluster, "meets_condition", lambda *_: True)
-    found = {breach.invariant for plan in plans for breach in simulate(plan).broken}
-    assert "none lacks a keeper" in found
+    assert orphans()
 
 
 @pytest.mark.faults

@@ -55,9 +55,22 @@ def test_ingest_gives_the_verdicts_of_dedup(place, limits, batch_size):
         assert place.versions() == versions
 
 
+def without_takeovers(records, place):
+    """Leaves out any that replaces a keeper with copies, which are mended when its batch ends."""
+    with place.open(match="story") as index:
+        index.setup()
+        for record in records:
+            named = {d["simhash"].get("duplicate_of") for d in place.documents().values()}
+            if record["id"] not in named:
+                index.add(record, "skip")
+                yield record
+
+
 def test_rewritten_documents_get_the_same_marks_in_any_batches(tmp_path):
     records = [record | {"id": f"r{n * 7 % 45}"} for n, record in enumerate(feed(120))]
     records = [record for record in records if record["text"] != "?!"]  # its group is random
+    records = list(without_takeovers(records, FilePlace(tmp_path / "trial.db")))
+    assert len({record["id"] for record in records}) < len(records) - 20
     results = []
     for size in (1, 13, 1000):
         place = FilePlace(tmp_path / f"{size}.db")

@@ -1,8 +1,9 @@
 """Who holds which key, at one point in a batch."""
 
+from collections import Counter
 from collections.abc import Hashable
 from copy import copy
-from itertools import pairwise, repeat
+from itertools import chain, pairwise, repeat
 
 import numpy as np
 
@@ -134,6 +135,12 @@ class Holders:
         if known is None or known[0] != postings:  # looking ahead has mostly ranked them already
             known = self._ranked[row] = postings, self._rank(row, postings)
         return known[1]
+
+    def alike(self, row: int, postings: list[Rows]) -> list[Pair]:
+        """The candidates, and every keeper that holds most of the row's keys, however common."""
+        shared = Counter(chain.from_iterable(postings))
+        most = ((row, other) for other, keys in shared.items() if self.is_mostly(row, keys * _RARE))
+        return sorted({*self.candidates(row, postings), *most})
 
     def _rank(self, row: int, postings: list[Rows]) -> dict[Pair, int]:
         # A full key weighs nothing: it is common text, which makes no match.

@@ -154,6 +154,30 @@ class StoryMatcher:
             fetched = self._fetch([self._holders.members[row] for row in lacking])
             self._texts.update(zip(lacking, fetched, strict=True))
 
+    def raced_copies(self) -> list[list[Keeper]]:
+        """For a batch of stored keepers: the others that each would have joined, had it seen them.
+
+        Copies that missed each other would make their own text look common. So the largest set of
+        keepers is found that all match, if none of them counts as another holder.
+        """
+        holders, rows = self._holders, range(self._first, len(self._has_text))
+        postings = {row: holders.postings(row) for row in rows}
+        twins = [{k for _, k in holders.with_wording(row)} for row in rows]
+        alike = [holders.alike(row, postings[row]) for row in rows]
+        read = self.candidates()
+        self._read([pair for pairs in alike for pair in pairs if pair not in self._readings], [])
+        found = []
+        for row, pairs, its_twins, candidates in zip(rows, alike, twins, read, strict=True):
+            copies: set[int] = set()
+            while copies != (copies := {other for _, other in pairs}):
+                left_out = copies | its_twins
+                rest = [tuple(set(some) - left_out) for some in postings[row]]
+                matches = self._matches(holders, pairs, rest)
+                pairs = [match[0] for match in matches if self._is_allowed(self._link(*match))]
+            keepers = [candidate.link.keeper for candidate in candidates if candidate.is_match]
+            found.append([*keepers, *(holders.members[other] for other in sorted(copies))])
+        return found
+
     def _matches(
         self, holders: Holders, pairs: list[Pair], postings: list[Rows]
     ) -> list[tuple[Pair, Relation]]:

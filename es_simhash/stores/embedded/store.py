@@ -88,6 +88,9 @@ class EmbeddedStore:
     def indices(self) -> dict[str, bool]:
         return {self.name: True}
 
+    def can_update(self, index: str) -> bool:
+        return True
+
     def require_updatable(self, where: Json) -> None:
         self._require_database()
 
@@ -175,7 +178,7 @@ class EmbeddedStore:
     @contextmanager
     def exclusive(self, background: Background) -> Iterator[Turn]:
         with self._transaction():
-            yield Turn(shows_every_write=True)
+            yield Turn(shows_every_write=True, is_transaction=True)
 
     def refresh(self, *, patient: bool = True) -> None:
         self._require_database()

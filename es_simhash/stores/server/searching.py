@@ -122,6 +122,10 @@ class Searcher:
     def get_marks(self, addresses: Sequence[Address]) -> list[Stored | None]:
         return self.get(addresses, fields=[])
 
+    def can_update(self, index: str) -> bool:
+        concrete = self._layout.indices.get(index)
+        return concrete is None or not any(concrete.update_hazards())
+
     def count(self, where: Json) -> int:
         return self._reader.count(self._fitted(where))
 

@@ -40,9 +40,7 @@ class Writer:
     """Without it, one request is sent at a time."""
 
     def write(self, changes: Sequence[Change]) -> list[Outcome]:
-        repeats = self.connection.repeats
-        outcomes = self._confirm(changes, self._write(changes))
-        return self._recognise_own(changes, outcomes, self.connection.repeats > repeats)
+        return self._recognise_own(changes, self._confirm(changes, self._write(changes)))
 
     def _write(self, changes: Sequence[Change]) -> list[Outcome]:
         outcomes: dict[int, Outcome] = {}
@@ -169,9 +167,7 @@ class Writer:
             for at, outcome in enumerate(outcomes)
         ]
 
-    def _recognise_own(
-        self, changes: Sequence[Change], outcomes: list[Outcome], was_repeated: bool
-    ) -> list[Outcome]:
+    def _recognise_own(self, changes: Sequence[Change], outcomes: list[Outcome]) -> list[Outcome]:
         """A request repeated after a lost reply conflicts with itself: see what is really there."""
         conflicts = [at for at, outcome in enumerate(outcomes) if outcome.is_conflict]
         for at, stored in zip(
@@ -179,7 +175,7 @@ class Writer:
         ):
             if _is_applied(changes[at], stored):
                 address, version = outcomes[at].address, stored.version if stored else None
-                outcomes[at] = Outcome(address, version, was_forestalled=not was_repeated)
+                outcomes[at] = Outcome(address, version)
         return outcomes
 
 

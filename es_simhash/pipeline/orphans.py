@@ -12,6 +12,7 @@ from es_simhash.core.arrays import Array
 from es_simhash.core.documents import Address, Document, Stored
 from es_simhash.core.filters import Select, all_of, any_of, none_of, term
 from es_simhash.core.format.terms import read_signatures, read_story_signatures
+from es_simhash.core.marks import Marks
 from es_simhash.core.matching.keepers import Keeper, Keepers
 from es_simhash.core.story.matcher import StoryMatcher
 from es_simhash.core.story.model import model_of
@@ -27,11 +28,16 @@ _A_CLAUSE = 500
 """As many as a batch has ids, since an index may limit the terms of a clause."""
 
 
+def loses_keepers(store: Store) -> bool:
+    """Behind an alias or a pattern, retention deletes keepers as a matter of course."""
+    return store.name not in store.indices()
+
+
 def is_new_keeper(result: Result) -> bool:
     return result.is_new and result.verdict.status == "unique"
 
 
-class Survivors:
+class Orphans:
     """Serves a batch that has been judged. They outlived their keeper, or an editor merged them."""
 
     def __init__(
@@ -76,7 +82,7 @@ class Survivors:
         self, keepers: list[Judged], signatures: Array
     ) -> Iterator[tuple[Address, list[Stored]]]:
         # A keeper holds no key of common text, which would bring duplicates of every story.
-        held = read_story_signatures([result.marks or {} for _, result in keepers])
+        held = read_story_signatures([result.marks for _, result in keepers])
         if not (duplicates := {stored.address: stored for stored in self._duplicates(held)}):
             return
         older = [stored for stored in self._found if not self._recent.has(stored.address)]
@@ -137,4 +143,4 @@ class Survivors:
 
 def _as_keeper(duplicate: Stored) -> Stored:
     marks = duplicate.marks | {"passages": duplicate.marks.get("reserve"), "relation": None}
-    return replace(duplicate, marks=marks)
+    return replace(duplicate, marks=Marks(marks))
