@@ -1,7 +1,7 @@
 """examples/stories.jsonl shows what the manual says that it shows."""
 
 from es_simhash import dedup
-from tests.inspection.samples import RELATIONS, STORIES
+from tests.inspection.samples import NEWS, RELATIONS, STORIES
 
 
 def test_the_story_rule_finds_each_relation_and_keeps_the_template_apart():
@@ -13,3 +13,8 @@ def test_the_story_rule_finds_each_relation_and_keeps_the_template_apart():
 def test_the_default_rule_misses_the_cut_copy_and_merges_the_template():
     duplicates = {verdict.id for verdict in dedup(STORIES) if verdict.duplicate_of}
     assert duplicates == {"bridge-copy", "dividend-harbor"}
+
+
+def test_another_word_at_the_start_of_a_sentence_is_no_other_name():
+    verdicts = {verdict.id: verdict.duplicate_of for verdict in dedup(NEWS, match="story")}
+    assert verdicts["bridge-web"] == "bridge"

@@ -53,6 +53,7 @@ class Findings:
         self.figure_conflicts = self._count_in_both(aligned.figure_conflict)
         # The names in a line of its own, such as a byline or a menu, are not what a text is about.
         self._in_body = self._in_lines(layout.is_sentence | (self._share_of_line >= 0.2))
+        self._in_body &= ~self._opens_sentence()
         self.name_conflicts = self._count_in_both(aligned.name_conflict & self._in_body)
 
     def measures(self) -> dict[str, Array]:
@@ -255,6 +256,14 @@ class Findings:
 
     def _in_lines(self, chosen: Array) -> Array:
         return chosen.repeat(self._line_sizes)
+
+    def _opens_sentence(self) -> Array:
+        """The words within running prose whose capital may be only that of a sentence's start."""
+        layout = self._layout
+        starts = layout.bounds[1:-1][layout.is_sentence[1:] & layout.is_sentence[:-1]]
+        opens = self._pairs.mask(starts[layout.is_capital[starts] & ~layout.is_capital[starts + 1]])
+        opens[self._pairs.firsts] = False
+        return opens
 
     def _years(self) -> Array:
         words = self._pairs.words
