@@ -55,6 +55,7 @@ class Document:
     group: str | None = None
     """The group that it keeps, if it turns out a keeper. Otherwise its content gives one."""
     remove: Remove = "covered"
+    may_replace: bool = True
 
     @property
     def marks(self) -> Marks:

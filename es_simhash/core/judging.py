@@ -196,6 +196,20 @@ def _replacement(
     return Change("put", document.address, source, marks, stored.version)
 
 
+def unwanted_replacements(documents: Sequence[Document]) -> list[int]:
+    """The positions of those that would replace another document, and may not. A replay may."""
+    sources = {d.address: d.stored.source for d in documents if d.stored}
+    unwanted = []
+    for at, document in enumerate(documents):
+        before = None if document.may_replace else sources.get(document.address)
+        fields = {name: value for name, value in (before or {}).items() if not are_marks(value)}
+        if before is None or _same_json(fields, document.source):
+            sources[document.address] = document.source
+        else:
+            unwanted.append(at)
+    return unwanted
+
+
 def _same_json(stored: Json, given: Json) -> bool:
     """Stricter than `==`, to which 1, 1.0 and True are all one."""
     try:

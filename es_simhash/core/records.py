@@ -19,7 +19,7 @@ class Record:
     is_listed: bool = False
     """A table's row or a folder's file. Unlike a line of a log, it updates no earlier record."""
     demands: frozenset[str] = frozenset()
-    """What its bulk action asks of the write, such as `pipeline`."""
+    """What its bulk action asks of the write, such as `create` or `pipeline`."""
 
 
 def is_missing(value: object) -> bool:

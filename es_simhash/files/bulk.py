@@ -11,7 +11,9 @@ _OPTIONS = {
     *("pipeline", "require_alias", "require_data_stream", "dynamic_templates", "op_type"),
     *("list_executed_pipelines", "_source"),
 }
-_DEMANDS = frozenset(("pipeline", "version", "_version", "if_seq_no", "dynamic_templates"))
+_DEMANDS = frozenset(
+    ("create", "pipeline", "version", "_version", "if_seq_no", "dynamic_templates")
+)
 _NOT_WHOLE = "which is not a whole document; send it to the server's _bulk API, and run `repair`"
 
 
@@ -54,4 +56,5 @@ def _joined(head: Record, document: Record | None) -> Record:
     }
     fields = {**document.fields, **{k: v for k, v in identity.items() if v is not None}}
     original = (head.original, document.original)
-    return Record(fields, document.origin, None, original, demands=_DEMANDS.intersection(options))
+    demands = _DEMANDS.intersection((*options, str(options.get("op_type", action))))
+    return Record(fields, document.origin, None, original, demands=demands)

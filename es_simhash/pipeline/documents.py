@@ -34,14 +34,16 @@ def incoming(item: Item, policy: Policy, target: str, *, obeys_index: bool = Fal
         source.pop(target, None)
     if theirs := fields_under(source, target):
         error = f"its own field {theirs[0]!r} would be overwritten; rename it, or use --target"
-    if unmet := sorted(item.record.demands):
+    if unmet := sorted(item.record.demands - {"create"}):
         error = (
             f"its bulk action has a {unmet[0]!r}, which `ingest` cannot send; take that out, "
             "or send the file to the server's _bulk API and run `backfill`"
         )
     routing = None if routing in (None, "") else str(routing)
     address = Address(item.id, (obeys_index and index) or "", routing)
-    return Document(address, source, item.content, policy, error=error, origin=item.record.origin)
+    document = Document(address, source, item.content, policy, None, error, item.record.origin)
+    document.may_replace = "create" not in item.record.demands
+    return document
 
 
 class Arrivals:

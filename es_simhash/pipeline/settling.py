@@ -11,7 +11,7 @@ from es_simhash.core.content import text_of
 from es_simhash.core.documents import Address, Change, Document, Outcome, Stored, Version
 from es_simhash.core.filters import Select
 from es_simhash.core.jsontext import Json
-from es_simhash.core.judging import Decision, judge
+from es_simhash.core.judging import Decision, judge, unwanted_replacements
 from es_simhash.core.marks import Marks
 from es_simhash.core.matching.keepers import Keeper, Keepers
 from es_simhash.core.settings import Settings
@@ -22,6 +22,7 @@ from es_simhash.pipeline.stories import keeper_texts
 from es_simhash.stores.protocol import Store
 
 Write = Callable[[Sequence[Change]], list[Outcome]]
+_TAKEN = "another document has this id; to replace it, use the bulk action `index`, not `create`"
 _TRIES = 20
 _NARROWEST = 16
 
@@ -80,6 +81,10 @@ class Settling:
         while pending:
             some, pending = pending[:width], pending[width:]
             located = self._locate([documents[at] for at in some])
+            if unwanted := unwanted_replacements(located):
+                self._results |= {some[at]: failure(located[at], _TAKEN) for at in unwanted}
+                pending = [at for at in some if at not in self._results] + pending
+                continue
             its_signatures = signatures[some]
             decisions = self._decide(located, its_signatures)
             replaced = (decision.before for decision in decisions if decision.is_new)

@@ -2,6 +2,9 @@
 
 import shlex
 
+import pytest
+
+from es_simhash.files import read_records
 from tests.command import run, write_lines
 from tests.jobs.model import by_id, pairs, records
 from tests.stores import FilePlace
@@ -75,3 +78,17 @@ def test_tables_and_folders_that_share_ids_do_not_overwrite_each_other(tmp_path)
     assert ingest("log.jsonl", expect=0)[1]["2"]["text"] == "Final"
     _, stored = ingest("a.csv", "b.csv", "--id-field", "id", expect=0)
     assert stored["1"]["text"] == "Snow closes the pass"
+
+
+@pytest.mark.filterwarnings("ignore:.*have no verdict")
+def test_the_bulk_action_create_replaces_no_document(place, tmp_path):
+    place.put({"old": {"text": story(1)}})
+    requests = [("old", story(2)), ("new", story(2)), ("new", story(3)), ("copy", story(2))]
+    lines = [line for id, text in requests for line in ({"create": {"_id": id}}, {"text": text})]
+    path = write_lines(tmp_path / "bulk.ndjson", lines)
+    with place.open() as index:
+        for _ in range(2):  # a replay gets the same verdicts
+            verdicts = list(index.ingest(read_records([path])))
+            assert [v.status for v in verdicts] == ["failed", "unique", "failed", "duplicate"]
+    texts = {id: document["text"] for id, document in place.documents().items()}
+    assert texts == {"old": story(1), "new": story(2), "copy": story(2)}
