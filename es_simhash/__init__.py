@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from es_simhash.core.format.marks import index_fields
     from es_simhash.core.matching.comparison import (
         Comparison,
-        Passage,
         compare,
         distance,
         simhash_similarity,
@@ -34,6 +33,7 @@ if TYPE_CHECKING:
     from es_simhash.core.page.results import Copy, Page, Story
     from es_simhash.core.query import band_query
     from es_simhash.core.settings import Settings
+    from es_simhash.core.story.differences import Passage
     from es_simhash.core.verdicts import Summary, Verdict
     from es_simhash.index import Index
     from es_simhash.inspection.evidence import Group, Member, Pair
@@ -67,7 +67,7 @@ _HOMES = {
     "Overrides": "jobs.overrides",
     "Page": "core.page.results",
     "Pair": "inspection.evidence",
-    "Passage": "core.matching.comparison",
+    "Passage": "core.story.differences",
     "Problem": "inspection.status",
     "PruneSummary": "jobs.prune",
     "Publication": "inspection.provenance",

@@ -71,6 +71,7 @@ class AsyncIndex:
 
     setup = _awaitable(Index.setup)
     find = _awaitable(Index.find)
+    compare = _awaitable(Index.compare)
     find_many = _awaitable(Index.find_many)
     nearest = _awaitable(Index.nearest)
     search = _awaitable(Index.search)

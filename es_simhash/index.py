@@ -14,6 +14,7 @@ from typing import Any
 from es_simhash.core.filters import exists, none_of
 from es_simhash.core.format.marks import DEFAULT_TARGET, checked_target
 from es_simhash.core.jsontext import Json
+from es_simhash.core.matching.comparison import Comparison
 from es_simhash.core.matching.matches import Match
 from es_simhash.core.matching.threshold import BARE_DISTANCE
 from es_simhash.core.page.order import Sort
@@ -26,6 +27,7 @@ from es_simhash.errors import SimhashWarning, UnsuitableIndexError, UsageError
 from es_simhash.forks import renew_in_child
 from es_simhash.inspection.agreement import Decided
 from es_simhash.inspection.evidence import Group
+from es_simhash.inspection.explaining import compare_stored
 from es_simhash.inspection.groups import Groups
 from es_simhash.inspection.kibana.fitting import dashboard_for
 from es_simhash.inspection.kibana.objects import Dashboard, Product
@@ -236,6 +238,13 @@ class Index:
         if show and not with_source:
             return with_only(field_names(show), self._finder.with_sources(matches))
         return self._finder.with_sources(matches) if with_source else matches
+
+    def compare(self, id_a: str, id_b: str) -> Comparison:
+        """`es_simhash.compare` for two stored documents, by this index's settings."""
+        settings = self._stored_settings()
+        self._pipeline.show_writes()
+        a, b = (self._finder.document(id, settings, None) for id in (id_a, id_b))
+        return compare_stored(self._store, settings, a, b)
 
     def find_many(
         self,

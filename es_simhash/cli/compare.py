@@ -10,13 +10,13 @@ import click
 from es_simhash.cli import options, terminal
 from es_simhash.cli.options import Options
 from es_simhash.core.text.slices import slices
+from es_simhash.errors import UsageError
 from es_simhash.files import read_text
 
 if TYPE_CHECKING:
-    from es_simhash.core.matching.comparison import Passage
+    from es_simhash.core.story.differences import Passage
 
 _CONTEXT_CHARACTERS = 24
-_RELATIONS = {"copy": "B is a copy", "shorter": "B is shorter", "longer": "B is longer"}
 _ODD_SPACING = re.compile(r"\s{2,}|[^\S ]")
 
 
@@ -25,6 +25,7 @@ _ODD_SPACING = re.compile(r"\s{2,}|[^\S ]")
 @click.argument("b")
 @click.option("--files", is_flag=True, help="A and B name text or HTML files.")
 @click.option("--encoding", metavar="NAME", help="Of the files. Detected unless given.")
+@options.optional_place_options
 @options.recipe_option
 @options.rule_options
 @options.json_option
@@ -33,20 +34,28 @@ def compare(
     b: str,
     files: bool,
     encoding: str | None,
+    place: Options,
     settings: Options,
     rule: Options,
     as_json: bool,
 ) -> None:
-    """Show how close two texts are, and where they differ."""
+    """Show how close two texts are, and where they differ. With --index, A and B are ids."""
     from es_simhash import compare
 
-    if files:
-        a, b = read_text(a, encoding), read_text(b, encoding)
+    if "index" in place:
+        if files:
+            raise UsageError("with --index, A and B are ids; leave out --files")
+        result = options.open_index(place, settings | rule).compare(a, b)
+    elif any(place.values()):
+        raise UsageError("the server's options need --index; give it, with two ids")
+    elif files:
+        result = compare(read_text(a, encoding), read_text(b, encoding), **settings, **rule)
     else:
-        a, b = options.typed_text(a), options.typed_text(b)
-    if not files and os.path.isfile(a) and os.path.isfile(b):  # noqa: PTH113
-        terminal.note("warning: comparing the names; add --files to compare what the files hold")
-    result = compare(a, b, **settings, **rule)
+        if os.path.isfile(a) and os.path.isfile(b):  # noqa: PTH113
+            terminal.note(
+                "warning: comparing the names; add --files to compare what the files hold"
+            )
+        result = compare(options.typed_text(a), options.typed_text(b), **settings, **rule)
     if as_json:
         story = {"relation": result.relation, "reasons": result.reasons} if result.reasons else {}
         terminal.json_line(
@@ -68,13 +77,14 @@ def compare(
         result.distance,
         result.similarity,
         result.figures_differ,
-        result.relation and _RELATIONS[result.relation],
+        result.relation,
+        "B",
     )
     click.echo(f"{'duplicates' if result.duplicate else 'not duplicates'}: {how}")
     for reason in result.reasons:
         click.echo(f"  {reason}")
     click.echo(f"fingerprints {result.fingerprint_a} and {result.fingerprint_b}")
-    if result.differences:
+    if any(passage.moved or not passage.same for passage in result.passages):
         click.echo()
         for passage in result.passages:
             for piece in _shown(passage):
@@ -85,10 +95,13 @@ def compare(
 def _shown(passage: "Passage") -> Iterator[str]:
     """In the notation of `git diff --word-diff`, with long equal stretches cut short."""
     if passage.same:
-        a = _on_one_line(passage.a)
+        a = _on_one_line(passage.a or passage.b)
         a += " " * (passage.b[-1:].isspace() and not a.endswith(" "))  # words may follow in B alone
-        is_long = len(a) > 3 * _CONTEXT_CHARACTERS
-        yield f"{a[:_CONTEXT_CHARACTERS]} … {a[-_CONTEXT_CHARACTERS:]}" if is_long else a
+        if len(a) > 3 * _CONTEXT_CHARACTERS:
+            a = f"{a[:_CONTEXT_CHARACTERS]} … {a[-_CONTEXT_CHARACTERS:]}"
+        if passage.moved:
+            a = click.style(f"(here in {'A' if passage.a else 'B'}: {a.strip()}) ", dim=True)
+        yield a
         return
     for side, opening, closing, colour in (
         (passage.a, "[-", "-]", "red"),

@@ -12,11 +12,6 @@ from es_simhash.errors import InputError, UsageError
 from es_simhash.files import read_text
 
 _JSON_KEYS = ("id", "index", "distance", "similarity", "figures_differ", "routing", "relation")
-_RELATIONS: dict[str | None, str] = {
-    "copy": "yours is a copy",
-    "shorter": "yours is shorter",
-    "longer": "yours is longer",
-}
 
 
 @click.command()
@@ -59,7 +54,7 @@ def find(
     """
     from es_simhash import Fingerprint
     from es_simhash.core.content import text_of
-    from es_simhash.inspection.evidence import as_read
+    from es_simhash.core.matching.comparison import as_read
     from es_simhash.inspection.shown import shown_texts, warn_of_absent
 
     if [text, id, fingerprint].count(None) != 2:
@@ -95,8 +90,9 @@ def find(
             line = {key: getattr(match, key) for key in _JSON_KEYS}
             terminal.json_line(line | {"fields": fields} if show else line)
             continue
-        relation = _RELATIONS.get(match.relation)
-        how = terminal.closeness(match.distance, match.similarity, match.figures_differ, relation)
+        how = terminal.closeness(
+            match.distance, match.similarity, match.figures_differ, match.relation, "yours"
+        )
         click.echo(f"{click.style(terminal.safe(match.id), bold=True)}  {how}")
         start = terminal.opening(as_read(text_of(match.source or {}, stored.fields), stored))
         for detail in terminal.labelled(fields) + [terminal.snippet(start, 76)] * bool(start):

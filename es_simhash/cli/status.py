@@ -84,7 +84,10 @@ def _rows(found: "Status") -> list[tuple[str, str]]:
         for name, value in (found.settings or {}).items()
         if name != "recipe" and value is not None and value is not False
     ]
-    relations = ", ".join(f"{count:,} {name}" for name, count in sorted(found.relations.items()))
+    relations = ", ".join(
+        f"{count:,} {terminal.in_plain_words(name)}"
+        for name, count in sorted(found.relations.items())
+    )
     return [
         ("index", found.index),
         ("recipe", found.recipe or "none yet"),

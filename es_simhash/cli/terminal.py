@@ -14,6 +14,7 @@ import click
 
 from es_simhash.core.jsontext import dumps
 from es_simhash.core.text.markup import visible_text
+from es_simhash.core.verdicts import Relation
 
 # Control characters, and the ones that reverse the direction of the text after them.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -80,13 +81,22 @@ def labelled(fields: Mapping[str, str]) -> list[str]:
     return [snippet(f"{name}: {value}", 160) for name, value in fields.items()]
 
 
+def in_plain_words(relation: Relation) -> str:
+    """A `longer` duplicate is often the shorter text, so that word never stands alone."""
+    return "longer (has text of its own)" if relation == "longer" else relation
+
+
 def closeness(
     distance: int | None,
     similarity: float | None,
     figures_differ: bool | None,
-    relation: str | None = None,
+    relation: Relation | None = None,
+    subject: str = "",
 ) -> str:
-    parts = [*filter(None, [relation]), f"distance {distance}"]
+    parts = [f"distance {distance}"]
+    if relation:
+        opening = f"{subject} is {'a ' * (relation == 'copy')}" if subject else ""
+        parts.insert(0, opening + in_plain_words(relation))
     if similarity is not None:
         parts.append(f"similarity {similarity:.2f}")
     return ", ".join([*parts, "figures differ"] if figures_differ else parts)

@@ -67,7 +67,9 @@ def tune(
         with terminal.progress("Reading") as show:
             found = index.tune(query=query, on_progress=show, **asked)
     if as_json:
-        terminal.json_line(asdict(found) | {"best": [_rule(rule) for rule in found.best]})
+        terminal.json_line(
+            asdict(found, dict_factory=_public) | {"best": [_rule(rule) for rule in found.best]}
+        )
     else:
         _show_counts(found)
         _show_agreement(found)
@@ -77,6 +79,10 @@ def tune(
     terminal.note(_meaning(found))
     if found.failed:
         sys.exit(1)
+
+
+def _public(fields: list[tuple[str, object]]) -> Json:
+    return {name: value for name, value in fields if not name.startswith("_")}
 
 
 def _rule(threshold: "Threshold") -> str:

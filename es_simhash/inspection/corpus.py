@@ -103,6 +103,11 @@ class Corpus:
         return matches
 
     def pair(self, match: np.void, settings: Settings) -> Pair:
+        texts = [self._entries[match[side]].text for side in ("keeper", "position")]
+        return Pair(*self.members(match, settings)).explained(texts, settings)
+
+    def members(self, match: np.void, settings: Settings) -> tuple[Member, Member]:
+        """The keeper and the duplicate."""
         position, keeper, distance, similarity, figures_differ, relation = match.item()
         duplicate = replace(
             self._member(position, settings), distance=distance, relation=RELATIONS[relation]
@@ -111,7 +116,7 @@ class Corpus:
             duplicate = replace(
                 duplicate, similarity=similarity, figures_differ=bool(figures_differ)
             )
-        return Pair(self._member(keeper, settings), duplicate)
+        return self._member(keeper, settings), duplicate
 
     def reasons(self, chosen: Array, matches: Array) -> list[tuple[str, ...]]:
         """For some of the `matches` that all the documents have under the corpus's own settings."""

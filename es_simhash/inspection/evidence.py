@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 
 from es_simhash.core.content import stored_text
 from es_simhash.core.documents import Stored
-from es_simhash.core.matching.comparison import Passage, passages
+from es_simhash.core.matching.comparison import as_read
 from es_simhash.core.settings import Settings
+from es_simhash.core.story.differences import Passage, passages
 from es_simhash.core.text.markup import visible_text
-from es_simhash.core.text.prose import only_prose
 from es_simhash.core.verdicts import Relation
 from es_simhash.inspection.shown import shortened, shown_texts
 from es_simhash.jobs.keeping import keepers_of
@@ -55,6 +55,17 @@ class Pair:
     duplicate: Member
     reasons: tuple[str, ...] = ()
     """Under the story rule, why they are one story. A is the keeper, and B the duplicate."""
+    _passages: tuple[Passage, ...] = field(default=(), repr=False)
+
+    def explained(self, texts: Sequence[str], settings: Settings) -> "Pair":
+        """The whole texts are aligned, as they were for the verdict, and only then cut."""
+        shown, room_a, room_b = [], EXCERPT_CHARACTERS, EXCERPT_CHARACTERS
+        for whole in passages(*(as_read(text, settings) for text in texts)) if all(texts) else ():
+            a, b = whole.a[:room_a], whole.b[:room_b]
+            room_a, room_b = room_a - len(a), room_b - len(b)
+            if a or b:
+                shown.append(replace(whole, a=a, b=b))
+        return replace(self, _passages=tuple(shown))
 
     @property
     def is_cut(self) -> bool:
@@ -63,11 +74,7 @@ class Pair:
 
     def passages(self) -> list[Passage]:
         """The two texts side by side. Empty if one is missing."""
-        texts = self.keeper.text, self.duplicate.text
-        found = list(passages(*texts)) if all(texts) else []
-        if self.is_cut and len(found) > 1 and not found[-1].same:
-            found.pop()  # the cuts fall at different words, which is not the documents' doing
-        return found
+        return list(self._passages)
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,14 +92,10 @@ class Group:
         return self.size - len(self.duplicates) - bool(self.keeper)
 
 
-def as_read(text: str, settings: Settings) -> str:
-    return only_prose(text) if settings.reads_prose else text
-
-
 def excerpt(text: str, settings: Settings) -> str:
     """A long text loses its markup before it is cut, as a page's start can be all markup."""
-    text = as_read(text, settings)
-    return text if len(text) < EXCERPT_CHARACTERS else visible_text(text)[:EXCERPT_CHARACTERS]
+    is_whole = len(text) < EXCERPT_CHARACTERS and not settings.reads_prose
+    return text if is_whole else as_read(text, settings)[:EXCERPT_CHARACTERS]
 
 
 def whole_keepers(

@@ -15,13 +15,14 @@ from es_simhash.core.documents import Stored
 from es_simhash.core.filters import Select, all_of, with_ids
 from es_simhash.core.format.terms import read_signatures
 from es_simhash.core.jsontext import Json
-from es_simhash.core.matching.comparison import Passage, passages
+from es_simhash.core.matching.comparison import as_read
 from es_simhash.core.matching.rule import evidence
 from es_simhash.core.records import values_at
 from es_simhash.core.settings import Settings, chosen_settings
+from es_simhash.core.story.differences import Passage, passages
 from es_simhash.core.times import DATE_ORDERS, instant_ms, moment_at
 from es_simhash.errors import InputError, SimhashWarning, UsageError
-from es_simhash.inspection.evidence import Member, as_read
+from es_simhash.inspection.evidence import Member
 from es_simhash.inspection.shown import shortened, shown_texts, warn_of_absent
 from es_simhash.stores.protocol import Order, Store
 

@@ -135,8 +135,11 @@ def _weakest_stored(
     weakest = store.fetch(select.duplicates, (*settings.source_fields, *show), order, count)
     keepers = whole_keepers(store, settings, weakest)
     pairs = [(keeper, stored) for keeper, stored in zip(keepers, weakest, strict=True) if keeper]
+    contents = [
+        (_content(keeper, settings), _content(stored, settings)) for keeper, stored in pairs
+    ]
     reasons = reasons_for(
-        [(_content(keeper, settings), _content(stored, settings)) for keeper, stored in pairs],
+        contents,
         settings,
         lambda signatures: [stored_holders(store, settings, settings.rule, signatures).signatures],
     )
@@ -145,8 +148,8 @@ def _weakest_stored(
             Member.from_stored(a, settings, show),
             Member.from_stored(b, settings, show),
             _BY_AN_EDITOR if "merged" in b.marks else why,
-        )
-        for (a, b), why in zip(pairs, reasons, strict=True)
+        ).explained([content.text for content in both], settings)
+        for (a, b), both, why in zip(pairs, contents, reasons, strict=True)
     )
 
 
@@ -164,9 +167,9 @@ def _checked(found: Report, show: tuple[str, ...]) -> Report:
 
 def _group(corpus: Corpus, matches: Array, settings: Settings) -> Group:
     farthest = np.lexsort((matches["similarity"], -matches["distance"]))[:_MEMBERS]
-    pairs = [corpus.pair(match, settings) for match in matches[farthest]]
-    keeper = pairs[0].keeper.brief()
-    return Group(keeper.id, len(matches) + 1, keeper, tuple(p.duplicate.brief() for p in pairs))
+    pairs = [corpus.members(match, settings) for match in matches[farthest]]
+    keeper = pairs[0][0].brief()
+    return Group(keeper.id, len(matches) + 1, keeper, tuple(member.brief() for _, member in pairs))
 
 
 def _check_amounts(groups: int, pairs: int) -> None:

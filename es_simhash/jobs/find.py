@@ -109,7 +109,7 @@ class Finder:
         """A stored document has a scope and a time, so those of the index's settings apply too."""
         survey = self._surveyed(criteria.allow_partial)
         settings = survey.settings
-        stored = self._document(id, settings, criteria.filter)
+        stored = self.document(id, settings, criteria.filter)
         signatures = _signature_of(stored, settings)
         has_text = bool(signatures["has_sketch"][0] or not signatures["has_fingerprint"][0])
         search = self._search(signatures, survey, criteria, has_text)
@@ -151,7 +151,7 @@ class Finder:
             _with_source(match, stored) for match, stored in zip(matches, documents, strict=True)
         ]
 
-    def _document(self, id: str, settings: Settings, filter: Json | None) -> Stored:
+    def document(self, id: str, settings: Settings, filter: Json | None) -> Stored:
         """Behind an alias, or with routing, ids can repeat. The filter may then tell them apart."""
         store = self._store
         found = store.fetch(with_ids([id]), settings.source_fields) if id else []

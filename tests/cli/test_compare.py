@@ -4,9 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from es_simhash import distance, fingerprint
+from es_simhash import compare, distance, fingerprint
 from tests.command import run
 from tests.inspection.samples import STORIES
+from tests.story.articles import FERRY, FERRY_UPDATE
 from tests.texts import story
 
 A, B = f"{story(2)} Profit rose 1.5% in March.", f"{story(2)} PROFIT rose 15% in March, it said."
@@ -63,3 +64,23 @@ def test_link_targets_are_no_difference_in_prose(option):
 def test_what_cannot_be_compared():
     assert "second text has no letter" in run("compare", "words", "!!", expect=1).error
     assert "missing.txt" in run("compare", "--files", "missing.txt", "b", expect=1).error
+
+
+def test_stored_documents(place):
+    whole = " ".join(FERRY)
+    texts = {"whole": whole, "update": f"{' '.join(FERRY[:4])} {FERRY_UPDATE}", "abroad": whole}
+    with place.open(match="story", fields="body", scope="site") as index:
+        list(index.ingest({"id": id, "body": t, "site": id == "abroad"} for id, t in texts.items()))
+        assert index.compare("whole", "update").passages == compare(whole, texts["update"]).passages
+    out = run("compare", *place.arguments, "whole", "update").out
+    assert out.startswith("duplicates: B is longer (has text of its own), ")
+    assert "  the index has them in one group\n" in out
+    (apart,) = run("compare", *place.arguments, "whole", "abroad", "--json").lines
+    assert not apart["duplicate"]
+    assert apart["reasons"][-2:] == [
+        "their scopes or times keep them apart",
+        "the index has them in two groups",
+    ]
+    assert "has the id 'gone'" in run("compare", *place.arguments, "whole", "gone", expect=2).err
+    assert "are ids" in run("compare", *place.arguments, "a", "b", "--files", expect=2).err
+    assert "need --index" in run("compare", "a", "b", "--target", "marks", expect=2).err

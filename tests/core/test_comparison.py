@@ -6,8 +6,11 @@ from hypothesis import strategies as st
 from simhash import Simhash
 
 from es_simhash import InputError, compare, distance, fingerprint, simhash_similarity
-from es_simhash.core.matching.comparison import passages
+from es_simhash.core.story.differences import passages
+from tests.story.articles import FERRY
 from tests.texts import repost, story
+
+LETTERS = "ab 央行1.-\n!ﬁ½é\u0301\u200b\u0628\u064e\u0640\ud800"
 
 
 def differences(a, b):
@@ -27,11 +30,11 @@ def test_punctuation_at_the_start_is_no_difference():
     assert differences("Sales rose", ' "Sales" rose') == []
 
 
-def test_chinese_differs_by_whole_words_in_either_script():
-    assert differences("央行宣布下调存款利率", "央行宣佈上調存款利率") == [("下调", "上調", False)]
+def test_chinese_differs_by_characters_in_either_script():
+    assert differences("央行宣布下调存款利率", "央行宣佈上調存款利率") == [("下", "上", False)]
 
 
-@given(st.text("ab 央行1.-\n!"), st.text("ab 央行1.-\n!"))
+@given(st.text(LETTERS), st.text(LETTERS))
 def test_passages_hold_both_texts_whole(a, b):
     found = passages(a, b)
     assert ("".join(p.a for p in found), "".join(p.b for p in found)) == (a, b)
@@ -59,20 +62,46 @@ def test_words_are_the_same_however_many_are_read_at_once(monkeypatch):
     whole = passages(a, b)
     monkeypatch.setattr("es_simhash.core.text.slices._LENGTH", 0)
     assert passages(a, b) == whole
-    assert [p.figures_differ for p in whole] == [False, True, False, True, False]
+    assert [p.figures_differ for p in whole if not p.same] == [True, False, True]
 
 
-def test_a_long_text_takes_little_memory_a_word(monkeypatch):
-    monkeypatch.setattr("es_simhash.core.text.slices._LENGTH", 2000)
-    text = f"{story(2, words=500)} " * 40
+def test_a_huge_text_is_aligned_in_pieces_that_take_little_memory(monkeypatch):
+    monkeypatch.setattr("es_simhash.core.story.differences._CHARACTERS_AT_ONCE", 10_000)
+    text = story(2, words=20_000)
     passages("load", "tables")
     tracemalloc.start()
     try:
-        passages(f"{text} one", f"{text} two")
+        found = passages(f"one {text} three", f"two {text} four")
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
+    assert [(p.a, p.b) for p in found if not p.same] == [("one ", "two "), ("three", "four")]
     assert peak < 50 * 2 * 20_000
+    assert [p.same for p in passages(text, story(4, words=20_000))] == [False]
+    assert [p.b for p in passages(text, text[700:770]) if p.same] == [text[700:770]]
+
+
+def test_cuts_fall_at_the_right_letters_where_folding_changes_the_length():
+    start = "Oﬃce ﬁles of ½ year, \u0643\u064e\u062a\u0640\u0628 and zero\u200bwidth"
+    assert differences(f"{start} were kept at last", f"{start} were lost at last") == [
+        ("kept", "lost", False)
+    ]
+
+
+@pytest.mark.parametrize("order", [(3, 4, 0, 1, 2), (0, 1, 0, 1, 2), (4, 2, 0)])
+def test_what_is_said_to_be_shared_is_not_shown_as_different(order):
+    found = compare(" ".join(FERRY), " ".join(FERRY[n] for n in order), match="story")
+    assert found.reasons[0] == "100% of B is in A"
+    assert not "".join(passage.b for passage in found.differences)
+    assert any(passage.moved for passage in found.passages)
+    own = sum(len(passage.a.split()) for passage in found.differences)
+    stated = int(found.reasons[1].partition("%")[0])
+    assert 100 * own / len(" ".join(FERRY).split()) == pytest.approx(100 - stated, abs=2)
+
+
+def test_an_added_word_is_a_difference_although_its_phrase_is_elsewhere():
+    text = f"The ramp will not be sold. {FERRY[0]} The old boat will{{}} be kept for the summer."
+    assert differences(text.format(""), text.format(" not")) == [("", "not", False)]
 
 
 def test_a_repetitive_table_is_no_trouble():

@@ -50,7 +50,7 @@ def test_relations_and_the_fields_asked_for(place):
         "Morning Brief": "shorter",
     }
     result = run("groups", *place.arguments, "--show", "title", "--show", "titel")
-    assert "= metro-update  longer, distance " in result.out
+    assert "= metro-update  longer (has text of its own), distance " in result.out
     assert "\n    title: Bridge shuts on Monday\n" in result.out
     assert "has anything in titel; check --show" in result.err
 

@@ -159,3 +159,12 @@ def test_bad_input(tmp_path):
         report(NEWS, pairs=5000)
     with pytest.raises(UsageError, match="prefer is for an index"):
         report(NEWS, prefer="longest")
+
+
+def test_colours_come_from_the_whole_texts_although_only_their_starts_are_shown():
+    start, end = story(2, words=1300), story(4, words=1300)
+    records = [{"id": "a", "text": f"{start} {end}"}, {"id": "b", "text": f"{end} {start}"}]
+    (pair,) = report(records, match="story").weakest_pairs
+    assert pair.reasons[0] == "100% of B is in A"
+    assert all(passage.same for passage in pair.passages())
+    assert "".join(passage.b for passage in pair.passages()) == pair.duplicate.text

@@ -198,7 +198,7 @@ def test_relations_are_counted(place):
     fill(place, STORIES, match="story")
     assert status_of(place).relations == {"copy": 1, "shorter": 1, "longer": 1}
     out = run("status", *place.arguments).out
-    assert "1 copy, 1 longer, 1 shorter" in out
+    assert "1 copy, 1 longer (has text of its own), 1 shorter" in out
     assert "No problems found" in out
 
 

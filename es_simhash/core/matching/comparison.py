@@ -2,32 +2,19 @@
 
 from dataclasses import dataclass
 
+from es_simhash.core.arrays import Array
 from es_simhash.core.fingerprinting.fingerprint import Fingerprint
-from es_simhash.core.fingerprinting.recipes import DEFAULT_RECIPE, chunks, fingerprint
+from es_simhash.core.fingerprinting.recipes import DEFAULT_RECIPE, fingerprint
 from es_simhash.core.fingerprinting.signatures import text_signatures
 from es_simhash.core.matching.rule import evidence
-from es_simhash.core.settings import chosen_settings, resolve
+from es_simhash.core.settings import Settings, chosen_settings, resolve
+from es_simhash.core.story.differences import Passage, passages
 from es_simhash.core.story.model import Weights, model_of
-from es_simhash.core.story.reasons import explain_pairs
-from es_simhash.core.text.characters import fold
-from es_simhash.core.text.diff import align
-from es_simhash.core.text.figures import figure_digests
+from es_simhash.core.story.reasons import Explanation, explain_pairs
 from es_simhash.core.text.markup import visible_text
 from es_simhash.core.text.prose import only_prose
-from es_simhash.core.text.words import keyed_words
 from es_simhash.core.verdicts import Relation
 from es_simhash.errors import InputError
-
-
-@dataclass(frozen=True, slots=True)
-class Passage:
-    """A stretch of both texts. Either side can be empty."""
-
-    a: str
-    b: str
-    same: bool
-    """True if they differ at most in case, script, spacing or punctuation."""
-    figures_differ: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,10 +52,6 @@ def compare(
 
     The keywords decide whether B counts as a duplicate of A.
     """
-    signatures = text_signatures([text_a, text_b], recipe)
-    _require_text(*signatures["has_fingerprint"])
-    ((bits, similarity, figures_differ),) = evidence(signatures[:1], signatures[1:])
-    a, b = map(Fingerprint, signatures["fingerprint"].tolist())
     chosen = chosen_settings(
         recipe=recipe,
         max_distance=max_distance,
@@ -78,10 +61,19 @@ def compare(
         weights=weights,
     )
     settings = resolve(chosen)
-    rule = settings.rule
-    (duplicate,) = rule.holds(signatures[:1], signatures[1:])
-    model = model_of(settings.weights)
-    story = explain_pairs([(text_a, text_b)], model)[0] if rule.reads_texts else None
+    texts, story = (text_a, text_b), None
+    if settings.rule.reads_texts:
+        (story,) = explain_pairs([texts], model_of(settings.weights))
+    return comparison(texts, text_signatures(texts, recipe), settings, story)
+
+
+def comparison(
+    texts: tuple[str, str], signatures: Array, settings: Settings, story: Explanation | None
+) -> Comparison:
+    _require_text(*signatures["has_fingerprint"])
+    ((bits, similarity, figures_differ),) = evidence(signatures[:1], signatures[1:])
+    a, b = map(Fingerprint, signatures["fingerprint"].tolist())
+    (duplicate,) = settings.rule.holds(signatures[:1], signatures[1:])
     duplicate = duplicate and (story is None or story.is_same_story)
     return Comparison(
         a,
@@ -90,7 +82,7 @@ def compare(
         similarity or 0.0,
         bool(figures_differ),
         bool(duplicate),
-        passages(*map(only_prose if settings.reads_prose else str, (text_a, text_b))),
+        passages(*(as_read(text, settings) for text in texts)),
         story.relation if story and duplicate else None,
         story.reasons if story else (),
     )
@@ -116,23 +108,9 @@ def simhash_similarity(text_a: str, text_b: str) -> float:
     return 1 - a.distance(b) / max(len(bin(a.value)), len(bin(b.value)))
 
 
-def passages(text_a: str, text_b: str) -> tuple[Passage, ...]:
-    """Both texts cut into passages that are alternately the same and different."""
-    stretches = _aligned(visible_text(text_a), visible_text(text_b))
-    differing = [side for same, *sides in stretches if not same for side in sides]
-    figures = (x for chunk in chunks(differing) for x in figure_digests(fold(chunk.texts)).tolist())
-    return tuple(
-        Passage(a, b, same, figures_differ=not same and next(figures) != next(figures))
-        for same, a, b in stretches
-    )
-
-
-def _aligned(text_a: str, text_b: str) -> list[tuple[bool, str, str]]:
-    (cuts_a, keys_a), (cuts_b, keys_b) = keyed_words(text_a, text_b)
-    return [
-        (same, text_a[cuts_a[a.start] : cuts_a[a.stop]], text_b[cuts_b[b.start] : cuts_b[b.stop]])
-        for same, a, b in align(keys_a, keys_b)
-    ]
+def as_read(text: str, settings: Settings) -> str:
+    """What the rule compares, to show to people."""
+    return only_prose(text) if settings.reads_prose else visible_text(text)
 
 
 def _require_text(a_has_text: bool, b_has_text: bool) -> None:

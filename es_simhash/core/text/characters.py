@@ -84,6 +84,15 @@ def _fold(texts: Sequence[str], capitals: bool) -> Folded:
     return folded
 
 
+def origins(text: str) -> Array:
+    """For each entry of the folded text but the last, the character that it comes from."""
+    table = _table()
+    entries = table.entries.take(np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4"))
+    counts, expands = np.ones(len(text), np.intp), entries >= _EXPANDS
+    counts[expands] = np.diff(table.piece_bounds)[entries[expands] & CODE_POINT]
+    return np.arange(len(text)).repeat(counts)
+
+
 def letters(folded: Folded) -> tuple[Array, Array]:
     """The entries without spaces, punctuation and symbols, and their bounds."""
     keep = (folded.entries & LETTER) != 0

@@ -75,10 +75,16 @@ def _tables() -> _Tables:
 
 def plain_spelling(folded: Folded) -> Folded:
     """The folded texts without optional marks, and with one letter for each set of look-alikes."""
+    entries, keep = respelt(folded)
+    return folded if keep is None else Folded(*select(entries, folded.bounds, keep))
+
+
+def respelt(folded: Folded) -> tuple[Array, Array | None]:
+    """The entries in their plain spelling, and which of them stay. None if nothing changes."""
     codes = folded.entries & CODE_POINT
     at = np.flatnonzero((codes >= _FIRST) & (codes < _END))
     if not len(at):
-        return folded
+        return folded.entries, None
     tables = _tables()
     replacements = tables.replacements[codes[at]]
     entries = folded.entries.copy()
@@ -91,4 +97,4 @@ def plain_spelling(folded: Folded) -> Folded:
     bases = entries[marks[starts_stack] - 1][np.cumsum(starts_stack) - 1] & CODE_POINT
     rules = tables.bases.take(bases, mode="clip") & tables.marks.take(codes[marks], mode="clip")
     keep[marks] &= rules == 0
-    return Folded(*select(entries, folded.bounds, keep))
+    return entries, keep

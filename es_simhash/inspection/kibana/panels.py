@@ -81,7 +81,7 @@ class Panels:
         yield Chart("rate", "Duplicate rate", "", "pie", buckets, ring, width, 13)
         if self.settings.match:
             buckets = [_commonest("segment", f"{target}.relation", 3, "Relation")]
-            title = "Relation to the keeper"
+            title = "Relation to the keeper (longer: has text of its own)"
             yield Chart("relations", title, duplicates, "pie", buckets, ring, width, 13)
         if self.time_field:
             over_time = _bucket("date_histogram", "segment", self.time_field, interval="auto")
