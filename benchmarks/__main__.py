@@ -10,7 +10,7 @@ from pathlib import Path
 
 from opensearchpy import OpenSearch
 
-from benchmarks import growth, live, local, page, search, spread, stories, writes
+from benchmarks import growth, live, local, page, quotes, search, spread, stories, writes
 from tests.servers import local_server
 
 LOCAL = {
@@ -40,6 +40,7 @@ ON_SERVER = {
         growth.growth,
         live.live,
         page.page,
+        quotes.quotes,
     )
 }
 

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from es_simhash.core.query import band_query
     from es_simhash.core.settings import Settings
     from es_simhash.core.story.differences import Passage
+    from es_simhash.core.text.quotes import Quotation
     from es_simhash.core.verdicts import Summary, Verdict
     from es_simhash.index import Index
     from es_simhash.inspection.evidence import Group, Member, Pair
@@ -61,6 +62,7 @@ _HOMES = {
     "Fingerprint": "core.fingerprinting.fingerprint",
     "Group": "inspection.evidence",
     "Index": "index",
+    "Learning": "inspection.learning",
     "Match": "core.matching.matches",
     "Member": "inspection.evidence",
     "Override": "core.overrides",
@@ -71,6 +73,7 @@ _HOMES = {
     "Problem": "inspection.status",
     "PruneSummary": "jobs.prune",
     "Publication": "inspection.provenance",
+    "Quotation": "core.text.quotes",
     "RepairSummary": "jobs.repair",
     "Report": "inspection.report",
     "RestoreSummary": "jobs.restore",
@@ -79,7 +82,6 @@ _HOMES = {
     "Status": "inspection.status",
     "Story": "core.page.results",
     "Summary": "core.verdicts",
-    "Learning": "inspection.learning",
     "Threshold": "inspection.tune",
     "Tuning": "inspection.tune",
     "Verdict": "core.verdicts",
@@ -121,6 +123,7 @@ __all__ = [
     "Problem",
     "PruneSummary",
     "Publication",
+    "Quotation",
     "RepairSummary",
     "Report",
     "RestoreSummary",

@@ -39,6 +39,7 @@ from es_simhash.inspection.tune import Tuner, Tuning
 from es_simhash.jobs import annotate, ingest, prune, uninstall
 from es_simhash.jobs.backfill import Backfill, require_safe
 from es_simhash.jobs.find import Criteria, Finder, Query, Search
+from es_simhash.jobs.find_quote import find_quote
 from es_simhash.jobs.follow import Follower
 from es_simhash.jobs.in_place import InPlace
 from es_simhash.jobs.overrides import Overrides
@@ -215,6 +216,7 @@ class Index:
         max_distance: int | None = None,
         *,
         id: str | None = None,
+        quote: str | None = None,
         min_similarity: float | None = None,
         same_figures: bool | None = None,
         filter: Json | None = None,
@@ -230,11 +232,18 @@ class Index:
         which give the same answer. `allow_partial` searches although some documents have another
         recipe. A search that could have missed a match raises `IncompleteSearchError`.
         A match's `source` is the whole document `with_source`, or else has the fields in `show`.
+        With a `quote`, the matches are the documents that hold it, each with its `quotation`.
         """
         if limit is not None and limit < 0:
             raise UsageError(f"limit is 0 or more, not {limit}")
         criteria = Criteria(max_distance, min_similarity, same_figures, filter, plan, allow_partial)
-        matches = self._finder.run(self._search(query, id, criteria))[0][:limit]
+        if quote is None:
+            matches = self._finder.run(self._search(query, id, criteria))[0][:limit]
+        elif query is None and id is None:
+            self._pipeline.show_writes()
+            matches = find_quote(self._store, self._chosen, quote, criteria)[:limit]
+        else:
+            raise UsageError("a quote is looked for by itself; leave out the query or id")
         if show and not with_source:
             return with_only(field_names(show), self._finder.with_sources(matches))
         return self._finder.with_sources(matches) if with_source else matches

@@ -1,7 +1,8 @@
 """`es-simhash find`"""
 
-from typing import Any
-from urllib.parse import quote
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+from urllib import parse
 
 import click
 
@@ -11,6 +12,11 @@ from es_simhash.core.jsontext import Json
 from es_simhash.errors import InputError, UsageError
 from es_simhash.files import read_text
 
+if TYPE_CHECKING:
+    from es_simhash import Match, Quotation
+
+_LONGEST_QUOTE = 500
+"""Characters. A text up to this long that has no match may be part of a document."""
 _JSON_KEYS = ("id", "index", "distance", "similarity", "figures_differ", "routing", "relation")
 
 
@@ -18,6 +24,7 @@ _JSON_KEYS = ("id", "index", "distance", "similarity", "figures_differ", "routin
 @click.argument("text", required=False)
 @click.option("--id", metavar="ID", help="Find the matches of this stored document.")
 @click.option("--fingerprint", metavar="HEX", help="Find by fingerprint, by default within 7 bits.")
+@click.option("--quote", metavar="TEXT", help="Find the documents that hold this passage.")
 @click.option(
     "--filter",
     type=options.parse_query,
@@ -37,6 +44,7 @@ def find(
     text: str | None,
     id: str | None,
     fingerprint: str | None,
+    quote: str | None,
     filter: Json | None,
     limit: int | None,
     plan: str | None,
@@ -48,7 +56,7 @@ def find(
     rule: Options,
     as_json: bool,
 ) -> None:
-    """List the matches of a text, id or fingerprint, closest first.
+    """List the matches of a text, id, fingerprint or quote, closest first.
 
     With - as TEXT, the text comes from standard input.
     """
@@ -57,9 +65,12 @@ def find(
     from es_simhash.core.matching.comparison import as_read
     from es_simhash.inspection.shown import shown_texts, warn_of_absent
 
-    if [text, id, fingerprint].count(None) != 2:
-        raise UsageError("give exactly one of TEXT, --id and --fingerprint")
-    query: Any = text and (read_text(text) if text == "-" else options.typed_text(text))
+    if [text, id, fingerprint, quote].count(None) != 3:
+        raise UsageError("give exactly one of TEXT, --id, --fingerprint and --quote")
+    if explain and quote is not None:
+        raise UsageError("--explain shows a search for copies; leave it out with --quote")
+    text, quote = _read(text), _read(quote)
+    query: Any = text
     if fingerprint is not None:
         try:
             query = Fingerprint.from_hex(fingerprint)
@@ -74,21 +85,29 @@ def find(
     }
 
     if explain:
-        path, body = f"/{quote(index.name, safe=',*')}/_search", index.explain(query, **criteria)
+        path, body = (
+            f"/{parse.quote(index.name, safe=',*')}/_search",
+            index.explain(query, **criteria),
+        )
         if as_json:
             terminal.json_line({"method": "POST", "path": path, "body": body})
         else:
             click.echo(f"POST {path}")
             terminal.json_block(body)
         return
-    matches = index.find(query, limit=limit, with_source=bool(show) or not as_json, **criteria)
+    with_source = bool(show) or not as_json
+    matches = index.find(query, quote=quote, limit=limit, with_source=with_source, **criteria)
     shown = [shown_texts(match.source or {}, show) for match in matches]
     warn_of_absent(show, shown)
     stored = None if as_json else index.settings
     for match, fields in zip(matches, shown, strict=True):
         if stored is None:
             line = {key: getattr(match, key) for key in _JSON_KEYS}
+            line |= {"quotation": asdict(match.quotation)} if match.quotation else {}
             terminal.json_line(line | {"fields": fields} if show else line)
+            continue
+        if match.quotation:
+            _show_quotation(match, match.quotation, fields)
             continue
         how = terminal.closeness(
             match.distance, match.similarity, match.figures_differ, match.relation, "yours"
@@ -98,3 +117,22 @@ def find(
         for detail in terminal.labelled(fields) + [terminal.snippet(start, 76)] * bool(start):
             click.echo(f"  {detail}")
     terminal.note(f"{len(matches):,} {'match' if len(matches) == 1 else 'matches'}")
+    if text and len(text) <= _LONGEST_QUOTE and not matches and limit != 0:
+        terminal.note("to find the documents that hold a passage, use --quote TEXT")
+
+
+def _read(text: str | None) -> str | None:
+    return text and (read_text(text) if text == "-" else options.typed_text(text))
+
+
+def _show_quotation(match: "Match", found: "Quotation", fields: dict[str, str]) -> None:
+    from es_simhash.core.content import stored_text
+
+    how = f"{terminal.counted(match.distance, 'word')} changed" if match.distance else "verbatim"
+    place = f"characters {found.start:,} to {found.end:,} of {terminal.safe(found.field)}"
+    click.echo(f"{click.style(terminal.safe(match.id), bold=True)}  {how}, {place}")
+    text = stored_text(match.source or {}, [found.field])
+    before, after = text[max(0, found.start - 20) : found.start], text[found.end : found.end + 20]
+    context = terminal.snippet(f"{before}[{found.text}]{after}", 2 * _LONGEST_QUOTE)
+    for detail in [*terminal.labelled(fields), context]:
+        click.echo(f"  {detail}")

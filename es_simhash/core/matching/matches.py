@@ -8,6 +8,7 @@ from es_simhash.core.fingerprinting.fingerprint import Fingerprint, require_fing
 from es_simhash.core.format.marks import DEFAULT_TARGET
 from es_simhash.core.jsontext import Json
 from es_simhash.core.records import values_at
+from es_simhash.core.text.quotes import Quotation
 from es_simhash.core.verdicts import Relation
 from es_simhash.errors import IncompleteSearchError, InputError, UsageError
 
@@ -19,6 +20,7 @@ class Match:
     id: str
     index: str
     distance: int
+    """In bits, or for a quote in changed words."""
     similarity: float | None = None
     """None where either side is a bare fingerprint. So is `figures_differ`."""
     figures_differ: bool | None = None
@@ -27,6 +29,8 @@ class Match:
     """The document, if it was fetched."""
     relation: Relation | None = None
     """Under the story rule, what the query is to this match, if that is a keeper."""
+    quotation: Quotation | None = None
+    """Where it holds the quote, if one was looked for."""
 
 
 def ranked(matches: Iterable[Match]) -> list[Match]:

@@ -111,6 +111,18 @@ def spaced_letters(folded: Folded) -> list[str]:
     return [joined[start:end] for start, end in pairwise(bounds)]
 
 
+@cache
+def han_variants() -> dict[str, str]:
+    """For each Simplified character, the others that fold to it."""
+    entries = _table().entries[:0x40000]
+    is_replaced = entries & CODE_POINT != np.arange(len(entries))
+    variants: dict[str, str] = {}
+    for code in np.flatnonzero(is_replaced & (entries & WIDE != 0) & (entries < MARK)).tolist():
+        folded = chr(entries[code] & CODE_POINT)
+        variants[folded] = variants.get(folded, "") + chr(code)
+    return variants
+
+
 def _expand(folded: Folded) -> Folded:
     table = _table()
     at = np.flatnonzero(folded.entries >= _EXPANDS)

@@ -1,0 +1,120 @@
+"""The search, in the user's own text fields, for the documents that may hold a quote."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+
+from es_simhash.core.filters import all_of, any_of, terms
+from es_simhash.core.jsontext import Json
+from es_simhash.core.text.characters import han_variants
+from es_simhash.core.text.quotes import Quote, Word
+from es_simhash.errors import SimhashWarning
+from es_simhash.stores.server.concrete import ConcreteIndex
+from es_simhash.stores.server.layout import Layout
+
+_CHANGE, _MARKUP = 2, 10
+"""Tokens that may come between a phrase's words: the changed word, or also a tag with a link."""
+_SELECTIVE = 5
+"""A shorter phrase is in too many documents."""
+_SEGMENTS_IN_COMMON, _LONGEST_MATCH = "60%", 200
+_UNSPLIT = ("keyword", "whitespace", "simple", "stop")
+"""Analyzers that leave case, punctuation or runs of Chinese in their tokens, or drop figures."""
+
+
+def quote_filter(quote: Quote, fields: Sequence[str], layout: Layout) -> Json:
+    """An index whose mapping cannot narrow the search is read whole."""
+    clauses, unsearchable = [], set()
+    for field in fields:
+        analyzers = {index.name: _analyzer(index, field) for index in layout}
+        unsearchable |= {name for name, analyzer in analyzers.items() if analyzer is None}
+        if kinds := set(analyzers.values()) - {None}:
+            found = any_of(*_clauses(quote, field, is_standard=kinds == {"standard"}))
+            usable = [name for name, analyzer in analyzers.items() if analyzer]
+            clauses.append(all_of(found, terms("_index", usable) if unsearchable else None))
+    if unsearchable:
+        warnings.warn(
+            f"{min(unsearchable)!r} cannot search {', '.join(fields)} for phrases, so each of its "
+            "documents is read; for a quick search, map that as `text` with the standard analyzer",
+            SimhashWarning,
+            stacklevel=4,
+        )
+        clauses.append(terms("_index", sorted(unsearchable)))
+    return any_of(*clauses)
+
+
+def _analyzer(index: ConcreteIndex, field: str) -> str | None:
+    """None if a phrase search there would miss documents."""
+    outer = [one for name, one in index.fields.items() if field.startswith(f"{name}.")]
+    if any(one.get("type", "object") != "object" or one.get("enabled") is False for one in outer):
+        return None
+    if (mapped := index.fields.get(field)) is None:  # which may only mean that nobody has it yet
+        modes = {str(one.get("dynamic", "true")).lower() for one in (index.mappings, *outer)}
+        return "standard" if modes <= {"true", "strict"} else None
+    if mapped.get("type") == "match_only_text":
+        return "match_only_text"
+    has_positions = mapped.get("index_options") not in ("docs", "freqs")
+    if mapped.get("type") != "text" or mapped.get("index") is False or not has_positions:
+        return None
+    name = mapped.get("analyzer", "default")
+    own = f"analysis.analyzer.{name}"
+    if any(key.startswith(f"index.{own}.") for key in index.settings):
+        kinds = index.setting(f"{own}.type"), index.setting(f"{own}.tokenizer")
+        return None if set(kinds) & {*_UNSPLIT} else "custom"
+    return None if name in _UNSPLIT else "standard" if name == "default" else str(name)
+
+
+def _clauses(quote: Quote, field: str, is_standard: bool) -> Iterator[Json]:
+    if quote.han and not is_standard:
+        # A segmenter cuts a fragment otherwise than the sentence around it, mostly at its ends.
+        text = {"query": quote.text[:_LONGEST_MATCH], "minimum_should_match": _SEGMENTS_IN_COMMON}
+        yield {"match": {field: text}}
+    for run, slop in _runs(quote):
+        han = [word.key for word in run if word.is_han]
+        if is_standard and 2 * len(han) > len(run):
+            others = sum(word.end - word.start for word in run if not word.is_han)
+            yield _in_either_script(field, han, slop + others)
+        else:
+            yield from _phrases(quote, field, run, slop)
+
+
+def _runs(quote: Quote) -> list[tuple[Sequence[Word], int]]:
+    """Phrases, each with its slop, of which a document that holds the quote has at least one."""
+    words = quote.words
+    if not quote.is_long:
+        return [(words, _MARKUP)]
+    # The first and last word may be cut, and so match no token.
+    inner = words[(not words[0].is_han) : len(words) - (not words[-1].is_han)]
+    if not inner:
+        return [([word], 0) for word in words]
+    if not quote.changes:
+        return [(inner, _MARKUP)]
+    if quote.han or len(inner) >= 2 * _SELECTIVE:
+        pieces = quote.pieces(inner)
+        return [(piece, _MARKUP if len(piece) >= _SELECTIVE else 0) for piece in pieces]
+    if len(inner) >= _SELECTIVE:
+        return [(run, _MARKUP) for run in _all_but_one(inner)]
+    # Fewer words are in too many documents, so here a cut word has to count as the change.
+    return [(inner, 0), (words, _MARKUP), *((run, _CHANGE) for run in _all_but_one(words))]
+
+
+def _all_but_one(words: Sequence[Word]) -> list[list[Word]]:
+    return [[*words[:at], *words[at + 1 :]] for at in range(len(words))]
+
+
+def _phrases(quote: Quote, field: str, run: Sequence[Word], slop: int) -> Iterator[Json]:
+    """The server keeps straight and curly apostrophes apart."""
+    text = "".join(
+        " " * (at > 0 and word.start > run[at - 1].end) + quote.text[word.start : word.end]
+        for at, word in enumerate(run)
+    )
+    for spelling in dict.fromkeys((text, text.replace("’", "'"), text.replace("'", "’"))):
+        yield {
+            "match_phrase": {field: {"query": spelling, "slop": slop, "zero_terms_query": "all"}}
+        }
+
+
+def _in_either_script(field: str, characters: Sequence[str], slop: int) -> Json:
+    """The standard analyzer makes a token of each character, and does not fold Traditional."""
+    spellings = (key + han_variants().get(key, "") for key in characters)
+    choices = ([{"span_term": {field: {"value": one}}} for one in some] for some in spellings)
+    clauses = [{"span_or": {"clauses": some}} if some[1:] else some[0] for some in choices]
+    return {"span_near": {"clauses": clauses, "slop": slop, "in_order": True}}
