@@ -16,7 +16,7 @@ from es_simhash.errors import SimhashWarning
 from es_simhash.forks import renew_in_child
 from es_simhash.index import FilePath, Index
 from es_simhash.jobs.annotate import snapshot
-from es_simhash.pipeline.bridge import Stream, Workers, run_on
+from es_simhash.pipeline.bridge import Stream, ThreadPool, run_on
 from es_simhash.pipeline.documents import Policy
 from es_simhash.pipeline.intake import DEFAULT_ID_FIELD, Documents
 from es_simhash.stores.embedded.store import EmbeddedStore
@@ -57,7 +57,7 @@ class AsyncIndex:
         renew_in_child(self, AsyncIndex._open)
 
     def _open(self) -> None:
-        self._workers = Workers(_CALLS_AT_ONCE)
+        self._workers = ThreadPool(_CALLS_AT_ONCE)
         self._streams: set[Stream[Any]] = set()
 
     @classmethod
@@ -130,7 +130,7 @@ class AsyncIndex:
             self._workers.wait()
             self._index.close()
 
-        await asyncio.shield(asyncio.wrap_future(Workers(1).submit(finish)))
+        await asyncio.shield(asyncio.wrap_future(ThreadPool(1).submit(finish)))
 
     async def __aenter__(self) -> "AsyncIndex":
         return self

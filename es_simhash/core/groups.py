@@ -11,7 +11,7 @@ from es_simhash.core.documents import Address, Change, Document, Stored
 from es_simhash.core.format.terms import read_signatures
 from es_simhash.core.judging import judge, merged_marks
 from es_simhash.core.marks import Marks
-from es_simhash.core.matching.keepers import Keeper, Keepers
+from es_simhash.core.matching.entries import Entries, Entry
 from es_simhash.core.matching.rule import evidence
 from es_simhash.core.overrides import Override, OverrideSet
 from es_simhash.core.preference import is_preferred
@@ -39,7 +39,7 @@ class Trigger(NamedTuple):
 
 
 @dataclass
-class Group:
+class StoredGroup:
     """The documents that a trigger names, as they are now."""
 
     trigger: Trigger
@@ -54,12 +54,12 @@ class Group:
     def keepers(self) -> list[Document]:
         return [member for member in self.members if member.marks.is_keeper]
 
-    def only(self, ids: Sequence[str]) -> "Group":
+    def only(self, ids: Sequence[str]) -> "StoredGroup":
         members = [d for d in self.members if not d.stored or d.marks.group in ids]
         return replace(self, trigger=self.trigger._replace(groups=tuple(ids)), members=members)
 
 
-class Link(NamedTuple):
+class Relink(NamedTuple):
     """The change that makes a member a duplicate of the keeper."""
 
     member: Document
@@ -73,14 +73,14 @@ class Plan(NamedTuple):
     """Who is to become the keeper, with the `group` that it is to have."""
     is_editors_choice: bool = False
     """It becomes the keeper even if it matches another."""
-    links: Sequence[Link] = ()
+    links: Sequence[Relink] = ()
     leaving: Sequence[Document] = ()
     """Members that do not match the keeper, and are to be judged anew."""
-    demotions: Sequence[Link] = ()
+    demotions: Sequence[Relink] = ()
     """The links of former keepers."""
 
 
-def plan(group: Group, settings: Settings, overrides: OverrideSet) -> Plan:
+def plan(group: StoredGroup, settings: Settings, overrides: OverrideSet) -> Plan:
     """The next changes that the group needs. It is as it should be once there are none."""
     if group.trigger.is_merge:
         target = group.only(group.trigger.groups[:1])
@@ -94,7 +94,9 @@ def plan(group: Group, settings: Settings, overrides: OverrideSet) -> Plan:
     return _gather(group, keeper, settings, overrides)
 
 
-def choose_keeper(group: Group, settings: Settings, overrides: OverrideSet) -> Document | None:
+def choose_keeper(
+    group: StoredGroup, settings: Settings, overrides: OverrideSet
+) -> Document | None:
     """The order is the same for every writer and store, so those that race agree."""
     newcomers, first = group.trigger.newcomers, group.trigger.first
     places = {address: place for place, address in enumerate(first)}
@@ -123,7 +125,9 @@ def choose_keeper(group: Group, settings: Settings, overrides: OverrideSet) -> D
     return min(able, key=cmp_to_key(compare), default=None)
 
 
-def _gather(group: Group, keeper: Document, settings: Settings, overrides: OverrideSet) -> Plan:
+def _gather(
+    group: StoredGroup, keeper: Document, settings: Settings, overrides: OverrideSet
+) -> Plan:
     """Make it the story's only keeper. Another group whose keeper it does not match stays."""
     standing = {d.marks.group for d in group.keepers if d.address not in group.trigger.newcomers}
     id = keeper.marks.group
@@ -154,7 +158,9 @@ def _gather(group: Group, keeper: Document, settings: Settings, overrides: Overr
     )
 
 
-def _merge(group: Group, keeper: Document, settings: Settings, overrides: OverrideSet) -> Plan:
+def _merge(
+    group: StoredGroup, keeper: Document, settings: Settings, overrides: OverrideSet
+) -> Plan:
     """All join the keeper, but for any that an editor has separated from its story."""
     id = keeper.marks.group
     inside = {d.address.id for d in group.members if d.marks.group == id}
@@ -174,7 +180,7 @@ def _merge(group: Group, keeper: Document, settings: Settings, overrides: Overri
 
 
 def _separate(
-    group: Group, keeper: Document, settings: Settings, overrides: OverrideSet
+    group: StoredGroup, keeper: Document, settings: Settings, overrides: OverrideSet
 ) -> Plan | None:
     """Of two that an editor separated, the one less like the keeper leaves with those like it."""
     id = keeper.marks.group
@@ -243,17 +249,17 @@ def _outdated(members: list[Document], keeper: Document, settings: Settings) -> 
     return [d for d in members if d.address not in current]
 
 
-def _links(members: list[Document], keeper: Document, settings: Settings) -> dict[Address, Link]:
+def _links(members: list[Document], keeper: Document, settings: Settings) -> dict[Address, Relink]:
     """For those that match the keeper."""
     if not members:
         return {}
     signatures = signatures_of([d.content for d in (keeper, *members)], settings)
-    only = Keepers([Keeper(keeper.address.id, keeper.address, keeper.group or "")], signatures[:1])
+    only = Entries([Entry(keeper.address.id, keeper.address, keeper.group or "")], signatures[:1])
     decisions = judge(members, signatures[1:], only, settings, lambda _: [keeper.content.text])
     links, undecided = {}, []
     for member, decision in zip(members, decisions, strict=True):
         if decision.keeper == keeper.address and isinstance(decision.change, Change):
-            links[member.address] = Link(member, decision.change)
+            links[member.address] = Relink(member, decision.change)
         elif decision.keeper:  # it is closer to one that does not match, but may match as well
             undecided.append(member)
     return links | _links(undecided, keeper, settings)
@@ -261,15 +267,15 @@ def _links(members: list[Document], keeper: Document, settings: Settings) -> dic
 
 def _links_by_editor(
     members: list[Document], keeper: Document, settings: Settings
-) -> dict[Address, Link]:
+) -> dict[Address, Relink]:
     marks = merged_marks(members, keeper, settings) if members else []
     return {
-        d.address: Link(d, Change("mark", d.address, marks=new, version=d.version))
+        d.address: Relink(d, Change("mark", d.address, marks=new, version=d.version))
         for d, new in zip(members, marks, strict=True)
     }
 
 
-def _would_mislead(member: Document, link: Link | None, group: str) -> bool:
+def _would_mislead(member: Document, link: Relink | None, group: str) -> bool:
     """Whether it must be written, though the story is large."""
     if link is None or member.marks.is_keeper or member.marks.group != group:
         return True

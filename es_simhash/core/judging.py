@@ -10,7 +10,7 @@ from es_simhash.core.format.marks import STALE, are_marks, describe, own_group, 
 from es_simhash.core.format.terms import read_signatures
 from es_simhash.core.jsontext import Json, dumps, loads
 from es_simhash.core.marks import Marks
-from es_simhash.core.matching.keepers import Fetch, Keeper, Keepers, Link
+from es_simhash.core.matching.entries import Entries, Entry, Fetch, Link
 from es_simhash.core.matching.rule import Rule, evidence
 from es_simhash.core.settings import Settings
 from es_simhash.errors import InputError
@@ -41,7 +41,7 @@ class Decision(NamedTuple):
 def judge(
     documents: Sequence[Document],
     signatures: Array,
-    candidates: Keepers,
+    candidates: Entries,
     settings: Settings,
     fetch: Fetch = lambda keepers: [None] * len(keepers),
     covers: Mapping[int, Address] = {},
@@ -55,7 +55,7 @@ def judge(
     The documents at the positions in `covers` are left out, if they may be.
     """
     described = list(map(Marks, describe([d.content for d in documents], signatures, settings)))
-    batch = Keepers([Keeper(d.address.id, d.address) for d in documents], signatures)
+    batch = Entries([Entry(d.address.id, d.address) for d in documents], signatures)
     texts = [document.content.text for document in documents]
     matcher, rounds = settings.rule.matcher(batch, texts, candidates, fetch), _Rounds()
     written: dict[Address, Stored] = {}
@@ -105,7 +105,7 @@ def merged_marks(documents: Sequence[Document], keeper: Document, settings: Sett
         signatures, signatures_of([keeper.content], settings).repeat(len(contents))
     )
     relations = settings.rule.relations([(keeper.content.text, one.text) for one in contents])
-    named = Keeper(keeper.address.id, keeper.address, keeper.group or "")
+    named = Entry(keeper.address.id, keeper.address, keeper.group or "")
     return [
         dict.fromkeys(document.stored.marks if document.stored else ())
         | marks

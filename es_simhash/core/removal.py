@@ -22,7 +22,7 @@ def require_remove(remove: str) -> None:
         raise UsageError(f"remove is 'covered' or 'all', not {remove!r}")
 
 
-class Member(NamedTuple):
+class GroupMember(NamedTuple):
     """A keeper or a duplicate."""
 
     id: str
@@ -33,7 +33,7 @@ class Member(NamedTuple):
     time: int = 0
 
     @classmethod
-    def at(cls, address: Address, marks: Mapping[str, Any]) -> "Member":
+    def at(cls, address: Address, marks: Mapping[str, Any]) -> "GroupMember":
         text_key = marks["digest"], marks.get("scope")
         return cls(address.id, address, marks["group"], text_key, marks.get("time", 0))
 
@@ -50,10 +50,10 @@ class Removal:
 
     def __init__(self, settings: Settings) -> None:
         self._within = settings.rule.within_ms
-        self._by_group: defaultdict[Hashable, list[Member]] = defaultdict(list)
-        self._by_text: defaultdict[Hashable, list[Member]] = defaultdict(list)
+        self._by_group: defaultdict[Hashable, list[GroupMember]] = defaultdict(list)
+        self._by_text: defaultdict[Hashable, list[GroupMember]] = defaultdict(list)
 
-    def keep(self, duplicate: Member) -> None:
+    def keep(self, duplicate: GroupMember) -> None:
         """Note that it stays."""
         members, twins = self._by_group[duplicate.group], self._by_text[duplicate.text_key]
         if len(members) < MEMBERS_READ and duplicate not in members:
@@ -61,7 +61,7 @@ class Removal:
         twins.append(duplicate)
         del twins[:-MEMBERS_READ]
 
-    def may_cover(self, duplicate: Member) -> list[Member]:
+    def may_cover(self, duplicate: GroupMember) -> list[GroupMember]:
         """The duplicates that stay and that `cover` may read, in an order that any store gives."""
         # A closer keeper may have come since its text was first seen, so a twin can be elsewhere.
         twins = [
@@ -75,12 +75,12 @@ class Removal:
 
     def cover(
         self,
-        duplicate: Member,
+        duplicate: GroupMember,
         text: str,
-        keeper: Member,
+        keeper: GroupMember,
         read: Callable[[Any], Present | None],
         remove: Remove,
-    ) -> Member | None:
+    ) -> GroupMember | None:
         """The document that stays in its place, or None if it must stay itself.
 
         `read` takes an identity, and gives None for a document that is gone.

@@ -15,7 +15,7 @@ from es_simhash.inspection.evidence import whole_keepers
 from es_simhash.jobs.scanning import OnProgress
 from es_simhash.pipeline.batches import DEFAULT_BATCH_SIZE, batched, weight
 from es_simhash.pipeline.documents import is_as_judged
-from es_simhash.pipeline.rivals import double_keepers
+from es_simhash.pipeline.double_keepers import matching_keepers
 from es_simhash.stores.protocol import Order, Store
 
 _PROBES = 20
@@ -58,7 +58,7 @@ class Checks:
         overrides, surplus = self._store.overrides(), 0.0
         for page in self._sampled(self._select.keepers):
             page = [d for d in page if not overrides.sets_apart(d.address.id, d.marks.group)]
-            for others in double_keepers(self._store, self._settings, page):
+            for others in matching_keepers(self._store, self._settings, page):
                 count = sum(not overrides.sets_apart(at.id, group) for at, group in others.items())
                 surplus += count / (count + 1)
         return self._scaled(surplus, total)

@@ -8,7 +8,7 @@ from es_simhash.inspection.evidence import Group, Pair
 
 
 @dataclass(frozen=True)
-class Findings:
+class ReportData:
     """The totals and histograms cover every document; the groups and pairs are the extremes."""
 
     title: str

@@ -18,7 +18,7 @@ from es_simhash.files import atomic_output
 from es_simhash.inspection.corpus import RELATIONS, Corpus, least_similar
 from es_simhash.inspection.evidence import Group, Member, Pair, whole_keepers
 from es_simhash.inspection.explaining import reasons_for
-from es_simhash.inspection.findings import Findings
+from es_simhash.inspection.findings import ReportData
 from es_simhash.inspection.groups import Groups
 from es_simhash.inspection.page import render
 from es_simhash.inspection.shown import Show, field_names, warn_of_absent
@@ -36,7 +36,7 @@ _DISTANCE_VALUES, _SIMILARITY_VALUES = 65, 10_001
 """How many there can be, similarities being stored to four decimals."""
 
 
-class Report(Findings):
+class Report(ReportData):
     """The duplicates of an index or of plain documents, to look at as a page."""
 
     def html(self) -> str:

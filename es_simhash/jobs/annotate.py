@@ -12,16 +12,16 @@ from es_simhash.core.jsontext import Json, loads
 from es_simhash.core.records import Record
 from es_simhash.core.settings import Settings
 from es_simhash.errors import InputError, SimhashWarning
+from es_simhash.pipeline.batch_writer import Result
 from es_simhash.pipeline.batches import Batching
 from es_simhash.pipeline.documents import Arrivals, incoming
 from es_simhash.pipeline.foreign import as_mapping
 from es_simhash.pipeline.groups import GroupReader
-from es_simhash.pipeline.inheritance import Inheritance
 from es_simhash.pipeline.intake import Item, take_in
+from es_simhash.pipeline.lost_keepers import LostKeepers
 from es_simhash.pipeline.orphans import loses_keepers
 from es_simhash.pipeline.pipeline import Pipeline
 from es_simhash.pipeline.recent import Recent
-from es_simhash.pipeline.settling import Result
 from es_simhash.stores.server.store import ServerStore
 
 # What the bulk helpers take out of an action that has no `_source`.
@@ -49,9 +49,9 @@ def annotate(
             waiting.append((item, document))
             yield document
 
-    rehearsal = Recent(settings)
-    inheritance = Inheritance(rehearsal)
-    with closing(pipeline.ingest(documents(), settings, batching, rehearsal)) as batches:
+    dry_run = Recent(settings)
+    lost_keepers = LostKeepers(dry_run)
+    with closing(pipeline.ingest(documents(), settings, batching, dry_run)) as batches:
         for results in batches:
             if store.destinations:
                 store.map_new_indices()
@@ -59,7 +59,7 @@ def annotate(
             if loses_keepers(store):
                 judged = [(d, result) for (_, d), result in zip(batch, results, strict=True)]
                 reader = GroupReader(store, settings, pipeline.show_writes)
-                results = inheritance.follow_up(reader, judged)
+                results = lost_keepers.continue_groups(reader, judged)
             for (item, _), result in zip(batch, results, strict=True):
                 action = item.record.original
                 yield _tagged(action, result, store) if result.marks else _as_is(item, result)

@@ -17,12 +17,12 @@ from es_simhash.jobs.in_place import InPlace
 from es_simhash.jobs.scanning import PASSES, Selection, settles
 from es_simhash.jobs.sweeping import Sweep
 from es_simhash.jobs.waves import Waves
+from es_simhash.pipeline.batch_writer import Result
 from es_simhash.pipeline.documents import has_own_target
 from es_simhash.pipeline.groups import GroupReader
 from es_simhash.pipeline.pipeline import Results
 from es_simhash.pipeline.races import Unchecked
 from es_simhash.pipeline.recent import Recent
-from es_simhash.pipeline.settling import Result
 from es_simhash.pipeline.workers import Workers
 from es_simhash.stores.protocol import Order, Store
 
@@ -74,11 +74,11 @@ class Backfill:
     def _here(self) -> Results:
         settings, in_place, order = self._settings, self.in_place, self.sweep.selection.order
         self._listeners.enter("judging")
-        rehearsal = Recent(settings, keepers_only=True) if self.dry_run else None
+        dry_run = Recent(settings, keepers_only=True) if self.dry_run else None
         scan = self._store.scan(self._pending, settings.source_fields, order, in_place.batch_size)
         with closing(scan):
             untried = (d for d in scan if self._failed.get(d.address, False) != d.version)
-            yield from in_place.judge(self._pipeline, settings, untried, rehearsal)
+            yield from in_place.judge(self._pipeline, settings, untried, dry_run)
 
     def _spread(self, workers: Workers) -> Results:
         waves = Waves(self.sweep, workers, self.in_place, self._failed, self._show_progress)

@@ -8,9 +8,9 @@ import numpy as np
 
 from es_simhash.core.arrays import Array
 from es_simhash.core.content import signatures_of
-from es_simhash.core.matching.keepers import Link
+from es_simhash.core.matching.entries import Link
 from es_simhash.core.matching.memory import MemoryIndex
-from es_simhash.core.removal import Member, Present, Removal, require_remove, text_to_prove
+from es_simhash.core.removal import GroupMember, Present, Removal, require_remove, text_to_prove
 from es_simhash.core.settings import Settings, chosen_settings, resolve
 from es_simhash.core.text.markup import visible_text
 from es_simhash.core.text.prose import prose_text
@@ -159,13 +159,13 @@ class Dedup:
         for (at, link), reference in zip(duplicates.items(), references, strict=True):
             id, group, *_ = link.keeper
             scope, time = signatures[["scope", "time"]][at].item()
-            duplicate = Member(ids[at], first + at, group, (hash(texts[at]), scope), time)
+            duplicate = GroupMember(ids[at], first + at, group, (hash(texts[at]), scope), time)
             if cast(int, group) < self._references:
                 judged[at] = _Judged(link, id)
             elif reference:
                 judged[at] = _Judged(link, reference.keeper.id)
             elif cover := self._removal.cover(
-                duplicate, texts[at], Member(id, group, group), self._read, self._remove
+                duplicate, texts[at], GroupMember(id, group, group), self._read, self._remove
             ):
                 judged[at] = _Judged(link, cover.id)
             else:

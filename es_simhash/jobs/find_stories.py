@@ -11,7 +11,7 @@ from es_simhash.core.documents import Stored
 from es_simhash.core.filters import Select, all_of
 from es_simhash.core.format.terms import read_signatures
 from es_simhash.core.jsontext import Json
-from es_simhash.core.matching.keepers import Keeper, Keepers, Link
+from es_simhash.core.matching.entries import Entries, Entry, Link
 from es_simhash.core.matching.matches import Match
 from es_simhash.core.matching.rule import Rule, evidence
 from es_simhash.core.settings import Settings
@@ -53,7 +53,7 @@ def _links(
     queries = list(range(len(texts)))
     if (rule.same_scope, rule.within_ms) != (settings.rule.same_scope, settings.rule.within_ms):
         queries, signatures = _in_every_part(settings.rule, signatures, holders)
-    batch = Keepers([Keeper("", number) for number in range(len(queries))], signatures)
+    batch = Entries([Entry("", number) for number in range(len(queries))], signatures)
     its_texts = [texts[query] for query in queries]
     links: list[list[Link]] = [[] for _ in texts]
     found = story_matcher(store, settings, rule, batch, its_texts, holders).candidates()
@@ -62,7 +62,7 @@ def _links(
     return links
 
 
-def _in_every_part(rule: Rule, signatures: Array, holders: Keepers) -> tuple[list[int], Array]:
+def _in_every_part(rule: Rule, signatures: Array, holders: Entries) -> tuple[list[int], Array]:
     """Each query once for each scope and span of time in which it has a candidate.
 
     A bare text has neither, and a story that many of them have would otherwise pass for common
@@ -71,7 +71,7 @@ def _in_every_part(rule: Rule, signatures: Array, holders: Keepers) -> tuple[lis
     table = PassageTable(replace(rule, within_ms=None))
     scopes, times = holders.signatures["scope"].copy(), holders.signatures["time"]
     holders.signatures["scope"] = 0
-    table.add(Keepers([Keeper("", row) for row in range(len(scopes))], holders.signatures))
+    table.add(Entries([Entry("", row) for row in range(len(scopes))], holders.signatures))
     # A duplicate that stands for its wording has to be in the part of its keeper.
     keepers = {m.group: row for row, m in enumerate(holders.members) if not m.relation}
     rows = [keepers.get(member.group, row) for row, member in enumerate(holders.members)]

@@ -38,15 +38,13 @@ class InPlace:
         pipeline: Pipeline,
         settings: Settings,
         stored: Iterable[Stored],
-        rehearsal: Recent | None = None,
+        dry_run: Recent | None = None,
         known: Callable[[list[Document]], Array] | None = None,
     ) -> Results:
         documents = (self._document(one, settings, pipeline.store.target) for one in stored)
         batching = replace(self.batching, batch_size=self.batch_size)
         due = time.monotonic()
-        with closing(
-            pipeline.run(documents, settings, batching, rehearsal, known=known)
-        ) as batches:
+        with closing(pipeline.run(documents, settings, batching, dry_run, known=known)) as batches:
             for results in batches:
                 yield results
                 if self.rate:

@@ -9,7 +9,7 @@ from typing import NamedTuple, cast
 from es_simhash.core.documents import Address, Change, Stored
 from es_simhash.core.filters import Select, all_of, none_of
 from es_simhash.core.jsontext import Json
-from es_simhash.core.removal import Member, Present, Removal, require_remove
+from es_simhash.core.removal import GroupMember, Present, Removal, require_remove
 from es_simhash.core.settings import Settings
 from es_simhash.core.verdicts import Remove
 from es_simhash.errors import StoreError
@@ -84,7 +84,7 @@ class _Pruning:
         self._settings, self._query, self._backup, self._remove = settings, query, backup, remove
         self._overrides = self._store.overrides()
         self.summary = PruneSummary(dry_run=backup is None)
-        self._survivors: set[Address] = set()
+        self._backed_up: set[Address] = set()
         """Backed up, but perhaps still there. A backup holds one version of each document."""
         self._put_back: set[Address] = set()
 
@@ -119,7 +119,7 @@ class _Pruning:
         for scanned, now in zip(page, reread(self._store, [d.address for d in page]), strict=True):
             if now is None:
                 continue
-            is_edited = now.marks != scanned.marks or now.address in self._survivors
+            is_edited = now.marks != scanned.marks or now.address in self._backed_up
             if is_edited or not is_as_judged(now, self._settings):
                 self.summary.edited += 1
             else:
@@ -166,7 +166,7 @@ class _Pruning:
             self._put_back_uncovered_or_say_how(batch)
             raise
         if deleted < len(batch):
-            self._survivors.update(one.duplicate.address for one in batch)
+            self._backed_up.update(one.duplicate.address for one in batch)
         self.summary.deleted += max(0, deleted - put_back)
         self.summary.put_back += put_back
         self.summary.edited += len(batch) - deleted
@@ -194,5 +194,5 @@ class _Pruning:
             ) from None
 
 
-def _member(stored: Stored) -> Member:
-    return Member.at(stored.address, stored.marks)
+def _member(stored: Stored) -> GroupMember:
+    return GroupMember.at(stored.address, stored.marks)

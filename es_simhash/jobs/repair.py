@@ -16,12 +16,12 @@ from es_simhash.jobs.overrides import record_groups
 from es_simhash.jobs.scanning import Written, settles, write_all, write_in_passes
 from es_simhash.jobs.sweeping import Sweep
 from es_simhash.pipeline import triggers
+from es_simhash.pipeline.batch_writer import Result
 from es_simhash.pipeline.batches import DEFAULT_BATCH_SIZE, batched
 from es_simhash.pipeline.documents import is_as_judged
+from es_simhash.pipeline.double_keepers import Matches, matching_keepers
 from es_simhash.pipeline.groups import GroupReader
 from es_simhash.pipeline.pipeline import Pipeline
-from es_simhash.pipeline.rivals import Matches, double_keepers
-from es_simhash.pipeline.settling import Result
 from es_simhash.stores.protocol import Store
 
 
@@ -70,7 +70,7 @@ class Repair:
         """Each keeper with one that came earlier in the sweep, or that cannot be changed."""
         self._sweep.listeners.enter("looking for double keepers")
         earlier: set[Address] = set()
-        for page in self._sweep.over(self._select.keepers, [], _rivals):
+        for page in self._sweep.over(self._select.keepers, [], _matches):
             for address, group, matches in page:
                 for other, its_group in matches.items():
                     if other in earlier or not self._store.can_update(other.index):
@@ -157,10 +157,10 @@ def _withdraw_if_edited(pipeline: Pipeline, settings: Settings, page: list[Store
     return _withdraw(pipeline, settings, [d for d in page if not is_as_judged(d, settings)])
 
 
-def _rivals(
+def _matches(
     pipeline: Pipeline, settings: Settings, page: list[Stored]
 ) -> list[tuple[Address, str, Matches]]:
-    found = zip(page, double_keepers(pipeline.store, settings, page), strict=True)
+    found = zip(page, matching_keepers(pipeline.store, settings, page), strict=True)
     return [(stored.address, stored.marks.group, matches) for stored, matches in found if matches]
 
 

@@ -18,9 +18,9 @@ from es_simhash.core.settings import Settings
 from es_simhash.core.verdicts import Verdict, failed_verdict, stored_verdict
 from es_simhash.errors import InputError
 from es_simhash.jobs.in_place import InPlace
+from es_simhash.pipeline.batch_writer import Result
 from es_simhash.pipeline.batches import DEFAULT_BATCH_SIZE, batched, weight
 from es_simhash.pipeline.pipeline import Pipeline
-from es_simhash.pipeline.settling import Result
 
 Notable = dict[Address, Result]
 """The results that a worker sends back. Nine in ten are simply unique, and need not travel."""

@@ -29,8 +29,8 @@ from es_simhash.jobs.shares import (
     stories_met,
 )
 from es_simhash.jobs.sweeping import Sweep
+from es_simhash.pipeline.batch_writer import Result
 from es_simhash.pipeline.pipeline import Results
-from es_simhash.pipeline.settling import Result
 from es_simhash.pipeline.workers import Task, Workers
 
 SHARE = 4000

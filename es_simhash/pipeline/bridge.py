@@ -51,7 +51,7 @@ def run_on(loop: asyncio.AbstractEventLoop, request: Coroutine[Any, Any, T]) -> 
     return reply.result()
 
 
-class Workers:
+class ThreadPool:
     """At most so many threads, which end when idle and, unlike an executor's, never delay exit."""
 
     def __init__(self, limit: int) -> None:

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 from es_simhash.core.documents import Address, Document, Stored
 from es_simhash.core.filters import Select, all_of, term, with_ids
-from es_simhash.core.groups import Group, Trigger
+from es_simhash.core.groups import StoredGroup, Trigger
 from es_simhash.core.jsontext import Json
 from es_simhash.core.overrides import OverrideSet
 from es_simhash.core.settings import Settings
 from es_simhash.errors import InputError
+from es_simhash.pipeline.batch_writer import Result
 from es_simhash.pipeline.documents import in_place
-from es_simhash.pipeline.settling import Result
 from es_simhash.stores.protocol import Store
 
 _READ_AT_ONCE = 200
@@ -58,7 +58,7 @@ class GroupReader:
                         documents.append(in_place(now, self.settings, self.store.target))
         return documents
 
-    def load(self, triggers: Sequence[Trigger], overrides: OverrideSet) -> list[Group]:
+    def load(self, triggers: Sequence[Trigger], overrides: OverrideSet) -> list[StoredGroup]:
         """A group for each trigger. Stories that an editor separated never come as one."""
         by_group = defaultdict(list)
         for member in self.read(self.members(id for one in triggers for id in one.groups)):
@@ -75,7 +75,7 @@ class GroupReader:
             read_only = frozenset(d.address for d in members if not self.can_update(d.address))
             others = frozenset().union(*(apart[id] for id in ids)).difference(ids)
             trigger = trigger._replace(groups=tuple(ids))
-            groups.append(Group(trigger, [*members, *trigger.unstored], read_only, others))
+            groups.append(StoredGroup(trigger, [*members, *trigger.unstored], read_only, others))
         return groups
 
     def can_update(self, address: Address) -> bool:

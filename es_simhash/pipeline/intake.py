@@ -14,7 +14,7 @@ from es_simhash.core.settings import Settings
 from es_simhash.core.verdicts import Verdict, failed_verdict
 from es_simhash.errors import InputError, SimhashWarning
 from es_simhash.pipeline.foreign import as_mapping, documents_in
-from es_simhash.pipeline.occurrences import Occurrences
+from es_simhash.pipeline.key_counts import KeyCounts
 from es_simhash.pipeline.scopes import ScopeSpellings
 
 Documents = Iterable[Any]
@@ -47,7 +47,7 @@ def take_one(document: object, settings: Settings, id_field: str) -> Item:
 
     A document without an id counts as the first of its kind: sent again, it gets the same id.
     """
-    return _item(document, settings, id_field, _Ids(Occurrences()))
+    return _item(document, settings, id_field, _Ids(KeyCounts()))
 
 
 def without_clashes(records: Iterable[Record], settings: Settings) -> Iterator[Record]:
@@ -55,7 +55,7 @@ def without_clashes(records: Iterable[Record], settings: Settings) -> Iterator[R
 
     That happens where a column called `id` only numbers the rows of each file.
     """
-    with closing(Occurrences()) as seen:
+    with closing(KeyCounts()) as seen:
         for record in records:
             fields = record.fields
             id = fields.get("_id") or fields.get(DEFAULT_ID_FIELD)
@@ -76,7 +76,7 @@ def without_clashes(records: Iterable[Record], settings: Settings) -> Iterator[R
 class _Ids:
     """The ids of one input, in order."""
 
-    def __init__(self, seen: Occurrences) -> None:
+    def __init__(self, seen: KeyCounts) -> None:
         self._seen = seen
         self.number = 1
         """Of the record at hand."""
@@ -86,7 +86,7 @@ class _Ids:
     def place(self, record: Record) -> str:
         return record.origin or f"record {self.number}"
 
-    def settle(self, record: Record, given: str | None) -> str:
+    def id_of(self, record: Record, given: str | None) -> str:
         """The given id, or one made from the record."""
         if given is None:
             return _made_id(record.fields, self._seen)
@@ -98,7 +98,7 @@ class _Ids:
 
 def _items(documents: Iterable[object], settings: Settings, id_field: str) -> Iterator[Item]:
     has_text, scopes = False, ScopeSpellings(settings.scope or "")
-    with closing(Occurrences()) as seen:
+    with closing(KeyCounts()) as seen:
         ids = _Ids(seen)
         for number, document in enumerate(documents, 1):
             ids.number = number
@@ -122,7 +122,7 @@ def _item(document: object, settings: Settings, id_field: str, ids: _Ids) -> Ite
         id = _given_id(record.fields, id_field)
         if routing := record.fields.get("_routing"):
             _storable(str(routing), "routing")
-        id = ids.settle(record, id)
+        id = ids.id_of(record, id)
         require_comparable(record.fields, settings)
         return Item(id, record, read_content(record.fields, settings))
     except (InputError, RecursionError) as error:
@@ -172,7 +172,7 @@ def _storable(name: str, role: str) -> str:
     return name
 
 
-def _made_id(fields: Mapping[str, Any], seen: Occurrences) -> str:
+def _made_id(fields: Mapping[str, Any], seen: KeyCounts) -> str:
     """The same for the same input, so that running it again adds no second copies."""
     try:
         text = json.dumps(dict(fields), sort_keys=True, separators=(",", ":"), default=str)

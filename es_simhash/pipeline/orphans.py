@@ -13,12 +13,12 @@ from es_simhash.core.documents import Address, Document, Stored
 from es_simhash.core.filters import Select, all_of, any_of, none_of, term
 from es_simhash.core.format.terms import read_signatures, read_story_signatures
 from es_simhash.core.marks import Marks
-from es_simhash.core.matching.keepers import Keeper, Keepers
+from es_simhash.core.matching.entries import Entries, Entry
 from es_simhash.core.story.matcher import StoryMatcher
 from es_simhash.core.story.model import model_of
 from es_simhash.core.story.table import PassageTable
+from es_simhash.pipeline.batch_writer import Result
 from es_simhash.pipeline.recent import Recent, is_keeper, keepers_among
-from es_simhash.pipeline.settling import Result
 from es_simhash.pipeline.stories import keeper_texts
 from es_simhash.stores.protocol import Store
 
@@ -87,22 +87,22 @@ class Orphans:
             return
         older = [stored for stored in self._found if not self._recent.has(stored.address)]
         holders = self._table(older)
-        survivors = self._table(list(map(_as_keeper, duplicates.values())))
+        orphans = self._table(list(map(_as_keeper, duplicates.values())))
         for at, (document, keeper) in enumerate(keepers):
-            if (sharing := survivors.matching(held[at : at + 1])).members:
-                own = Keepers([Keeper(keeper.address.id, keeper.address)], signatures[at : at + 1])
+            if (sharing := orphans.matching(held[at : at + 1])).members:
+                own = Entries([Entry(keeper.address.id, keeper.address)], signatures[at : at + 1])
                 if story := self._story(own, document.content.text, holders, sharing, duplicates):
                     yield keeper.address, story
 
     def _story(
         self,
-        own: Keepers,
+        own: Entries,
         text: str,
         holders: PassageTable,
-        sharing: Keepers,
+        sharing: Entries,
         duplicates: Mapping[Any, Stored],
     ) -> list[Stored]:
-        """The story rule decides as it always does, with one survivor in each keeper's place."""
+        """The story rule decides as it always does, with one orphan in each keeper's place."""
         members = [duplicates[member.identity] for member in sharing.members]
         stories = defaultdict(list)
         for row, stored in enumerate(members):
@@ -117,7 +117,7 @@ class Orphans:
         )
         fetch, model = partial(self._texts, duplicates), model_of(self._settings.weights)
         for stand_ins in dict.fromkeys(choices):
-            everyone = Keepers.joined([*others, sharing.only(list(stand_ins))])
+            everyone = Entries.joined([*others, sharing.only(list(stand_ins))])
             (read,) = StoryMatcher(
                 self._settings.rule, model, own, [text], everyone, fetch
             ).candidates()
@@ -127,8 +127,8 @@ class Orphans:
                     return [members[first], *(members[row] for row in rows if row != first)]
         return []
 
-    def _texts(self, duplicates: Mapping[Any, Stored], keepers: list[Keeper]) -> list[str | None]:
-        """Only the survivors are read. The real keepers have been, and did not match."""
+    def _texts(self, duplicates: Mapping[Any, Stored], keepers: list[Entry]) -> list[str | None]:
+        """Only the orphans are read. The real keepers have been, and did not match."""
         wanted = [keeper for keeper in keepers if keeper.identity in duplicates]
         texts = dict(zip(wanted, keeper_texts(self._store, self._settings, wanted), strict=True))
         return list(map(texts.get, keepers))

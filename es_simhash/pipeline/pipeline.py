@@ -18,6 +18,7 @@ from es_simhash.core.settings import Settings
 from es_simhash.core.verdicts import Verdict
 from es_simhash.errors import SimhashError
 from es_simhash.pipeline import races, triggers
+from es_simhash.pipeline.batch_writer import BatchWriter, Result, look_up
 from es_simhash.pipeline.batches import Batch, Batching, weight, with_signatures
 from es_simhash.pipeline.callers import Callers
 from es_simhash.pipeline.groups import GroupReader
@@ -25,7 +26,6 @@ from es_simhash.pipeline.installation import Installation
 from es_simhash.pipeline.races import Unchecked
 from es_simhash.pipeline.recent import Recent
 from es_simhash.pipeline.reconcile import Reconciler
-from es_simhash.pipeline.settling import Result, Settling, look_up
 from es_simhash.pipeline.threads import in_background
 from es_simhash.stores.protocol import Store, Turn
 
@@ -127,12 +127,12 @@ class Pipeline:
         """The results once all groups are mended, and the groups that needed a look."""
         settings, overrides = recent.settings, self._installation.overrides()
         documents = [_never_skipped(d) if overrides.on(d.address.id) else d for d in documents]
-        batch = Settling(self.store, recent, found, self._write)
+        batch = BatchWriter(self.store, recent, found, self._write)
         try:
-            results = batch.settle(documents, signatures)
+            results = batch.write(documents, signatures)
             if self._unchecked:
                 self._unchecked.add(results)
-            written = triggers.Written(documents, signatures, results, found, recent)
+            written = triggers.StoredBatch(documents, signatures, results, found, recent)
             with self._reconciler(settings) as reconciler:
                 reconciler.reconcile_after(written, batch.changed_groups, overrides)
         except BaseException:  # a write may have been applied though we never heard so
@@ -217,7 +217,7 @@ class Pipeline:
             self.refresh()
             dry_run.forget_older()
         found, prefetch = self._look_up(documents, signatures, dry_run, prefetch, upcoming)
-        return Settling(self.store, dry_run, found, None).settle(documents, signatures), prefetch
+        return BatchWriter(self.store, dry_run, found, None).write(documents, signatures), prefetch
 
     # Groups, and other writers
 

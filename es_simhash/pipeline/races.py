@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 from es_simhash.core.documents import Stored
 from es_simhash.pipeline import recent
+from es_simhash.pipeline.batch_writer import Result
 from es_simhash.pipeline.groups import GroupReader
-from es_simhash.pipeline.settling import Result
 
 CHECK_SECONDS = 30
 """No write goes unchecked for longer than this."""

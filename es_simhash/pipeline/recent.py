@@ -8,7 +8,7 @@ from es_simhash.core.arrays import Array
 from es_simhash.core.documents import Address, Stored
 from es_simhash.core.format.marks import UNJUDGED
 from es_simhash.core.marks import Marks
-from es_simhash.core.matching.keepers import Keeper, Keepers
+from es_simhash.core.matching.entries import Entries, Entry
 from es_simhash.core.matching.rule import Table
 from es_simhash.core.settings import Settings
 
@@ -72,9 +72,9 @@ class Recent:
         latest = (versions for age in self._generations for versions in age.documents.values())
         return [d for versions in latest for d in versions.values() if d.marks.is_duplicate]
 
-    def keepers(self, signatures: Array) -> Keepers:
+    def keepers(self, signatures: Array) -> Entries:
         """Those that match any of the signatures, and have not been replaced since."""
-        found = Keepers.joined(age.keepers.matching(signatures) for age in self._generations)
+        found = Entries.joined(age.keepers.matching(signatures) for age in self._generations)
         current = {}
         for position, keeper in enumerate(found.members):
             latest = self.with_id(keeper.id).get(keeper.identity)  # type: ignore[call-overload]
@@ -85,14 +85,14 @@ class Recent:
         return found.only(list(current.values()))
 
 
-def keepers_among(documents: Sequence[Stored], signatures: Array, settings: Settings) -> Keepers:
+def keepers_among(documents: Sequence[Stored], signatures: Array, settings: Settings) -> Entries:
     positions = [at for at, document in enumerate(documents) if is_keeper(document, settings)]
-    return Keepers([_member(documents[at]) for at in positions], signatures[positions])
+    return Entries([_member(documents[at]) for at in positions], signatures[positions])
 
 
-def _member(document: Stored) -> Keeper:
+def _member(document: Stored) -> Entry:
     address, mark = document.address, document.marks.get
-    return Keeper(address.id, address, mark("group", ""), mark("relation"), mark("digest", ""))
+    return Entry(address.id, address, mark("group", ""), mark("relation"), mark("digest", ""))
 
 
 def is_keeper(document: Stored, settings: Settings) -> bool:

@@ -7,16 +7,16 @@ from dataclasses import replace
 from es_simhash.core.content import signatures_of
 from es_simhash.core.documents import Address, Document, Outcome, Stored
 from es_simhash.core.format.marks import basis, same_basis
-from es_simhash.core.groups import Group, Link, Plan, Trigger, plan
+from es_simhash.core.groups import Plan, Relink, StoredGroup, Trigger, plan
 from es_simhash.core.marks import Marks
 from es_simhash.core.overrides import OverrideSet
 from es_simhash.core.verdicts import stored_verdict
 from es_simhash.pipeline import triggers
+from es_simhash.pipeline.batch_writer import BatchWriter, Result, Write, failure, look_up
 from es_simhash.pipeline.batches import DEFAULT_BATCH_SIZE, batched, weight
 from es_simhash.pipeline.groups import GroupReader
 from es_simhash.pipeline.recent import Recent
-from es_simhash.pipeline.settling import Result, Settling, Write, failure, look_up
-from es_simhash.pipeline.triggers import Written, distinct
+from es_simhash.pipeline.triggers import StoredBatch, distinct
 
 _GROUPS_AT_ONCE = 500
 _PASSES = 8
@@ -47,7 +47,9 @@ class Reconciler:
             most = _PASSES + len(self._overrides)
             waiting = [trigger for trigger in waiting if passes[frozenset(trigger.groups)] < most]
 
-    def reconcile_after(self, batch: Written, changed: set[str], overrides: OverrideSet) -> None:
+    def reconcile_after(
+        self, batch: StoredBatch, changed: set[str], overrides: OverrideSet
+    ) -> None:
         """All that a batch can set off. `changed` are the groups whose keepers it rewrote."""
         reader = self.reader
         self.reconcile(triggers.copies_of_orphans(reader, batch, overrides))
@@ -71,7 +73,7 @@ class Reconciler:
         for page in batched(documents, DEFAULT_BATCH_SIZE, lambda _: 0):
             ids = [stored.address.id for stored in page]
             self.reconcile(triggers.unmet_overrides(reader, self._store.overrides(), ids))
-            found = [*triggers.rivals(reader, page), *triggers.broken(reader, page)]
+            found = [*triggers.double_keepers(reader, page), *triggers.broken(reader, page)]
             self.reconcile(trigger._replace(newcomers=newcomers) for trigger in found)
 
     def rejudge(self, edited: list[Stored]) -> None:
@@ -82,9 +84,9 @@ class Reconciler:
     def judge(self, documents: Iterable[Document], without: Collection[Address] = ()) -> None:
         """Judge stored documents anew by the match rule, as if those keepers were not there."""
         documents = [d for d in documents if self.reader.can_update(d.address)]
-        self._note(self._settle(documents, without, self._write))
+        self._note(self._judge(documents, without, self._write))
 
-    def _one_pass(self, groups: list[Group]) -> list[Trigger]:
+    def _one_pass(self, groups: list[StoredGroup]) -> list[Trigger]:
         """Returns what has to be looked at next."""
         self._sent = []
         # A plan rests on the members' marks, so those that were edited in place are judged first.
@@ -110,7 +112,7 @@ class Reconciler:
         unmet = triggers.unmet_overrides(self.reader, self._overrides, ids)
         return [*unmet, *triggers.broken(self.reader, members)]
 
-    def _plan(self, groups: list[Group]) -> tuple[list[Plan], set[Address], list[Trigger]]:
+    def _plan(self, groups: list[StoredGroup]) -> tuple[list[Plan], set[Address], list[Trigger]]:
         """The plans, the keepers that do not count for them, and triggers in place of others.
 
         A new keeper must match no keeper of another story. If it does, the next best is tried, or,
@@ -121,23 +123,23 @@ class Reconciler:
         widened: list[Trigger] = []
         while True:
             absent = apart.union(*(_demoted(its_plan) for _, its_plan in planned))
-            heirs = [p.keeper for _, p in planned if p.keeper and not p.is_editors_choice]
-            trials = zip(heirs, self._settle(heirs, absent, None), strict=True)
+            new_keepers = [p.keeper for _, p in planned if p.keeper and not p.is_editors_choice]
+            trials = zip(new_keepers, self._judge(new_keepers, absent, None), strict=True)
             matches = {d.address: r.marks for d, r in trials if r.marks and r.marks.is_duplicate}
             if not matches:
                 return [its_plan for _, its_plan in planned], absent, widened
             before, planned = planned, []
             for group, its_plan in before:
-                heir = its_plan.keeper
-                if heir is None or heir.address not in matches:
+                keeper = its_plan.keeper
+                if keeper is None or keeper.address not in matches:
                     planned.append((group, its_plan))
                 elif not group.keepers:
-                    widened.append(self._with_story_of(matches[heir.address], group))
-                elif not heir.marks.is_keeper:
-                    group.unfit.add(heir.content.digest)
+                    widened.append(self._with_story_of(matches[keeper.address], group))
+                elif not keeper.marks.is_keeper:
+                    group.unfit.add(keeper.content.digest)
                     planned.append((group, plan(group, self._settings, self._overrides)))
 
-    def _with_story_of(self, match: Marks, group: Group) -> Trigger:
+    def _with_story_of(self, match: Marks, group: StoredGroup) -> Trigger:
         """If the other keeper is the one that the members name, it comes back to their group."""
         trigger = group.trigger._replace(groups=distinct(*group.trigger.groups, match.group))
         if match.keeper_id and any(d.marks.keeper_id == match.keeper_id for d in group.members):
@@ -148,20 +150,20 @@ class Reconciler:
     def _carry_out(self, plans: list[Plan], absent: set[Address]) -> None:
         self.judge([p.keeper for p in plans if p.keeper and not p.is_editors_choice], absent)
         for keeper in (p.keeper for p in plans if p.keeper and p.is_editors_choice):
-            alone = Settling(self._store, Recent(self._settings), [], self._write)
-            self._note(alone.settle([keeper], signatures_of([keeper.content], self._settings)))
+            alone = BatchWriter(self._store, Recent(self._settings), [], self._write)
+            self._note(alone.write([keeper], signatures_of([keeper.content], self._settings)))
         kept = {r.address.id for r in self._sent if r.marks and r.marks.is_keeper}
         plans = [p for p in plans if p.keeper is None or p.keeper.address.id in kept]
         self._link([link for p in plans for link in p.links])
         self.judge([document for p in plans for document in p.leaving], absent)
         self._link([link for p in plans for link in p.demotions])
 
-    def _link(self, links: Sequence[Link]) -> None:
+    def _link(self, links: Sequence[Relink]) -> None:
         for some in batched(links, DEFAULT_BATCH_SIZE, lambda _: 0):
             outcomes = self._write([change for _, change in some])
             self._note(map(_result, some, outcomes))
 
-    def _settle(
+    def _judge(
         self, documents: list[Document], without: Collection[Address], write: Write | None
     ) -> list[Result]:
         store, settings, results = self._store, self._settings, []
@@ -170,7 +172,7 @@ class Reconciler:
             signatures = signatures_of([document.content for document in batch], settings)
             found = look_up(store, settings, batch, signatures)
             found = [stored for stored in found if stored.address not in without]
-            results += Settling(store, Recent(settings), found, write).settle(batch, signatures)
+            results += BatchWriter(store, Recent(settings), found, write).write(batch, signatures)
         return results
 
     def _note(self, results: Iterable[Result]) -> None:
@@ -209,7 +211,7 @@ def _demoted(its_plan: Plan) -> set[Address]:
     return {member.address for member in former if member.marks.is_keeper}
 
 
-def _result(link: Link, outcome: Outcome) -> Result:
+def _result(link: Relink, outcome: Outcome) -> Result:
     member, change = link
     if outcome.error:
         return failure(member, outcome.error, outcome.is_conflict)

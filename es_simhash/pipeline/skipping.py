@@ -6,7 +6,7 @@ from typing import NamedTuple, cast
 from es_simhash.core.documents import Address, Document, Stored
 from es_simhash.core.judging import Decision
 from es_simhash.core.marks import Marks
-from es_simhash.core.removal import Member, Present, Removal, text_to_prove
+from es_simhash.core.removal import GroupMember, Present, Removal, text_to_prove
 from es_simhash.pipeline.members import duplicates_beside, present
 from es_simhash.pipeline.recent import Recent
 from es_simhash.stores.protocol import Store
@@ -35,12 +35,12 @@ class Skipping:
         removal = self._stored_members(leaving)
         now = dict(self._present)
         for position, (document, decision) in enumerate(judged):
-            member = Member.at(document.address, decision.marks)
+            member = GroupMember.at(document.address, decision.marks)
             text = text_to_prove(document.source, document.content, self._settings)
             if decision.may_skip and (address := decision.keeper):
                 if not now.get(address):
                     skips.deleted.add(address)
-                keeper = Member(address.id, address, member.group)
+                keeper = GroupMember(address.id, address, member.group)
                 if cover := removal.cover(member, text, keeper, now.get, document.remove):
                     skips.covers[position] = cast(Address, cover.identity)
                     continue
@@ -54,10 +54,10 @@ class Skipping:
         self._search([marks for _, marks in to_prove])
         removal = Removal(self._settings)
         for stored in self._duplicates.values():
-            removal.keep(Member.at(stored.address, stored.marks))
+            removal.keep(GroupMember.at(stored.address, stored.marks))
         wanted = [cast(Address, decision.keeper) for _, decision in leaving]
         for address, marks in to_prove:
-            others = removal.may_cover(Member.at(address, marks))
+            others = removal.may_cover(GroupMember.at(address, marks))
             wanted += (cast(Address, other.identity) for other in others)
         # A document with no index is a new one of this batch.
         unread = [at for at in dict.fromkeys(wanted) if at.index and at not in self._present]

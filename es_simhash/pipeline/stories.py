@@ -9,7 +9,7 @@ from es_simhash.core.content import text_of
 from es_simhash.core.documents import Address
 from es_simhash.core.filters import Select
 from es_simhash.core.format.terms import read_story_signatures
-from es_simhash.core.matching.keepers import Keeper, Keepers
+from es_simhash.core.matching.entries import Entries, Entry
 from es_simhash.core.matching.rule import Rule
 from es_simhash.core.settings import Settings
 from es_simhash.core.story.matcher import StoryMatcher
@@ -19,7 +19,7 @@ from es_simhash.pipeline.recent import keepers_among
 from es_simhash.stores.protocol import Store
 
 
-def keeper_texts(store: Store, settings: Settings, keepers: list[Keeper]) -> list[str | None]:
+def keeper_texts(store: Store, settings: Settings, keepers: list[Entry]) -> list[str | None]:
     """Each keeper's text as it is now, or None if the keeper has been deleted."""
     texts = []
     for stored in store.get([cast(Address, keeper.identity) for keeper in keepers]):
@@ -34,7 +34,7 @@ def keeper_texts(store: Store, settings: Settings, keepers: list[Keeper]) -> lis
     return texts
 
 
-def stored_holders(store: Store, settings: Settings, rule: Rule, signatures: Array) -> Keepers:
+def stored_holders(store: Store, settings: Settings, rule: Rule, signatures: Array) -> Entries:
     """The judged documents that hold a key of these signatures."""
     searchable = signatures[signatures["has_fingerprint"]]
     fetched = store.candidates(searchable, rule, Select(store.target, settings).judged)
@@ -46,9 +46,9 @@ def story_matcher(
     store: Store,
     settings: Settings,
     rule: Rule,
-    batch: Keepers,
+    batch: Entries,
     texts: Sequence[str],
-    holders: Keepers | None = None,
+    holders: Entries | None = None,
 ) -> StoryMatcher:
     """Compares these documents with the stored keepers.
 

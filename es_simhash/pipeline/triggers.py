@@ -13,14 +13,14 @@ from es_simhash.core.overrides import OverrideSet
 from es_simhash.core.preference import is_preferred
 from es_simhash.core.records import values_at
 from es_simhash.errors import SimhashWarning
+from es_simhash.pipeline.batch_writer import Result
+from es_simhash.pipeline.double_keepers import matching_keepers
 from es_simhash.pipeline.groups import GroupReader
 from es_simhash.pipeline.orphans import Judged, Orphans, is_new_keeper, loses_keepers
 from es_simhash.pipeline.recent import Recent
-from es_simhash.pipeline.rivals import double_keepers
-from es_simhash.pipeline.settling import Result
 
 
-class Written(NamedTuple):
+class StoredBatch(NamedTuple):
     """A batch that has just been stored, and what it was judged against."""
 
     documents: list[Document]
@@ -35,7 +35,7 @@ class Written(NamedTuple):
         return {at: (self.documents[at], self.results[at]) for at in last.values()}
 
 
-def changed_keepers(reader: GroupReader, batch: Written, groups: set[str]) -> list[Trigger]:
+def changed_keepers(reader: GroupReader, batch: StoredBatch, groups: set[str]) -> list[Trigger]:
     """Those of these groups that have copies, which most replaced keepers do not."""
     if not groups:
         return []
@@ -47,7 +47,7 @@ def changed_keepers(reader: GroupReader, batch: Written, groups: set[str]) -> li
     return [Trigger((group,), newcomers) for group in sorted(groups & copies)]
 
 
-def better_copies(reader: GroupReader, batch: Written) -> list[Trigger]:
+def better_copies(reader: GroupReader, batch: StoredBatch) -> list[Trigger]:
     """One read shows that most duplicates are no better than the keeper that they name."""
     judged = batch.latest().values()
     settings, sources = reader.settings, [document.source for document, _ in judged]
@@ -76,7 +76,9 @@ def better_copies(reader: GroupReader, batch: Written) -> list[Trigger]:
     ]
 
 
-def copies_of_orphans(reader: GroupReader, batch: Written, overrides: OverrideSet) -> list[Trigger]:
+def copies_of_orphans(
+    reader: GroupReader, batch: StoredBatch, overrides: OverrideSet
+) -> list[Trigger]:
     """New keepers that belong to a story whose keeper is gone, or that an editor merged."""
     if not (overrides or reader.settings.prefer or loses_keepers(reader.store)):
         return []
@@ -143,11 +145,11 @@ def broken(reader: GroupReader, documents: list[Stored], *, exactly: bool = Fals
     return [Trigger((id,), first=tuple(members[id]), relinks_all=exactly) for id in groups]
 
 
-def rivals(reader: GroupReader, documents: list[Stored]) -> list[Trigger]:
+def double_keepers(reader: GroupReader, documents: list[Stored]) -> list[Trigger]:
     """The groups of those that are keepers, with the groups of the keepers that they match."""
     keepers = [d for d in documents if d.marks.is_keeper and "fingerprint" in d.marks]
     reader.show_writes()
-    found = zip(keepers, double_keepers(reader.store, reader.settings, keepers), strict=True)
+    found = zip(keepers, matching_keepers(reader.store, reader.settings, keepers), strict=True)
     stories = {frozenset([d.marks.group, *others.values()]) for d, others in found if others}
     return [Trigger(groups) for groups in sorted(tuple(sorted(story)) for story in stories)]
 

@@ -27,8 +27,8 @@ from es_simhash.errors import (
     UnsuitableIndexError,
     UsageError,
 )
-from es_simhash.pipeline.overhearing import overheard
 from es_simhash.pipeline.pipeline import Pipeline
+from es_simhash.pipeline.task_warnings import collected_warnings
 from es_simhash.pipeline.threads import DEAD_WORKER, local_workers
 from es_simhash.stores.location import ConnectionFactory, Location, location_of
 from es_simhash.stores.protocol import Store
@@ -220,7 +220,7 @@ def run_task(its_build: str, location: Location, packed: bytes) -> tuple[Hashabl
                 "install the same version on every worker, and restart them"
             )
         _, coordinator, settings, task = pickle.loads(packed)
-        listening = nullcontext(set[str]()) if coordinator == (host, id) else overheard()
+        listening = nullcontext(set[str]()) if coordinator == (host, id) else collected_warnings()
         with listening as messages, location.open() as store:
             # Reading the settings also checks this machine's recipe against their checksum.
             if store.settings() != settings:

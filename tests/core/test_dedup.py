@@ -7,7 +7,7 @@ import pytest
 from es_simhash import SimhashWarning, UsageError, compare, dedup
 from es_simhash.core.settings import Settings
 from es_simhash.pipeline.intake import take_in
-from es_simhash.pipeline.occurrences import Occurrences
+from es_simhash.pipeline.key_counts import KeyCounts
 from tests.texts import excerpt, repost, story
 
 MADE_ID = hashlib.sha256(b'{"text":"a"}').hexdigest()[:32]
@@ -130,6 +130,6 @@ def test_one_document_in_place_of_many_is_refused():
 
 def test_occurrences_are_counted_past_memory():
     keys = random.Random(0).choices(range(-20, 20), k=300)
-    seen = Occurrences(in_memory=7)
+    seen = KeyCounts(in_memory=7)
     assert [seen.add(key) for key in keys] == [keys[: n + 1].count(k) for n, k in enumerate(keys)]
     seen.close()

@@ -14,10 +14,10 @@ from tests.texts import story
 def test_an_index_from_backfill_to_uninstall(place, tmp_path):
     documents, at = pairs(2)[0], place.arguments
     place.put(by_id(documents))
-    rehearsal = run("backfill", *at, "--order-by", "n:desc", "--dry-run", "--json")
-    assert "nothing was written" in rehearsal.err
+    dry_run = run("backfill", *at, "--order-by", "n:desc", "--dry-run", "--json")
+    assert "nothing was written" in dry_run.err
     done = run("backfill", *at, "--order-by", "n:desc", "--json")
-    assert done.lines == rehearsal.lines
+    assert done.lines == dry_run.lines
     assert [line["duplicate_of"] for line in done.lines] == [None, "r1", None, "r0"]
     assert done.err.count("external versions") == place.is_server
 

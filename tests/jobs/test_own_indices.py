@@ -4,7 +4,7 @@ import pytest
 
 from es_simhash import Index, UnsuitableIndexError
 from es_simhash.cli import cli
-from es_simhash.stores.server import overrides, register
+from es_simhash.stores.server import lease, overrides
 from tests.jobs.model import keeper_of, records
 from tests.stores import ServerPlace
 from tests.texts import story
@@ -12,7 +12,7 @@ from tests.texts import story
 
 @pytest.fixture
 def turns(server_place, monkeypatch):
-    monkeypatch.setattr(register, "TURNS_INDEX", name := f"turns-{server_place.name}")
+    monkeypatch.setattr(lease, "TURNS_INDEX", name := f"turns-{server_place.name}")
     return name
 
 

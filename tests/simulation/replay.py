@@ -5,7 +5,7 @@ from dataclasses import replace
 from es_simhash import connect
 from es_simhash.core.format.terms import read_signatures
 from es_simhash.core.matching.table import matching_pairs
-from es_simhash.stores.server.register import ServerRegister
+from es_simhash.stores.server.lease import ServerLease
 from es_simhash.stores.server.store import ServerStore
 from tests.simulation.cluster import INDEX, MAPPING, TARGET
 
@@ -35,7 +35,7 @@ class _Server:
 
     def __init__(self, connection, name):
         self.store = ServerStore(connection, name, TARGET, owned=False, exclusive=False)
-        self._register = ServerRegister(connection, name)
+        self._lease = ServerLease(connection, name)
         self._versions = {None: None}
         """The server's version for each of the model's."""
 
@@ -76,10 +76,10 @@ class _Server:
         return tuple([replace(o, error=bool(o.error)) for o in side] for side in (real, model))
 
     def read(self, answer):
-        return self._register.read(), (answer[0], self._versions[answer[1]])
+        return self._lease.read(), (answer[0], self._versions[answer[1]])
 
     def swap(self, answer, value, version):
-        real = self._register.swap(value, self._versions[version])
+        real = self._lease.swap(value, self._versions[version])
         return (real, bool(real)), (self._versions.setdefault(answer, real), bool(answer))
 
     def _documents(self, documents):

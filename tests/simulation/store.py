@@ -13,10 +13,10 @@ class ModelStore:
 
     def __init__(self, network, cluster, exclusive):
         self._network, self._request, self._cluster = network, network.request, cluster
-        register = SimpleNamespace(
+        lease = SimpleNamespace(
             read=partial(self._request, "read"), swap=partial(self._request, "swap")
         )
-        self._turns = Turns(register, self.refresh) if exclusive else None
+        self._turns = Turns(lease, self.refresh) if exclusive else None
 
     def settings(self):
         return self._request("settings")

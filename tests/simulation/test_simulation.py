@@ -9,9 +9,9 @@ from es_simhash.core import judging
 from es_simhash.core.documents import Change, Outcome
 from es_simhash.core.settings import Settings
 from es_simhash.pipeline import triggers
+from es_simhash.pipeline.batch_writer import BatchWriter
 from es_simhash.pipeline.races import Unchecked
 from es_simhash.pipeline.recent import Recent
-from es_simhash.pipeline.settling import Settling
 from es_simhash.stores.server import turns
 from tests.simulation import invariants
 from tests.simulation.cluster import Cluster
@@ -102,7 +102,7 @@ def no_rounds(patch):
 
 
 def no_word_of_errors(patch):
-    patch(Settling, "_send", lambda *a, send=Settling._send: _all_well(send(*a)))
+    patch(BatchWriter, "_send", lambda *a, send=BatchWriter._send: _all_well(send(*a)))
 
 
 def _all_well(outcomes):

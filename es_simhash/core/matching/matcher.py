@@ -8,7 +8,7 @@ import numpy as np
 from es_simhash.core.arrays import Array, distinct
 from es_simhash.core.fingerprinting.sketch import similarities
 from es_simhash.core.jsontext import Json
-from es_simhash.core.matching.keepers import Keeper, Keepers, Link
+from es_simhash.core.matching.entries import Entries, Entry, Link
 from es_simhash.core.matching.rule import distances
 from es_simhash.core.matching.table import matching_pairs, may_match
 
@@ -19,14 +19,14 @@ if TYPE_CHECKING:
 class ThresholdMatcher:
     """A `Matcher`. Rows are the candidates followed by the batch, so a lower row came earlier."""
 
-    def __init__(self, rule: "ThresholdRule", batch: Keepers, candidates: Keepers) -> None:
+    def __init__(self, rule: "ThresholdRule", batch: Entries, candidates: Entries) -> None:
         self._batch = batch
         self._linked: set[int] = set()
         self._first = len(candidates.members)
         self._rows = [*candidates.members, *batch.members]
         self._has_text = batch.signatures["has_fingerprint"].tolist()
         self._keeper_rows = {keeper.identity: row for row, keeper in enumerate(candidates.members)}
-        self._signatures = Keepers.joined([candidates, batch]).signatures
+        self._signatures = Entries.joined([candidates, batch]).signatures
         self._rank(*self._matching_rows(rule))
 
     def closest(self, position: int) -> Link | None:
@@ -48,10 +48,10 @@ class ThresholdMatcher:
             self._linked.add(position)
             return was_keeper
         self._keeper_rows[identity] = row
-        self._rows[row] = Keeper(id, identity, group)
+        self._rows[row] = Entry(id, identity, group)
         return True
 
-    def holders(self) -> Keepers:
+    def holders(self) -> Entries:
         return self._batch.only([at for at in range(len(self._has_text)) if at not in self._linked])
 
     def held_marks(self) -> list[tuple[int, Json]]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Protocol, cast
 
 from es_simhash.core.arrays import Array
-from es_simhash.core.matching.keepers import Keeper, Keepers, Link
+from es_simhash.core.matching.entries import Entries, Entry, Link
 from es_simhash.core.matching.rule import Rule
 
 
@@ -48,21 +48,21 @@ class MemoryIndex:
 
     def among_first(self, count: int, signatures: Array, texts: Sequence[str]) -> list[Link | None]:
         """Each one's closest match among the first keepers alone. Nothing is added."""
-        batch = Keepers([Keeper("", -1 - at) for at in range(len(texts))], signatures)
+        batch = Entries([Entry("", -1 - at) for at in range(len(texts))], signatures)
         found = self._candidates(batch)
         first = [at for at, one in enumerate(found.members) if cast(int, one.identity) < count]
         matcher = self._rule.matcher(batch, texts, found.only(first), self._fetch)
         return [matcher.closest(position) for position in range(len(texts))]
 
-    def _candidates(self, batch: Keepers) -> Keepers:
+    def _candidates(self, batch: Entries) -> Entries:
         return self._keepers.matching(batch.signatures)
 
-    def _fetch(self, keepers: list[Keeper]) -> list[str]:
+    def _fetch(self, keepers: list[Entry]) -> list[str]:
         return [self._texts[cast(int, keeper.identity)] for keeper in keepers]
 
-    def _numbered(self, ids: Sequence[str], signatures: Array, texts: Sequence[str]) -> Keepers:
+    def _numbered(self, ids: Sequence[str], signatures: Array, texts: Sequence[str]) -> Entries:
         numbers = range(self._seen, self._seen + len(ids))
         self._seen += len(ids)
         for text in texts:
             self._texts.append(text)
-        return Keepers(list(map(Keeper, ids, numbers)), signatures)
+        return Entries(list(map(Entry, ids, numbers)), signatures)

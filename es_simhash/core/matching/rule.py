@@ -10,16 +10,16 @@ import numpy as np
 from es_simhash.core.arrays import Array
 from es_simhash.core.fingerprinting.sketch import similarities
 from es_simhash.core.jsontext import Json
-from es_simhash.core.matching.keepers import Fetch, Keepers, Link
+from es_simhash.core.matching.entries import Entries, Fetch, Link
 from es_simhash.core.verdicts import Relation
 
 
 class Table(Protocol):
     """Holds in memory the documents that later ones are judged against."""
 
-    def add(self, holders: Keepers, /) -> None: ...
+    def add(self, holders: Entries, /) -> None: ...
 
-    def matching(self, signatures: Array) -> Keepers:
+    def matching(self, signatures: Array) -> Entries:
         """At least those that have a bearing on the verdict of one of these signatures."""
 
 
@@ -38,7 +38,7 @@ class Matcher(Protocol):
     def positions(self) -> Iterable[int]:
         """Those to ask for and store. Any others are keepers that nothing in the batch matches."""
 
-    def holders(self) -> Keepers:
+    def holders(self) -> Entries:
         """Those of the batch that belong in a `Table`, once all have been stored."""
 
     def held_marks(self) -> Iterable[tuple[int, Json]]:
@@ -118,11 +118,11 @@ class Rule(ABC):
 
     @abstractmethod
     def matcher(
-        self, batch: Keepers, texts: Sequence[str], candidates: Keepers, fetch: Fetch
+        self, batch: Entries, texts: Sequence[str], candidates: Entries, fetch: Fetch
     ) -> Matcher:
         """`fetch` is called only by a rule that reads texts, for the few that it needs."""
 
-    def as_keepers(self, batch: Keepers, table: Table) -> Keepers:
+    def as_keepers(self, batch: Entries, table: Table) -> Entries:
         """What to add to the table to make keepers of all these, whatever they match."""
         return batch
 

@@ -10,7 +10,7 @@ from es_simhash.core.arrays import Array, bounds_of, distinct, mix64, ranges
 from es_simhash.core.fingerprinting.blocks import searched_blocks
 from es_simhash.core.fingerprinting.signatures import blank_signatures
 from es_simhash.core.fingerprinting.sketch import KEYS, pairs_reaching
-from es_simhash.core.matching.keepers import Keeper, Keepers
+from es_simhash.core.matching.entries import Entries, Entry
 
 if TYPE_CHECKING:
     from es_simhash.core.matching.threshold import ThresholdRule
@@ -183,21 +183,21 @@ class SignatureTable:
                 yield probers[i[part]], some_rows[j[part]]
 
 
-class KeeperTable:
+class EntryTable:
     """Keepers held in memory."""
 
     def __init__(self, rule: "ThresholdRule") -> None:
-        self._members: list[Keeper] = []
+        self._members: list[Entry] = []
         self._table = SignatureTable(rule)
 
-    def add(self, keepers: Keepers) -> None:
+    def add(self, keepers: Entries) -> None:
         self._members += keepers.members
         self._table.add(keepers.signatures)
 
-    def matching(self, signatures: Array) -> Keepers:
+    def matching(self, signatures: Array) -> Entries:
         """Those that match any of the signatures."""
         rows = distinct(self._table.matches(signatures)[1])
-        return Keepers([self._members[row] for row in rows.tolist()], self._table.signatures(rows))
+        return Entries([self._members[row] for row in rows.tolist()], self._table.signatures(rows))
 
 
 def _look_up(run: Array, probes: Array) -> _Postings:

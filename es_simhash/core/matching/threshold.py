@@ -12,10 +12,10 @@ from es_simhash.core.fingerprinting.signatures import blank_signatures, text_sig
 from es_simhash.core.fingerprinting.sketch import key_recall, similarities
 from es_simhash.core.format.terms import key_terms, read_signatures
 from es_simhash.core.jsontext import Json
-from es_simhash.core.matching.keepers import Fetch, Keepers
+from es_simhash.core.matching.entries import Entries, Fetch
 from es_simhash.core.matching.matcher import ThresholdMatcher
 from es_simhash.core.matching.rule import Rule, distances
-from es_simhash.core.matching.table import KeeperTable, matching_pairs
+from es_simhash.core.matching.table import EntryTable, matching_pairs
 from es_simhash.errors import SimhashWarning, UsageError
 
 DEFAULT_SIMILARITY = 0.7
@@ -108,10 +108,10 @@ class ThresholdRule(Rule):
     def pairs(self, left: Array, right: Array) -> tuple[Array, Array]:
         return matching_pairs(left, right, self) if len(left) > 1 else super().pairs(left, right)
 
-    def table(self) -> KeeperTable:
-        return KeeperTable(self)
+    def table(self) -> EntryTable:
+        return EntryTable(self)
 
     def matcher(
-        self, batch: Keepers, texts: Sequence[str], candidates: Keepers, fetch: Fetch
+        self, batch: Entries, texts: Sequence[str], candidates: Entries, fetch: Fetch
     ) -> ThresholdMatcher:
         return ThresholdMatcher(self, batch, candidates)

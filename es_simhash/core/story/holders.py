@@ -8,7 +8,7 @@ from itertools import chain, pairwise, repeat
 import numpy as np
 
 from es_simhash.core.arrays import Array, run_starts
-from es_simhash.core.matching.keepers import Keeper, Keepers
+from es_simhash.core.matching.entries import Entries, Entry
 
 MOST_HOLDERS = 8
 """A key is stored on no more keepers than this, so common text never makes a look-up dear."""
@@ -30,7 +30,7 @@ class Holders:
     too, so that identical texts stay together however common their passages become.
     """
 
-    def __init__(self, everyone: Keepers, stored: int, within_ms: int | None) -> None:
+    def __init__(self, everyone: Entries, stored: int, within_ms: int | None) -> None:
         """The first `stored` rows hold their keys already."""
         members, signatures = everyone
         self.members = list(members)
@@ -71,7 +71,7 @@ class Holders:
             setattr(twin, name, getattr(self, name).copy())
         return twin
 
-    def add(self, row: int, member: Keeper) -> None:
+    def add(self, row: int, member: Entry) -> None:
         """Let it hold its wording. A keeper's passage keys are for the caller to post."""
         self.members[row] = member
         self._by_identity[member.identity] = row
@@ -80,7 +80,7 @@ class Holders:
         if member.relation is None:
             self._by_group[member.group] = row
 
-    def admit(self, row: int, keeper: Keeper, postings: list[Rows]) -> list[int]:
+    def admit(self, row: int, keeper: Entry, postings: list[Rows]) -> list[int]:
         """Add a new keeper. Returns the bins of the keys that have too many holders already."""
         self.add(row, keeper)
         by_key, itself, full = self._by_key, (row,), []

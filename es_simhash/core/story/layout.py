@@ -17,7 +17,7 @@ _LONGEST_QUOTATION = 600
 """Characters. A mark that is never closed must not swallow the text."""
 
 
-class Layout(NamedTuple):
+class TextLayout(NamedTuple):
     is_capital: Array
     is_quoted: Array
     is_cited: Array
@@ -34,7 +34,7 @@ class Layout(NamedTuple):
     """The same, but shorter ones count too."""
 
 
-def layout_of(pairs: Pairs) -> Layout:
+def layout_of(pairs: Pairs) -> TextLayout:
     entries, words = pairs.folded.entries, pairs.words
     at = np.flatnonzero((entries & LETTER == 0) & (entries != ord(" ")))
     signs, after = entries[at] & CODE_POINT, entries.take(at + 1, mode="clip")
@@ -60,7 +60,7 @@ def layout_of(pairs: Pairs) -> Layout:
     filled = np.concatenate([values, answers, lines[1:][is_heading]])
     follows_label = pairs.mask(filled[filled < pairs.size])
     follows_label[pairs.firsts] = False
-    return Layout(
+    return TextLayout(
         is_capital=is_capital,
         is_quoted=_quoted(pairs, at, signs),
         is_cited=cited(pairs, at, signs, lines, values),

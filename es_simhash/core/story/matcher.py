@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from es_simhash.core.format.terms import passage_marks
 from es_simhash.core.jsontext import Json
-from es_simhash.core.matching.keepers import Fetch, Keeper, Keepers, Link
+from es_simhash.core.matching.entries import Entries, Entry, Fetch, Link
 from es_simhash.core.matching.rule import Rule, evidence
 from es_simhash.core.story.holders import Holders, Pair, Rows
 from es_simhash.core.story.model import THRESHOLD, Model
@@ -14,7 +14,7 @@ from es_simhash.core.story.signs import LONGEST, signs_differ
 from es_simhash.core.verdicts import Relation
 
 _SURPRISES = 24
-"""After so many documents whose pairs it had not foreseen, the matcher looks ahead again."""
+"""After so many documents whose pairs it had not expected, the matcher looks ahead again."""
 
 
 class Candidate(NamedTuple):
@@ -39,15 +39,15 @@ class StoryMatcher:
         self,
         rule: Rule,
         model: Model,
-        batch: Keepers,
+        batch: Entries,
         texts: Sequence[str],
-        stored: Keepers,
+        stored: Entries,
         fetch: Fetch,
     ) -> None:
         self._rule, self._fetch, self._model = rule, fetch, model
         self._first = first = len(stored.members)
         self._texts: dict[int, str | None] = dict(enumerate(texts, first))
-        everyone = Keepers.joined([stored, batch]) if first else batch
+        everyone = Entries.joined([stored, batch]) if first else batch
         self._signatures = everyone.signatures
         self._has_text: list[bool] = self._signatures["has_fingerprint"].tolist()
         self._holders = Holders(everyone, first, rule.within_ms)
@@ -89,16 +89,16 @@ class StoryMatcher:
             if not kept or row in self._twins:
                 self.held["wording"][position] = 0
                 return earlier is not None
-            holders.add(row, Keeper(id, identity, link.keeper.group, link.relation))
+            holders.add(row, Entry(id, identity, link.keeper.group, link.relation))
         elif self._has_text[row]:
-            full = holders.admit(row, Keeper(id, identity, group), holders.postings(row))
+            full = holders.admit(row, Entry(id, identity, group), holders.postings(row))
             if full:
                 self.held["passages"][position, full] = 0
         return self._has_text[row] or earlier is not None
 
-    def holders(self) -> Keepers:
+    def holders(self) -> Entries:
         """Those of the batch that hold keys, once all have been stored."""
-        batch = Keepers(self._holders.members[self._first :], self.held)
+        batch = Entries(self._holders.members[self._first :], self.held)
         return batch.only(self.held["wording"].nonzero()[0].tolist())
 
     def held_marks(self) -> Iterator[tuple[int, Json]]:
@@ -154,7 +154,7 @@ class StoryMatcher:
             fetched = self._fetch([self._holders.members[row] for row in lacking])
             self._texts.update(zip(lacking, fetched, strict=True))
 
-    def raced_copies(self) -> list[list[Keeper]]:
+    def raced_copies(self) -> list[list[Entry]]:
         """For a batch of stored keepers: the others that each would have joined, had it seen them.
 
         Copies that missed each other would make their own text look common. So the largest set of
@@ -201,11 +201,11 @@ class StoryMatcher:
         if all(p in self._readings for p in to_read) and all(p in self._evidence for p in twins):
             return
         if self._surprises % _SURPRISES == 0:
-            self._foresee(row, to_read := list(to_read), twins := list(twins))
+            self._look_ahead(row, to_read := list(to_read), twins := list(twins))
         self._surprises += 1
         self._read([pair for pair in dict.fromkeys(to_read) if pair not in self._readings], twins)
 
-    def _foresee(self, start: int, to_read: list[Pair], twins: list[Pair]) -> None:
+    def _look_ahead(self, start: int, to_read: list[Pair], twins: list[Pair]) -> None:
         """Add the pairs that the rest of the batch is likely to need."""
         holders = self._holders.copy()
         for row in range(start, len(self._has_text)):
@@ -219,9 +219,9 @@ class StoryMatcher:
             likely = self._guess(holders, weights, postings) if weights else None
             holders.remove(identity)
             if likely:
-                holders.add(row, Keeper(id, identity, holders.members[likely[1]].group, "copy"))
+                holders.add(row, Entry(id, identity, holders.members[likely[1]].group, "copy"))
             elif self._has_text[row]:
-                holders.admit(row, Keeper(id, identity, f"row {row}"), postings)
+                holders.admit(row, Entry(id, identity, f"row {row}"), postings)
 
     def _guess(
         self, holders: Holders, weights: dict[Pair, int], postings: list[Rows]

@@ -10,7 +10,7 @@ from es_simhash.core.arrays import Array
 from es_simhash.core.fingerprinting.signatures import text_signatures
 from es_simhash.core.format.terms import passage_marks, passage_terms, read_story_signatures
 from es_simhash.core.jsontext import Json
-from es_simhash.core.matching.keepers import Fetch, Keepers
+from es_simhash.core.matching.entries import Entries, Fetch
 from es_simhash.core.matching.rule import Matcher, Rule, Table
 from es_simhash.core.story.matcher import StoryMatcher
 from es_simhash.core.story.model import Model, released_model
@@ -69,11 +69,11 @@ class StoryRule(Rule):
         return PassageTable(self)
 
     def matcher(
-        self, batch: Keepers, texts: Sequence[str], candidates: Keepers, fetch: Fetch
+        self, batch: Entries, texts: Sequence[str], candidates: Entries, fetch: Fetch
     ) -> Matcher:
         return StoryMatcher(self, self.model, batch, texts, candidates, fetch)
 
-    def as_keepers(self, batch: Keepers, table: Table) -> Keepers:
+    def as_keepers(self, batch: Entries, table: Table) -> Entries:
         matcher = self.matcher(batch, (), table.matching(batch.signatures), lambda _: ())
         for position, keeper in enumerate(batch.members):
             matcher.store(position, None, str(keeper.identity))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from es_simhash.core.arrays import Array, distinct, ranges, run_starts
-from es_simhash.core.matching.keepers import Keeper, Keepers
+from es_simhash.core.matching.entries import Entries, Entry
 from es_simhash.core.matching.rule import Rule
 from es_simhash.core.story.passages import KEY_BITS, SAMPLED
 from es_simhash.core.story.signatures import STORY_SIGNATURE, widened
@@ -26,12 +26,12 @@ class PassageTable:
 
     def __init__(self, rule: Rule) -> None:
         self._within_ms = rule.within_ms
-        self._members: list[Keeper] = []
+        self._members: list[Entry] = []
         self._signatures = np.zeros(0, _KEPT)
         # Sorted runs of `key << _ROW_BITS | row`, each much shorter than the one before.
         self._runs: list[Array] = []
 
-    def add(self, holders: Keepers) -> None:
+    def add(self, holders: Entries) -> None:
         start = len(self._members)
         self._members += holders.members
         end = len(self._members)
@@ -48,7 +48,7 @@ class PassageTable:
         if len(run):
             self._runs.append(run)
 
-    def matching(self, signatures: Array) -> Keepers:
+    def matching(self, signatures: Array) -> Entries:
         """Those that hold a key of these signatures, each with only such passage keys."""
         _, bins, keys, terms = _terms(signatures)
         order = np.argsort(terms)
@@ -67,7 +67,7 @@ class PassageTable:
         holders = widened(self._signatures.take(found))
         probes, rows = (side[bins[probes] < SAMPLED] for side in (probes, rows))
         holders["passages"][np.searchsorted(found, rows), bins[probes]] = keys[probes]
-        return Keepers([self._members[row] for row in found.tolist()], holders)
+        return Entries([self._members[row] for row in found.tolist()], holders)
 
     def _postings(self, terms: Array) -> tuple[Array, Array]:
         """Each (position in `terms`, row that holds that term)."""

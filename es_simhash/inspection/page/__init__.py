@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from es_simhash.core.settings import Settings
 from es_simhash.inspection.evidence import EXCERPT_CHARACTERS, Pair
-from es_simhash.inspection.findings import Findings
+from es_simhash.inspection.findings import ReportData
 
 _SIMILARITY_BINS = 50
 _FEWEST_DISTANCE_BARS = 12
@@ -24,14 +24,14 @@ _HAN = re.compile("[\u3400-\u9fff]")
 _UNWRITABLE = re.compile("[\x00-\x08\x0b\x0e-\x1f\x7f\ud800-\udfff]")
 
 
-class Bar(NamedTuple):
+class HistogramBar(NamedTuple):
     label: str
     tick: str
     documents: int
     bin: int
 
 
-def render(report: Findings) -> str:
+def render(report: ReportData) -> str:
     import jinja2  # slow to import, and every `Index` imports this module
 
     style, script = _asset("report.css"), _asset("report.js") + _asset("marking.js")
@@ -91,7 +91,7 @@ def _similarity_bin(similarity: float) -> int:
     return min(round(similarity * 10_000) * _SIMILARITY_BINS // 10_000, _SIMILARITY_BINS - 1)
 
 
-def _similarity_bars(report: Findings) -> list[Bar]:
+def _similarity_bars(report: ReportData) -> list[HistogramBar]:
     counts: Counter[int] = Counter()
     for similarity, documents in report.similarities.items():
         counts[_similarity_bin(similarity)] += documents
@@ -102,17 +102,17 @@ def _similarity_bars(report: Findings) -> list[Bar]:
     for bin in range(first - first % 5, _SIMILARITY_BINS):
         low, high = bin / _SIMILARITY_BINS, (bin + 1) / _SIMILARITY_BINS
         tick = "" if bin % 5 else f"{low:.1f}"
-        bars.append(Bar(f"similarity {low:.2f}–{high:.2f}", tick, counts[bin], bin))
+        bars.append(HistogramBar(f"similarity {low:.2f}–{high:.2f}", tick, counts[bin], bin))
     return bars
 
 
-def _distance_bars(report: Findings) -> list[Bar]:
+def _distance_bars(report: ReportData) -> list[HistogramBar]:
     if not report.distances:
         return []
     count = max(max(report.distances) + 1, _FEWEST_DISTANCE_BARS)
     step = 1 + count // 16
     return [
-        Bar(
+        HistogramBar(
             f"distance {bits}",
             "" if bits % step else str(bits),
             report.distances.get(bits, 0),

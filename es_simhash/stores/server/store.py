@@ -16,14 +16,14 @@ from es_simhash.stores.server.connection import Connection, MissingIndexError, p
 from es_simhash.stores.server.destinations import Destinations, at_home
 from es_simhash.stores.server.joins import join_parents
 from es_simhash.stores.server.layout import Layout
+from es_simhash.stores.server.lease import ServerLease
 from es_simhash.stores.server.multisearch import search_all
 from es_simhash.stores.server.overrides import MissingOverridesError, ServerOverrides
 from es_simhash.stores.server.patterns import Pattern
-from es_simhash.stores.server.register import ServerRegister
 from es_simhash.stores.server.safeguards import Safeguards
 from es_simhash.stores.server.searching import Searcher
 from es_simhash.stores.server.turns import Turns
-from es_simhash.stores.server.writing import Writer
+from es_simhash.stores.server.writing import BulkWriter
 
 _NO_PLACE = "its index is gone, or its id is in use in another"
 
@@ -59,8 +59,8 @@ class ServerStore(Searcher):
         self.connection, self._owns_connection = connection, owned
         self.is_exclusive = exclusive
         self._safeguards = Safeguards(connection, target)
-        register = ServerRegister(connection, f"{name}:{target}")
-        self._turns = Turns(register, self.refresh) if exclusive else None
+        lease = ServerLease(connection, f"{name}:{target}")
+        self._turns = Turns(lease, self.refresh) if exclusive else None
 
     def settings(self) -> Settings | None:
         settings = self._live.settings()
@@ -141,7 +141,7 @@ class ServerStore(Searcher):
         placed = self._placed(changes)
         layout = self._layout
         self._safeguards.before_writing(layout, changes)
-        writer = Writer(self._connection, layout, self, background)
+        writer = BulkWriter(self._connection, layout, self, background)
         written = writer.write([change for change in placed if isinstance(change, Change)])
         self._live.require_same_indices(layout, written)
         if self.destinations and any(outcome.error for outcome in written):

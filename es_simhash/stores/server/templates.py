@@ -30,8 +30,8 @@ def extend_templates(connection: Connection, layout: Layout, target: str, stored
         return
     name = _template_name(layout, target)
     # Other indices may share the template, so the settings say whose they are.
-    heirs = {owner: {target: stored} for owner in rolling.values()}
-    ours = stored_mapping(target, stored) | {"_meta": {INHERITED_KEY: heirs}}
+    inherited = {owner: {target: stored} for owner in rolling.values()}
+    ours = stored_mapping(target, stored) | {"_meta": {INHERITED_KEY: inherited}}
     with _if_possible(_MAPPED_LATE):
         templates = _index_templates(connection)
         members = defaultdict(list)

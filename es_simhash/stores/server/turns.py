@@ -27,7 +27,7 @@ _HANDOVER = 1.0
 _POLL_SECONDS = 0.02
 
 
-class Register(Protocol):
+class Lease(Protocol):
     """Where the document lives."""
 
     def read(self) -> tuple[Json, Version | None]:
@@ -49,8 +49,8 @@ class _State:
 class Turns:
     """One writer's part in taking turns. It serves one thread at a time."""
 
-    def __init__(self, register: Register, refresh: Callable[[], None]) -> None:
-        self._register = register
+    def __init__(self, lease: Lease, refresh: Callable[[], None]) -> None:
+        self._lease = lease
         self._refresh = refresh
         self._me = uuid.uuid4().hex
         self._state = _State()
@@ -127,13 +127,13 @@ class Turns:
         return False
 
     def _swap(self, state: _State) -> bool:
-        if version := self._register.swap(asdict(state), self._version):
+        if version := self._lease.swap(asdict(state), self._version):
             self._state, self._version = state, version
         else:
             self._read()
         return version is not None
 
     def _read(self) -> None:
-        stored, self._version = self._register.read()
+        stored, self._version = self._lease.read()
         self._state = _State(**{name: stored[name] for name in asdict(_State()) if name in stored})
         self._has_missed_writes |= self._state.writer != self._me

@@ -32,7 +32,7 @@ _Replies = list[tuple[int, Json]]
 
 
 @dataclass(frozen=True)
-class Writer:
+class BulkWriter:
     connection: Connection
     layout: Layout
     searcher: Searcher

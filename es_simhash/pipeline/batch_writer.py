@@ -13,7 +13,7 @@ from es_simhash.core.filters import Select
 from es_simhash.core.jsontext import Json
 from es_simhash.core.judging import Decision, judge, unwanted_replacements
 from es_simhash.core.marks import Marks
-from es_simhash.core.matching.keepers import Keeper, Keepers
+from es_simhash.core.matching.entries import Entries, Entry
 from es_simhash.core.settings import Settings
 from es_simhash.core.verdicts import Verdict, failed_verdict, stored_verdict
 from es_simhash.pipeline.recent import Recent, is_keeper, keepers_among
@@ -56,8 +56,8 @@ def look_up(
     return list({stored.address: stored for stored in found}.values())
 
 
-class Settling:
-    """One batch on its way. Without `write` it is a rehearsal, which only `recent` remembers."""
+class BatchWriter:
+    """One batch on its way. Without `write` it is a dry run, which only `recent` remembers."""
 
     def __init__(
         self, store: Store, recent: Recent, found: list[Stored], write: Write | None
@@ -72,7 +72,7 @@ class Settling:
         self.changed_groups: set[str] = set()
         """Those whose keeper it has judged anew, whether or not that was written."""
 
-    def settle(self, documents: Sequence[Document], signatures: Array) -> list[Result]:
+    def write(self, documents: Sequence[Document], signatures: Array) -> list[Result]:
         """One result a document, each given only once all that it rests on is stored."""
         documents = list(documents)
         self._results = {at: failure(d, d.error) for at, d in enumerate(documents) if d.error}
@@ -90,9 +90,9 @@ class Settling:
             replaced = (decision.before for decision in decisions if decision.is_new)
             judged = (marks for marks in replaced if marks.stamp == self._settings.stamp)
             self.changed_groups.update(marks.group for marks in judged if marks.is_keeper)
-            written, contested = self._carry_out(some, located, decisions)
+            written, conflicting = self._carry_out(some, located, decisions)
             self._remember_written(written, its_signatures)
-            self._remember(contested)  # without a version, so that the next try reads them
+            self._remember(conflicting)  # without a version, so that the next try reads them
             left = [at for at in some if at not in self._results]
             # Narrowing spares a batch of many failures from being judged whole for each of them.
             width = max(width // 2, _NARROWEST) if left else 2 * width
@@ -160,12 +160,12 @@ class Settling:
             for d in documents
         ]
 
-    def _candidates(self, signatures: Array) -> Keepers:
+    def _candidates(self, signatures: Array) -> Entries:
         current = [at for at, d in enumerate(self._keepers) if not self._recent.has(d.address)]
-        return Keepers.joined([self._parsed.only(current), self._recent.keepers(signatures)])
+        return Entries.joined([self._parsed.only(current), self._recent.keepers(signatures)])
 
-    def _texts(self, keepers: list[Keeper]) -> list[str | None]:
-        """A rehearsal that may be ahead of the store remembers the texts itself."""
+    def _texts(self, keepers: list[Entry]) -> list[str | None]:
+        """A dry run that may be ahead of the store remembers the texts itself."""
         recent = (self._recent.with_id(k.id).get(cast(Address, k.identity)) for k in keepers)
         known = {
             d.address: text_of(d.source, self._settings.fields) for d in recent if d and d.source
@@ -180,10 +180,10 @@ class Settling:
         documents: list[Document],
         decisions: list[Decision],
     ) -> tuple[dict[int, Stored], list[Stored]]:
-        """Write round by round, until a write fails. Returns the written and the contested."""
+        """Write round by round, until a write fails. Returns the written and the conflicting."""
         latest: dict[Address, Outcome] = {}
         written: dict[int, Stored] = {}
-        contested: list[Stored] = []
+        conflicting: list[Stored] = []
         by_round = sorted(range(len(decisions)), key=lambda at: decisions[at].round)
         for _, members in groupby(by_round, lambda at: decisions[at].round):
             round = list(members)
@@ -195,12 +195,12 @@ class Settling:
                     source = self._source_to_remember(document)
                     written[at] = Stored(outcome.address, source, decision.marks, outcome.version)
                 if outcome and self._is_worth_another_try(positions[at], document, outcome):
-                    contested.append(Stored(outcome.address, {}, {}))
+                    conflicting.append(Stored(outcome.address, {}, {}))
                 else:
                     self._results[positions[at]] = _result(document, decision, outcome)
             if any(outcome.error for outcome in outcomes.values()):
                 break
-        return written, contested
+        return written, conflicting
 
     def _remember_written(self, written: dict[int, Stored], signatures: Array) -> None:
         if self._settings.match:  # a document holds only some of its signature's keys

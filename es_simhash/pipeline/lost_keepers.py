@@ -6,21 +6,21 @@ from es_simhash.core.content import signatures_of
 from es_simhash.core.documents import Address
 from es_simhash.core.marks import Marks
 from es_simhash.core.verdicts import stored_verdict
+from es_simhash.pipeline.batch_writer import Result, look_up
 from es_simhash.pipeline.groups import GroupReader
 from es_simhash.pipeline.orphans import Judged, Orphans, is_new_keeper
 from es_simhash.pipeline.recent import Recent
-from es_simhash.pipeline.settling import Result, look_up
 
 
-class Inheritance:
-    """Serves one rehearsal. No survivor can be made keeper, so the new copy takes their group."""
+class LostKeepers:
+    """`annotate` cannot make an orphan the keeper, so a new copy takes the orphans' group."""
 
-    def __init__(self, rehearsal: Recent) -> None:
-        self._rehearsal, self._settings = rehearsal, rehearsal.settings
+    def __init__(self, dry_run: Recent) -> None:
+        self._dry_run, self._settings = dry_run, dry_run.settings
         self._inherited: set[str] = set()
         """Groups with a keeper that the store may not have yet."""
 
-    def follow_up(self, reader: GroupReader, judged: list[Judged]) -> list[Result]:
+    def continue_groups(self, reader: GroupReader, judged: list[Judged]) -> list[Result]:
         """The batch's results, with the groups that the documents are to have."""
         results = [result for _, result in judged]
         if groups := self._groups(reader, judged):
@@ -42,7 +42,7 @@ class Inheritance:
         # Only the story rule needs the other keepers, to tell what text is common.
         found = look_up(store, settings, documents, signatures) if settings.match else []
         just_judged = {result.address for _, result in judged if result.is_new}
-        copies = Orphans(store, self._rehearsal, found, just_judged).of(new, signatures)
+        copies = Orphans(store, self._dry_run, found, just_judged).of(new, signatures)
         wanted = {address: some[0].marks["group"] for address, some in copies.items()}
         standing = {keeper.marks.group for keeper in reader.keepers(wanted.values())}
         groups = {}
@@ -54,11 +54,11 @@ class Inheritance:
         return groups
 
     def _remember(self, addresses: list[Address], groups: dict[str, str]) -> None:
-        latest = (self._rehearsal.with_id(address.id).get(address) for address in addresses)
+        latest = (self._dry_run.with_id(address.id).get(address) for address in addresses)
         documents = [
             replace(stored, marks=Marks(stored.marks, group=groups[stored.marks.group]))
             for stored in latest
             if stored and stored.marks["group"] in groups
         ]
         read = self._settings.rule.signatures_from
-        self._rehearsal.add(documents, read([stored.marks for stored in documents]))
+        self._dry_run.add(documents, read([stored.marks for stored in documents]))

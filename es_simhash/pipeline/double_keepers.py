@@ -7,7 +7,7 @@ from es_simhash.core.content import read_content, signatures_of
 from es_simhash.core.documents import Address, Stored
 from es_simhash.core.filters import Select
 from es_simhash.core.format.terms import read_signatures
-from es_simhash.core.matching.keepers import Keeper, Keepers
+from es_simhash.core.matching.entries import Entries, Entry
 from es_simhash.core.settings import Settings
 from es_simhash.pipeline.documents import is_as_judged
 from es_simhash.pipeline.stories import story_matcher
@@ -17,7 +17,7 @@ Matches = dict[Address, str]
 """Keepers, each with its group."""
 
 
-def double_keepers(store: Store, settings: Settings, keepers: Sequence[Stored]) -> list[Matches]:
+def matching_keepers(store: Store, settings: Settings, keepers: Sequence[Stored]) -> list[Matches]:
     """For each keeper, the others that it matches and that match it."""
     if not settings.rule.reads_texts:
         return _by_signature(store, settings, keepers)
@@ -46,8 +46,8 @@ def _by_reading(store: Store, settings: Settings, keepers: list[Address]) -> dic
     found: dict[Address, Matches] = {address: {} for address in keepers}
     if readable := [d for d in store.get(keepers) if d and is_as_judged(d, settings)]:
         contents = [read_content(stored.source, settings) for stored in readable]
-        members = [Keeper(stored.address.id, stored.address) for stored in readable]
-        batch = Keepers(members, signatures_of(contents, settings))
+        members = [Entry(stored.address.id, stored.address) for stored in readable]
+        batch = Entries(members, signatures_of(contents, settings))
         texts = [content.text for content in contents]
         copies = story_matcher(store, settings, settings.rule, batch, texts).raced_copies()
         for stored, matches in zip(readable, copies, strict=True):

@@ -8,8 +8,8 @@ from es_simhash.core.content import Content, signatures_of
 from es_simhash.core.documents import Address, Document, Outcome, Stored
 from es_simhash.core.format.marks import describe
 from es_simhash.core.settings import Settings
+from es_simhash.pipeline.batch_writer import BatchWriter
 from es_simhash.pipeline.recent import Recent
-from es_simhash.pipeline.settling import Settling
 
 REACH = 2
 SETTINGS = Settings(fingerprint_field="f", max_distance=REACH, min_similarity=None)
@@ -71,8 +71,8 @@ def in_rounds(keepers, records):
         for n, (id, value, is_accepted) in enumerate(records)
     ]
     signatures = signatures_of([document.content for document in documents], SETTINGS)
-    settling = Settling(store, Recent(SETTINGS), list(store.held.values()), store.write)
-    for result in settling.settle(documents, signatures):
+    writer = BatchWriter(store, Recent(SETTINGS), list(store.held.values()), store.write)
+    for result in writer.write(documents, signatures):
         verdict = result.verdict
         link = verdict.duplicate_of and (verdict.distance, verdict.duplicate_of)
         yield "failed" if verdict.error else link

@@ -1,4 +1,4 @@
-"""Keepers: the first documents of their groups, against which all later ones are judged."""
+"""What a matcher knows of a document: of a keeper, a duplicate or a query alike."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from es_simhash.core.fingerprinting.signatures import blank_signatures
 from es_simhash.core.verdicts import Relation
 
 
-class Keeper(NamedTuple):
+class Entry(NamedTuple):
     id: str
     identity: Hashable
     """Equal for two versions of one document, and for nothing else."""
@@ -23,30 +23,30 @@ class Keeper(NamedTuple):
 class Link(NamedTuple):
     """The keeper that a document duplicates, and how closely."""
 
-    keeper: Keeper
+    keeper: Entry
     distance: int
     similarity: float | None
     figures_differ: bool | None
     relation: Relation | None = None
 
 
-Fetch = Callable[[list[Keeper]], Sequence[str | None]]
+Fetch = Callable[[list[Entry]], Sequence[str | None]]
 """Gives the texts of stored keepers, and None for one that is gone."""
 
 
-class Keepers(NamedTuple):
-    """Some keepers, and their signatures in the same order."""
+class Entries(NamedTuple):
+    """Some documents, and their signatures in the same order."""
 
-    members: list[Keeper]
+    members: list[Entry]
     signatures: Array
 
     @classmethod
-    def joined(cls, parts: Iterable["Keepers"]) -> "Keepers":
+    def joined(cls, parts: Iterable["Entries"]) -> "Entries":
         parts = [part for part in parts if part.members] or [cls([], blank_signatures(0))]
         if len(parts) == 1:
             return parts[0]
         members = [keeper for part in parts for keeper in part.members]
         return cls(members, np.concatenate([part.signatures for part in parts]))
 
-    def only(self, positions: list[int]) -> "Keepers":
-        return Keepers([self.members[at] for at in positions], self.signatures[positions])
+    def only(self, positions: list[int]) -> "Entries":
+        return Entries([self.members[at] for at in positions], self.signatures[positions])

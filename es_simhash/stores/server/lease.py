@@ -13,7 +13,7 @@ TURNS_INDEX = "es-simhash-turns"
 _LONGEST_ID = 512
 
 
-class ServerRegister:
+class ServerLease:
     def __init__(self, connection: Connection, name: str) -> None:
         self._connection = connection
         is_too_long = len(name.encode()) > _LONGEST_ID

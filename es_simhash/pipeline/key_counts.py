@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from sqlite3 import Connection
 
 
-class Occurrences:
+class KeyCounts:
     """Keys are 64-bit signed integers. Past `in_memory` of them, they move to a temporary file."""
 
     def __init__(self, in_memory: int = 250_000) -> None:

@@ -13,7 +13,7 @@ _thread = threading.local()
 
 
 @contextmanager
-def overheard() -> Iterator[set[str]]:
+def collected_warnings() -> Iterator[set[str]]:
     """Our warnings in this thread. `catch_warnings` would mix up a worker's threads."""
     _divert()
     _thread.messages = messages = set[str]()
