@@ -29,8 +29,8 @@ from es_simhash.inspection.agreement import Decided
 from es_simhash.inspection.evidence import Group
 from es_simhash.inspection.explaining import compare_stored
 from es_simhash.inspection.groups import Groups
-from es_simhash.inspection.kibana.fitting import dashboard_for
-from es_simhash.inspection.kibana.objects import Dashboard, Product
+from es_simhash.inspection.kibana.fitting import fitted
+from es_simhash.inspection.kibana.objects import ALL_TIME, Dashboard, Product
 from es_simhash.inspection.provenance import Provenance, Publication, Source
 from es_simhash.inspection.report import DEFAULT_GROUPS, DEFAULT_PAIRS, Report, report_on_store
 from es_simhash.inspection.shown import Show, field_names, with_only
@@ -481,11 +481,15 @@ class Index:
         product: Product = "kibana",
         space: str | None = None,
         show: Show = (),
+        source_field: str | None = None,
+        console: str | None = None,
     ) -> Dashboard:
         """A dashboard for this index, to write with `.ndjson()` or to `.install(url)`."""
-        return dashboard_for(
-            self._server("kibana"), self.settings, time_field, product, space, show
-        )
+        store, settings = self._server("kibana"), self.settings
+        time_field = settings.time_field if time_field is None else time_field or None
+        choices = product, space, field_names(show), source_field, console
+        asked = Dashboard(store.name, settings, store.target, time_field, ALL_TIME, *choices)
+        return fitted(asked, store)
 
     def search(
         self,

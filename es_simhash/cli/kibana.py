@@ -11,7 +11,7 @@ from es_simhash.errors import UsageError
 from es_simhash.files import atomic_output
 
 if TYPE_CHECKING:
-    from es_simhash.inspection.kibana.objects import Dashboard, Product
+    from es_simhash.inspection.kibana.objects import Dashboard
 
 
 @click.command()
@@ -27,26 +27,23 @@ if TYPE_CHECKING:
     help="Their formats differ.",
 )
 @click.option("--time-field", metavar="FIELD", help="A date field, for the rate over time.")
+@click.option("--source-field", metavar="FIELD", help="Adds charts of sources and stories.")
+@click.option("--console", metavar="URL", help="Link each group to its page in this console.")
 @options.show_option
 @options.place_options
 @options.json_option
 def kibana(
     output: str | None,
     kibana_url: str | None,
-    space: str | None,
-    product: "Product",
-    time_field: str | None,
-    show: tuple[str, ...],
     place: Options,
     as_json: bool,
+    **choices: Any,
 ) -> None:
     """Make a dashboard for Kibana or OpenSearch Dashboards."""
     if not (output or kibana_url):
         raise UsageError("say where it goes: -o FILE.ndjson, or --kibana-url http://localhost:5601")
     with atomic_output(output) if output else nullcontext() as file:
-        dashboard = _dashboard(
-            place, time_field=time_field, product=product, space=space, show=show
-        )
+        dashboard = _dashboard(place, **choices)
         if file:
             file.write(dashboard.ndjson().encode())
     if output:

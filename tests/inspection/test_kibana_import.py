@@ -44,7 +44,7 @@ def test_opensearch_dashboards_has_its_own_header(kibana):
 def test_a_200_can_be_a_failed_import(kibana):
     kibana.unsupported_type = "visualization"
     result = run("kibana", "--index", "news", "--kibana-url", kibana.url, expect=1)
-    assert "imported 4 of 17 objects" in result.err
+    assert "imported 4 of 10 objects" in result.err
     assert "coverage: unsupported_type" in result.err
     assert not result.out
 
@@ -54,7 +54,7 @@ def test_a_200_can_be_a_failed_import(kibana):
     [
         ((200, "<html>Log in</html>"), "check --kibana-url"),
         ((302, ""), r"\(302\); check --kibana-url"),
-        ((200, {"success": True, "successCount": 0}), "imported 0 of 17"),
+        ((200, {"success": True, "successCount": 0}), "imported 0 of 10"),
         ((403, {"message": "may not create"}), "may not create.*Saved Objects Management"),
         ((503, "not ready"), "wait until it has started"),
     ],

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -29,10 +29,11 @@ def match(request):
     return request.param
 
 
-@pytest.fixture(params=[None, "published"])
+@pytest.fixture(params=[(None, None), (None, "site"), ("published", None), ("published", "site")])
 def objects(request, product, match):
     settings = resolve(chosen_settings(match=match))
-    dashboard = Dashboard("news", settings, "marks", request.param, product=product)
+    time, source = request.param
+    dashboard = Dashboard("news", settings, "marks", time, product=product, source_field=source)
     return [json.loads(line) for line in dashboard.ndjson().splitlines()]
 
 
@@ -95,7 +96,7 @@ def test_panels_tile_the_grid(objects):
 def test_every_field_is_in_our_mapping(objects, match):
     text = json.dumps(objects)
     used = set(re.findall(r"\bmarks\.(\w+)", text))
-    assert {"group", "band_7", "similarity"} < used
+    assert {"group", "band_0", "similarity"} < used
     assert used <= mapping("marks", match=match)["properties"]["marks"]["properties"].keys()
     assert "simhash." not in text
 
@@ -135,7 +136,7 @@ def found_by(place, query):
 
 def test_each_chart_counts_right_on_a_server(news):
     news.put({"late": {"text": "Not judged yet", "published": "2026-03-06T09:00:00Z"}})
-    dashboard = dashboard_of(news, time_field="published")
+    dashboard = dashboard_of(news, time_field="published", source_field="source")
     charts = {}
     for saved in dashboard.objects():
         if saved["type"] == "visualization":
@@ -149,7 +150,11 @@ def test_each_chart_counts_right_on_a_server(news):
     stored = news.documents()
     group = {id: document["simhash"]["group"] for id, document in stored.items() if id != "late"}
     keepers = ["metro", "bridge", "tea", "bakery-results", "owls", "library"]
-    bands = zip(*(fingerprint(stored[id]["text"]).bands for id in keepers), strict=True)
+    shares, days = defaultdict(Counter), defaultdict(Counter)
+    for id, group_id in group.items():
+        kind = "Reposts" if stored[id]["simhash"]["duplicate"] else "Keepers and others"
+        shares[stored[id]["source"]][kind] += 1
+        days[group_id][stored[id]["published"][5:10]] += 1
     copies = [marks for d in stored.values() if (marks := d.get("simhash", {})).get("duplicate")]
     ranges = {"0.85-0.9": 0.85, "0.9-0.95": 0.9, "0.95-1.0": 0.95, "1.0-*": 1}
     copy, other = "Duplicates", "Keepers and others"
@@ -179,7 +184,9 @@ def test_each_chart_counts_right_on_a_server(news):
             max(key for key, low in ranges.items() if low <= marks["similarity"])
             for marks in copies
         ),
-        **{f"band_{n}": {v: values.count(v) for v in values} for n, values in enumerate(bands)},
+        "sources": shares,
+        "stories-over-time": days,
+        "band_0": Counter(fingerprint(stored[id]["text"]).bands[0] for id in keepers),
     }
 
 
@@ -225,6 +232,19 @@ def test_a_group_links_to_its_members(news):
     assert members == {"metro", "metro-repost", "metro-traditional"}
 
 
+@pytest.mark.parametrize(
+    "console", ["https://desk.example/_simhash/", "https://u:p@desk.example/_simhash"]
+)
+def test_a_group_links_to_its_page_in_the_console(console):
+    link = link_of(Dashboard("news-*,{{x}}", Settings(), console=console))
+    assert link == "https://desk.example/_simhash/#/news-%2A%2C%7B%7Bx%7D%7D/story/{{value}}"
+
+
+def test_a_source_field_must_hold_whole_values(news):
+    with pytest.raises(UsageError, match="cannot count 'missing'"):
+        dashboard_of(news, source_field="missing")
+
+
 def test_the_documented_band_query_finds_the_copies(news):
     (kql,) = re.findall(r"```kql\n(.*?)```", (ROOT / "docs/inspection.md").read_text("utf-8"), re.S)
     found = found_by(news, {"query_string": {"query": kql}})
@@ -265,11 +285,11 @@ def test_an_index_that_is_not_ready_gets_a_warning(server, index_name):
 
 def test_a_file_needs_no_server(tmp_path, product):
     path = tmp_path / "news.ndjson"
-    result = run("kibana", "--index", "news", "--for", product, "--show", "title", "-o", path)
+    choices = ["--show", "title", "--source-field", "site", "--console", "http://desk.example"]
+    result = run("kibana", "--index", "news", "--for", product, *choices, "-o", path)
     assert "default settings are assumed" in result.err
-    assert (
-        path.read_text() == Dashboard("news", Settings(), product=product, show=("title",)).ndjson()
-    )
+    chosen = {"show": ("title",), "source_field": "site", "console": "http://desk.example"}
+    assert path.read_text() == Dashboard("news", Settings(), product=product, **chosen).ndjson()
 
 
 def test_bad_input(tmp_path):
@@ -278,5 +298,7 @@ def test_bad_input(tmp_path):
         Index.embedded(tmp_path / "a.db").kibana()
     with pytest.raises(UsageError, match="not a space's id"):
         Dashboard("news", Settings(), space="News desk")
+    with pytest.raises(UsageError, match="the console's URL is not valid"):
+        Dashboard("news", Settings(), console="desk.example")
     with pytest.raises(UsageError, match="has no spaces"):
         Dashboard("news", Settings(), product="opensearch-dashboards", space="desk")

@@ -13,6 +13,7 @@ from es_simhash.core.jsontext import Json
 from es_simhash.core.settings import Settings
 from es_simhash.errors import UsageError
 from es_simhash.inspection.kibana.panels import GRID_WIDTH, Chart, Panels, lucene
+from es_simhash.stores.server.access import checked_url
 
 Product = Literal["kibana", "opensearch-dashboards"]
 ALL_TIME = ("now-100y", "now")
@@ -50,9 +51,15 @@ class Dashboard:
     space: str | None = None
     show: tuple[str, ...] = ()
     """Fields that the searches list before the text."""
+    source_field: str | None = None
+    """A field with whole values, for the charts by source."""
+    console: str | None = None
+    """The console's address. A group then links to its page there, and not to Discover."""
 
     def __post_init__(self) -> None:
         checked_target(self.target)
+        if self.console is not None:
+            checked_url(self.console, "the console's", 9280)
         if self.product not in _STAMPS:
             raise UsageError(f"product is {' or '.join(_STAMPS)}, not {self.product!r}")
         if self.space is not None and not self.is_for_kibana:
@@ -76,13 +83,14 @@ class Dashboard:
         return f"es-simhash-{digest_of(owner)[:10]}"
 
     def objects(self) -> list[Json]:
-        panels = Panels(self.target, self.settings, self.time_field)
+        panels = Panels(self.target, self.settings, self.time_field, self.source_field)
         borderline = self._search("borderline", "Borderline matches", panels.borderline)
         tiles = [
             *map(self._tile, panels.overview()),
+            *map(self._tile, panels.by_source()),
             _Tile(borderline, "Borderline matches", GRID_WIDTH, 18),
+            self._tile(panels.band_balance()),
         ]
-        tiles += map(self._tile, panels.band_balance())
         return [
             self._data_view(),
             self._search("duplicates", "Duplicates", panels.duplicates),
@@ -115,15 +123,22 @@ class Dashboard:
         own = dict.fromkeys([*self.show, *self.settings.content_fields])
         return [*own, *(f"{self.target}.{mark}" for mark in marks)]
 
-    def _data_view(self) -> Json:
+    @property
+    def _group_url(self) -> str:
+        if self.console is not None:
+            # Without any password, which every reader of the dashboard would see.
+            home = checked_url(self.console, "the console's", 9280).geturl()
+            return f"{home}/#/{quote(self.index, safe='')}/story/{{{{value}}}}"
         columns = ",".join(map(_rison, self._columns))
         # Group ids are hex digits, so the value needs no escaping for KQL or rison.
         members = f"(language:kuery,query:'{self.target}.group:%22{{{{value}}}}%22')"
-        url = (
+        return (
             "../app/discover#/?_g=(time:(from:now-100y,to:now%2B1y))"
             f"&_a=(index:'{self._data_view_id}',columns:!({columns}),query:{members})"
         )
-        link = {"type": "a", "urlTemplate": url, "labelTemplate": "{{value}}"}
+
+    def _data_view(self) -> Json:
+        link = {"type": "a", "urlTemplate": self._group_url, "labelTemplate": "{{value}}"}
         attributes = {
             "title": self.index,
             "fieldFormatMap": _compact({f"{self.target}.group": {"id": "url", "params": link}}),

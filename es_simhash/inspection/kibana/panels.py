@@ -36,6 +36,7 @@ class Panels:
     target: str
     settings: Settings
     time_field: str | None
+    source_field: str | None
 
     @property
     def duplicates(self) -> str:
@@ -73,7 +74,7 @@ class Panels:
         buckets = [_filters("group", coverage)]
         yield Chart("coverage", "Coverage", "", "metric", buckets, numbers, GRID_WIDTH, 7)
 
-        verdicts = {"Duplicates": duplicates, "Keepers and others": f"{target}.duplicate:false"}
+        verdicts = {"Duplicates": duplicates, "Keepers and others": self._keepers}
         ring = {"type": "pie", "isDonut": True, "addTooltip": True, "labels": {"show": True}}
         rings = 2 if self.settings.match else 1
         width = {1: 16, 2: 12}[rings] if self.time_field else GRID_WIDTH // rings
@@ -104,12 +105,39 @@ class Panels:
         buckets = [_bucket("range", "segment", f"{target}.similarity", ranges=self._similarities())]
         yield Chart("similarity", "Similarity", duplicates, "histogram", buckets, bars, 16, 15)
 
-    def band_balance(self) -> Iterator[Chart]:
-        """A bar for each value of a band, commonest first. A spike at the left is skew."""
-        keepers, bars = f"{self.target}.duplicate:false", _bars("Keepers")
-        for band in BAND_FIELDS:
-            buckets = [_commonest("segment", f"{self.target}.{band}", 256, "Value")]
-            yield Chart(band, f"Balance of {band}", keepers, "histogram", buckets, bars, 12, 9)
+    def by_source(self) -> Iterator[Chart]:
+        if not self.source_field:
+            return
+        width = GRID_WIDTH // 2 if self.time_field else GRID_WIDTH
+        verdicts = {"Reposts": self.duplicates, "Keepers and others": self._keepers}
+        buckets = [
+            _commonest("segment", self.source_field, 20, "Source"),
+            _filters("group", verdicts),
+        ]
+        shares = _bars("Share", mode="percentage", legend=True)
+        yield Chart(
+            "sources", "Repost share by source", "", "histogram", buckets, shares, width, 15
+        )
+        if self.time_field:
+            # With the stories outermost, they are the largest of the period and not of each bar.
+            stories = _commonest("group", f"{self.target}.group", 10, "Group")
+            buckets = [
+                stories,
+                _bucket("date_histogram", "segment", self.time_field, interval="auto"),
+            ]
+            title, bars = "Largest stories over time", _bars("Documents", legend=True)
+            yield Chart("stories-over-time", title, "", "histogram", buckets, bars, width, 15)
+
+    def band_balance(self) -> Chart:
+        """A bar for each value of one band, commonest first. A spike at the left is skew."""
+        band, bars = BAND_FIELDS[0], _bars("Keepers")
+        buckets = [_commonest("segment", f"{self.target}.{band}", 256, "Value")]
+        title = f"Balance of {band}"
+        return Chart(band, title, self._keepers, "histogram", buckets, bars, GRID_WIDTH, 9)
+
+    @property
+    def _keepers(self) -> str:
+        return f"{self.target}.duplicate:false"
 
     def _similarities(self) -> list[Json]:
         """Ranges, since a histogram's floating-point steps would put 0.7 in the bar below it."""
