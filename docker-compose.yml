@@ -1,4 +1,5 @@
-# Elasticsearch at http://localhost:9200 and Kibana at http://localhost:5601, for trying es-simhash.
+# For trying es-simhash: Elasticsearch at http://localhost:9200, Kibana at http://localhost:5601,
+# and the service for the index `news` at http://localhost:9280.
 # Start with `docker compose up --wait`; `docker compose down --volumes` also deletes the data.
 # There is no password and no TLS, so the ports are open to this machine only.
 name: es-simhash
@@ -36,6 +37,20 @@ services:
       interval: 5s
       timeout: 10s
       retries: 60
+
+  es-simhash:
+    build: .
+    depends_on:
+      elasticsearch:
+        condition: service_healthy
+    environment:
+      - ES_SIMHASH_URL=http://elasticsearch:9200
+      - ES_SIMHASH_INDEX=news
+      - ES_SIMHASH_FOLLOW=true
+      - ES_SIMHASH_ALLOW_HOST=es-simhash
+    ports:
+      - "127.0.0.1:9280:9280"
+    stop_grace_period: 30s
 
 volumes:
   data:

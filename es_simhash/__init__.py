@@ -49,6 +49,7 @@ if TYPE_CHECKING:
     from es_simhash.jobs.prune import PruneSummary
     from es_simhash.jobs.repair import RepairSummary
     from es_simhash.jobs.restore import RestoreSummary
+    from es_simhash.service.server import serve
     from es_simhash.stores.server.connection import Connection, connect
 
 # Loaded on first use, so that `es-simhash --help` does not wait for NumPy.
@@ -96,6 +97,7 @@ _HOMES = {
     "mapping": "core.format.mapping",
     "report": "inspection.report",
     "rerank": "core.matching.matches",
+    "serve": "service.server",
     "simhash_similarity": "core.matching.comparison",
     "tune": "inspection.tune",
 }
@@ -151,6 +153,7 @@ __all__ = [
     "mapping",
     "report",
     "rerank",
+    "serve",
     "simhash_similarity",
     "tune",
 ]

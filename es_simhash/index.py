@@ -176,6 +176,10 @@ class Index:
         require_policy(on_duplicate, remove)
         return ingest.add(self._pipeline, document, on_duplicate, remove, id_field, waits)
 
+    def verdict(self, document: Any, *, id_field: str = DEFAULT_ID_FIELD) -> Verdict:
+        """The verdict that the match rule would give this document now. Nothing is written."""
+        return ingest.verdict(self._pipeline, self._stored_settings(), document, id_field)
+
     def ingest(
         self,
         documents: Documents,

@@ -360,6 +360,9 @@ def test_compose_services_are_checked_for_health_and_only_on_loopback():
     assert {name: service["ports"] for name, service in services.items()} == {
         "elasticsearch": ["127.0.0.1:9200:9200"],
         "kibana": ["127.0.0.1:5601:5601"],
+        "es-simhash": ["127.0.0.1:9280:9280"],
     }
+    assert services.pop("es-simhash")["build"] == "."
+    assert "HEALTHCHECK" in (ROOT / "Dockerfile").read_text()
     assert all("healthcheck" in service for service in services.values())
     assert len({service["image"].split(":", 1)[1] for service in services.values()}) == 1

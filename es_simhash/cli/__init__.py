@@ -23,6 +23,7 @@ from es_simhash.cli import (
     removal,
     report,
     search,
+    serve,
     status,
     terminal,
     tune,
@@ -32,7 +33,7 @@ from es_simhash.errors import SimhashError, SimhashWarning, UsageError
 
 _BY_JOB: dict[str, tuple[click.Command, ...]] = {
     "Check files and texts": (dedup.dedup, compare.compare),
-    "Mark duplicates in an index": (ingest.ingest, backfill.backfill, mapping.mapping),
+    "Mark duplicates in an index": (ingest.ingest, backfill.backfill, serve.serve, mapping.mapping),
     "Search": (find.find, search.search),
     "Inspect": (status.status, status.groups, report.report, tune.tune, kibana.kibana),
     "Trace stories to their sources": (provenance.timeline, provenance.sources),

@@ -41,6 +41,7 @@ def compare(
 ) -> None:
     """Show how close two texts are, and where they differ. With --index, A and B are ids."""
     from es_simhash import compare
+    from es_simhash.inspection.as_json import comparison_json
 
     if "index" in place:
         if files:
@@ -57,21 +58,7 @@ def compare(
             )
         result = compare(options.typed_text(a), options.typed_text(b), **settings, **rule)
     if as_json:
-        story = {"relation": result.relation, "reasons": result.reasons} if result.reasons else {}
-        terminal.json_line(
-            {
-                "distance": result.distance,
-                "similarity": result.similarity,
-                "figures_differ": result.figures_differ,
-                "duplicate": result.duplicate,
-                "fingerprints": [result.fingerprint_a.hex, result.fingerprint_b.hex],
-                "differences": [
-                    {"a": passage.a, "b": passage.b, "figures_differ": passage.figures_differ}
-                    for passage in result.differences
-                ],
-                **story,
-            }
-        )
+        terminal.json_line(comparison_json(result))
         return
     how = terminal.closeness(
         result.distance,

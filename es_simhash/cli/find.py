@@ -1,6 +1,5 @@
 """`es-simhash find`"""
 
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 from urllib import parse
 
@@ -17,7 +16,6 @@ if TYPE_CHECKING:
 
 _LONGEST_QUOTE = 500
 """Characters. A text up to this long that has no match may be part of a document."""
-_JSON_KEYS = ("id", "index", "distance", "similarity", "figures_differ", "routing", "relation")
 
 
 @click.command()
@@ -63,6 +61,7 @@ def find(
     from es_simhash import Fingerprint
     from es_simhash.core.content import text_of
     from es_simhash.core.matching.comparison import as_read
+    from es_simhash.inspection.as_json import match_json
     from es_simhash.inspection.shown import shown_texts, warn_of_absent
 
     if [text, id, fingerprint, quote].count(None) != 3:
@@ -102,9 +101,7 @@ def find(
     stored = None if as_json else index.settings
     for match, fields in zip(matches, shown, strict=True):
         if stored is None:
-            line = {key: getattr(match, key) for key in _JSON_KEYS}
-            line |= {"quotation": asdict(match.quotation)} if match.quotation else {}
-            terminal.json_line(line | {"fields": fields} if show else line)
+            terminal.json_line(match_json(match, show))
             continue
         if match.quotation:
             _show_quotation(match, match.quotation, fields)

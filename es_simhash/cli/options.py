@@ -11,7 +11,7 @@ from es_simhash.errors import UsageError
 from es_simhash.files import FORMATS
 
 if TYPE_CHECKING:
-    from es_simhash.index import Index
+    from es_simhash import Connection, Index
 
 F = TypeVar("F", bound=Callable[..., Any])
 Options = dict[str, Any]
@@ -41,38 +41,37 @@ def _group(parameter: str, *specs: _Spec, hidden: bool = False) -> Callable[[F],
     return decorate
 
 
-def _place(index_is_required: bool) -> Callable[[F], F]:
-    return _group(
-        "place",
-        _option(
-            "--index",
-            metavar="NAME",
-            required=index_is_required,
-            help="Index, alias, data stream, pattern or list; or a SQLite file ending in .db.",
-        ),
-        _option("--url", "server", metavar="URL", help="The server.  [env: ES_SIMHASH_URL]"),
-        _option("--cloud-id", metavar="ID", help="In place of --url.  [env: ES_SIMHASH_CLOUD_ID]"),
-        _option("--api-key", metavar="KEY", help="[env: ES_SIMHASH_API_KEY]"),
-        _option("--user", metavar="NAME", help="[env: ES_SIMHASH_USER]"),
-        _option("--password", metavar="SECRET", help="[env: ES_SIMHASH_PASSWORD]"),
-        _option("--ca-certs", metavar="FILE", help="CA certificate.  [env: ES_SIMHASH_CA_CERTS]"),
-        _option("--insecure", is_flag=True, help="Do not verify the server's certificate."),
-        _option(
-            "--timeout",
-            type=click.FloatRange(0, min_open=True),
-            metavar="SECONDS",
-            help="How long to wait for a reply.  [default: 120]",
-        ),
-        _option(
-            "--retry-for",
-            type=click.FloatRange(0),
-            metavar="SECONDS",
-            help="How long to retry a busy or restarting server.  [default: 90]",
-        ),
-        _option("--target", metavar="FIELD", help="Field for our marks.  [default: simhash]"),
+def _index(is_required: bool) -> _Spec:
+    return _option(
+        "--index",
+        metavar="NAME",
+        required=is_required,
+        help="Index, alias, data stream, pattern or list; or a SQLite file ending in .db.",
     )
 
 
+_SERVER = (
+    _option("--url", "server", metavar="URL", help="The server.  [env: ES_SIMHASH_URL]"),
+    _option("--cloud-id", metavar="ID", help="In place of --url.  [env: ES_SIMHASH_CLOUD_ID]"),
+    _option("--api-key", metavar="KEY", help="[env: ES_SIMHASH_API_KEY]"),
+    _option("--user", metavar="NAME", help="[env: ES_SIMHASH_USER]"),
+    _option("--password", metavar="SECRET", help="[env: ES_SIMHASH_PASSWORD]"),
+    _option("--ca-certs", metavar="FILE", help="CA certificate.  [env: ES_SIMHASH_CA_CERTS]"),
+    _option("--insecure", is_flag=True, help="Do not verify the server's certificate."),
+    _option(
+        "--timeout",
+        type=click.FloatRange(0, min_open=True),
+        metavar="SECONDS",
+        help="How long to wait for a reply.  [default: 120]",
+    ),
+    _option(
+        "--retry-for",
+        type=click.FloatRange(0),
+        metavar="SECONDS",
+        help="How long to retry a busy or restarting server.  [default: 90]",
+    ),
+    _option("--target", metavar="FIELD", help="Field for our marks.  [default: simhash]"),
+)
 _RECIPE = _option(
     "--recipe", metavar="NAME", help="shingles, prose, words or classic.  [default: shingles]"
 )
@@ -127,8 +126,9 @@ _LIMITS = (
     ),
 )
 
-place_options = _place(index_is_required=True)
-optional_place_options = _place(index_is_required=False)
+place_options = _group("place", _index(is_required=True), *_SERVER)
+optional_place_options = _group("place", _index(is_required=False), *_SERVER)
+server_options = _group("place", *_SERVER)
 settings_options = _group("settings", _FIELDS, _RECIPE, _MATCH, *_RULE, *_LIMITS)
 _PREFER = _option(
     "--prefer",
@@ -223,17 +223,23 @@ query_option = click.option(
 
 def open_index(place: Options, settings: Options) -> "Index":
     """The index that the options name. It is closed when the command ends."""
-    from es_simhash import Index, connect
+    from es_simhash import Index
 
     name, context = place["index"], click.get_current_context()
     if "target" in place:
         settings = settings | {"target": place["target"]}
     if name.endswith(".db"):
         return context.with_resource(Index.embedded(name, **settings))
+    return Index(open_connection(place), name, **settings)
+
+
+def open_connection(place: Options) -> "Connection":
+    from es_simhash import connect
+
     server = {key: place[key] for key in ("server", "cloud_id", "retry_for") if key in place}
     connection = connect(**server, **access(place))
-    context.call_on_close(connection.close)
-    return Index(connection, name, **settings)
+    click.get_current_context().call_on_close(connection.close)
+    return connection
 
 
 def access(place: Options) -> Options:

@@ -1,7 +1,6 @@
 """`es-simhash overrides`"""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 import click
@@ -94,9 +93,11 @@ def _open(place: Options, exclusive: bool) -> "Overrides":
 
 
 def _print(decisions: Sequence["Override"], as_json: bool) -> None:
+    from es_simhash.inspection.as_json import override_json
+
     for one in decisions:
         if as_json:
-            terminal.json_line({"id": one.id, **asdict(one)})
+            terminal.json_line(override_json(one))
         else:
             parts = (one.id, f"{one.time[:19]}Z", one.action, *one.ids, one.note)
             click.echo(terminal.safe("  ".join(filter(None, parts))))

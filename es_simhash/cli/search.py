@@ -1,6 +1,5 @@
 """`es-simhash search`"""
 
-from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 import click
@@ -10,7 +9,7 @@ from es_simhash.cli.options import Options
 from es_simhash.core.jsontext import Json
 
 if TYPE_CHECKING:
-    from es_simhash import Page, Story
+    from es_simhash import Story
 
 _FIELDS: Options = {"metavar": "FIELD", "multiple": True}
 _AMOUNT: Options = {"type": int, "metavar": "N", "show_default": True}
@@ -49,6 +48,8 @@ def search(
 
     A hit has every word of TEXT in the fields that the index compares. An empty TEXT finds all.
     """
+    from es_simhash.inspection.as_json import page_json
+
     index = options.open_index(place, {})
     passages: Json | tuple[str, ...] = highlight
     if not as_json and (fields := highlight or (() if show else index.settings.fields)):
@@ -63,7 +64,7 @@ def search(
         **amounts,
     )
     if as_json:
-        terminal.json_line(asdict(page) | {"facets": _facet_lists(page)})
+        terminal.json_line(page_json(page))
         return
     for story in page.stories:
         _print_story(story, show)
@@ -86,14 +87,6 @@ def _for_a_terminal(fields: tuple[str, ...]) -> Json:
         "number_of_fragments": 1,
         "fragment_size": 70,
         "no_match_size": 70,
-    }
-
-
-def _facet_lists(page: "Page") -> Json:
-    """As keys of a JSON object, numbers and booleans would turn into strings."""
-    return {
-        field: [{"value": value, "stories": stories} for value, stories in counts.items()]
-        for field, counts in page.facets.items()
     }
 
 

@@ -23,15 +23,22 @@ if TYPE_CHECKING:
     help="Keepers to check for doubles and edits.",
 )
 @options.stored_settings_options
+@click.option("--check", is_flag=True, help="Exit with status 1 if there is a problem.")
 @options.json_option
-def status(place: Options, settings: Options, sample: int, as_json: bool) -> None:
+def status(place: Options, settings: Options, sample: int, check: bool, as_json: bool) -> None:
     """Show an index's totals and problems, and what mends each."""
     index = options.open_index(place, settings)
     with terminal.progress("Looking for orphans") as show:
         found = index.status(on_progress=show, sample=sample)
     if as_json:
         terminal.json_line(asdict(found))
-        return
+    else:
+        _show_status(found)
+    if check and found.problems:
+        raise SystemExit(1)
+
+
+def _show_status(found: "Status") -> None:
     for label, value in _rows(found):
         click.echo(f"{click.style(f'{label:<15}', dim=True)}{terminal.safe(value)}")
     if found.largest_groups:

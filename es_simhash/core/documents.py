@@ -1,5 +1,7 @@
 """Documents on their way to a store, as it holds them, and changes to them."""
 
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -36,6 +38,14 @@ class Stored:
         self.marks = marks if isinstance(marks, Marks) else Marks(marks)
 
 
+class Relay(NamedTuple):
+    """A write that came through the gateway. It goes on as its sender asked, with its rights."""
+
+    send: Callable[[Sequence["Change"]], Future[list[Json]]]
+    """Gives the server's item for each change."""
+    action: object
+
+
 @dataclass(slots=True)
 class Document:
     """One document to be judged."""
@@ -56,6 +66,7 @@ class Document:
     """The group that it keeps, if it turns out a keeper. Otherwise its content gives one."""
     remove: Remove = "covered"
     may_replace: bool = True
+    relay: Relay | None = None
 
     @property
     def marks(self) -> Marks:
@@ -79,6 +90,7 @@ class Change:
     source: Json | None = None
     marks: Json | None = None
     version: Version | None = None
+    relay: Relay | None = None
 
     @property
     def is_new(self) -> bool:

@@ -176,7 +176,7 @@ def _verdict_marks(marks: Json, link: Link | None, address: Address, group: str 
 
 def _change(document: Document, stored: Stored | None, marks: Json) -> Change | NoChange:
     if stored is None:
-        return Change("put", document.address, document.source, marks)
+        return Change("put", document.address, document.source, marks, None, document.relay)
     if document.mode == "in_place":
         # An update merges, so what the new verdict lacks has to be cleared by name.
         cleared = dict.fromkeys(stored.marks)
@@ -188,6 +188,8 @@ def _replacement(
     document: Document, stored: Stored, marks: Json, *, is_new_verdict: bool
 ) -> Change | NoChange:
     source = document.source
+    if document.relay:  # its sender expects a write, and has its own conditions
+        return Change("put", document.address, source, marks, stored.version, document.relay)
     other_targets = {k: v for k, v in stored.source.items() if k not in source and are_marks(v)}
     if _same_json({k: v for k, v in stored.source.items() if k not in other_targets}, source):
         if not is_new_verdict:

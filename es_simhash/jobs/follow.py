@@ -52,6 +52,7 @@ class Follower:
             self._caught_up_at, self._waiting = began, 0
             self._sweep(most_seconds=interval + _SHORTEST_SWEEP / 2)
             self._note_if_due()
+            self._backfill.sweep.listeners.enter("waiting")
             if stop.wait(interval):
                 return self._backfill.summary
             if self._store.settings() != self._settings:

@@ -9,10 +9,11 @@ from es_simhash.core.records import Record
 from es_simhash.core.settings import Settings
 from es_simhash.core.verdicts import Remove, Verdict
 from es_simhash.pipeline.batches import Batching
-from es_simhash.pipeline.documents import Arrivals, Policy
+from es_simhash.pipeline.documents import Arrivals, Policy, incoming
 from es_simhash.pipeline.foreign import as_mapping
 from es_simhash.pipeline.intake import Item, take_one
 from es_simhash.pipeline.pipeline import Pipeline
+from es_simhash.pipeline.recent import Recent
 
 
 def add(
@@ -33,6 +34,12 @@ def add(
         return arrivals.document(take_one(given, settings, id_field))
 
     return pipeline.submit(document, waits)
+
+
+def verdict(pipeline: Pipeline, settings: Settings, given: object, id_field: str) -> Verdict:
+    document = incoming(take_one(given, settings, id_field), "tag", pipeline.store.target)
+    with closing(pipeline.run([document], settings, Batching(), Recent(settings))) as batches:
+        return next(batches)[0].verdict
 
 
 def ingest(

@@ -126,7 +126,9 @@ class BatchWriter:
             id = document.address.id
             held = found.get(id, {}) | self._recent.with_id(id)
             if held or id in earlier:
-                address = _home(document.address, {*held, *earlier[id]}, bool(self._write))
+                address = document.address
+                if not document.relay:
+                    address = _home(address, {*held, *earlier[id]}, bool(self._write))
                 document = replace(document, address=address, stored=held.get(address))
             earlier[id].add(document.address)
             located.append(document)

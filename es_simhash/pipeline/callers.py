@@ -1,7 +1,7 @@
 """Gathers the documents of concurrent callers into batches."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, wait
 from typing import NamedTuple
 
@@ -51,6 +51,14 @@ class Callers:
                 self._serving = in_background(self._serve) if self._calls else None
             alone.set_result(None)
         return call.verdict
+
+    def submit_all(self, makers: Iterable[Callable[[Settings], Document]]) -> list[Future[Verdict]]:
+        """Queued as one, so that none is written after an error has stopped one before it."""
+        calls = [_Call(make_document, Future()) for make_document in makers]
+        with self._lock:
+            self._calls += calls
+            self._serving = self._serving or in_background(self._serve)
+        return [call.verdict for call in calls]
 
     def wait(self) -> None:
         """Return once every caller has had an answer."""

@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 from es_simhash.core.documents import Address, Document, Stored
-from es_simhash.core.filters import Select, all_of, term, with_ids
+from es_simhash.core.filters import Select, all_of, term, terms, with_ids
 from es_simhash.core.groups import StoredGroup, Trigger
 from es_simhash.core.jsontext import Json
 from es_simhash.core.overrides import OverrideSet
@@ -44,6 +45,11 @@ class GroupReader:
         select = self.select
         is_keeper = all_of(select.judged_or_indexed, term(select.field("duplicate"), False))
         return self._search(is_keeper, select.in_groups, groups)
+
+    def copies_of(self, ids: Iterable[str]) -> list[Stored]:
+        """The duplicates that name one of these as their keeper."""
+        naming = partial(terms, self.select.field("duplicate_of"))
+        return self._search(self.select.duplicates, naming, ids)
 
     def with_ids(self, ids: Iterable[str]) -> list[Stored]:
         return self._search(self.select.judged, with_ids, ids)

@@ -56,7 +56,7 @@ class Pipeline:
         """A worker's task `checks` for no races, since its coordinator does so for the job."""
         self.store, self._checks = store, checks
         self._installation = Installation(store, chosen, on_install)
-        self._callers = Callers(self._add_batch, self._present_settings)
+        self._callers = Callers(self._add_batch, self.present_settings)
         self._lock = threading.RLock()
         self._turn: Turn | None = None
         self._recent: Recent | None = None
@@ -70,6 +70,9 @@ class Pipeline:
     def submit(self, make_document: Callable[[Settings], Document], waits: bool) -> Future[Verdict]:
         """Queue one document, to be batched with those of other callers."""
         return self._callers.submit(make_document, waits)
+
+    def submit_all(self, makers: Iterable[Callable[[Settings], Document]]) -> list[Future[Verdict]]:
+        return self._callers.submit_all(makers)
 
     def _add_batch(self, documents: list[Document], settings: Settings) -> list[Verdict]:
         signatures = signatures_of([document.content for document in documents], settings)
@@ -356,7 +359,7 @@ class Pipeline:
             self._installation.install(settings, change=change, thorough=thorough)
             self._has_written = False
 
-    def _present_settings(self) -> Settings:
+    def present_settings(self) -> Settings:
         with self._lock:
             return self._installation.settings()
 

@@ -37,7 +37,8 @@ class Skipping:
         for position, (document, decision) in enumerate(judged):
             member = GroupMember.at(document.address, decision.marks)
             text = text_to_prove(document.source, document.content, self._settings)
-            if decision.may_skip and (address := decision.keeper):
+            is_new = not self._present.get(document.address)
+            if decision.may_skip and is_new and (address := decision.keeper):
                 if not now.get(address):
                     skips.deleted.add(address)
                 keeper = GroupMember(address.id, address, member.group)
@@ -56,6 +57,8 @@ class Skipping:
         for stored in self._duplicates.values():
             removal.keep(GroupMember.at(stored.address, stored.marks))
         wanted = [cast(Address, decision.keeper) for _, decision in leaving]
+        # Another gateway may have stored that id a moment ago, and its text must be replaced.
+        wanted += (document.address for document, _ in leaving if document.relay)
         for address, marks in to_prove:
             others = removal.may_cover(GroupMember.at(address, marks))
             wanted += (cast(Address, other.identity) for other in others)

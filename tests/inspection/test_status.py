@@ -48,7 +48,7 @@ def test_a_decision_that_is_not_in_effect_is_a_problem(place):
 
 def test_totals_of_the_example(place):
     fill(place, NEWS)
-    (found,) = run("status", *place.arguments, "--json").lines
+    (found,) = run("status", *place.arguments, "--json", "--check").lines
     expected = {
         "recipe": "shingles-1",
         "documents": 11,
@@ -73,7 +73,7 @@ def test_an_index_with_no_fingerprints_is_told_to_backfill(place):
     assert (found.recipe, found.documents, found.fingerprinted, found.groups) == (None, 11, 0, 0)
     (problem,) = found.problems
     assert problem.kind == "pending"
-    assert problem.command in run("status", *place.arguments).out
+    assert problem.command in run("status", *place.arguments, "--check", expect=1).out
     mend(place, problem)
     assert (status_of(place).duplicates, status_of(place).problems) == (4, ())
 

@@ -50,7 +50,9 @@ def pool_opener(
     """Connections to one host. They follow no redirect, which could take credentials elsewhere."""
     tls: dict[str, object] = {}
     if url.scheme == "https" and verify_certs:
-        tls["ssl_context"] = _trusting(ca_certs or certifi.where(), url.hostname or "")
+        tls["ssl_context"] = context = trusting(ca_certs)
+        # urllib3 then checks an IP address itself. Version 1 does not hand one to `ssl`.
+        context.check_hostname = not is_ipaddress(url.hostname or "")
     elif url.scheme == "https":
         tls["cert_reqs"] = "CERT_NONE"
         this_host = f".* host '{re.escape(url.hostname or '')}'"
@@ -65,14 +67,12 @@ def pool_opener(
     )
 
 
-def _trusting(ca_certs: str | os.PathLike[str], host: str) -> ssl.SSLContext:
+def trusting(ca_certs: str | os.PathLike[str] | None) -> ssl.SSLContext:
     # Beside the system's authorities, since Kibana often has a public certificate and the cluster
     # a private one.
     context = ssl.create_default_context()
-    # urllib3 then checks an IP address itself. Version 1 does not hand one to `ssl`.
-    context.check_hostname = not is_ipaddress(host)
     try:
-        context.load_verify_locations(ca_certs)
+        context.load_verify_locations(ca_certs or certifi.where())
     except OSError:
         raise UsageError(
             f"there is no CA certificate at {ca_certs}; give --ca-certs a PEM file"

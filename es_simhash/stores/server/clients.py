@@ -37,6 +37,8 @@ class Request(NamedTuple):
     params: Mapping[str, str]
     body: bytes | None
     content_type: str
+    caller: Mapping[str, str] | None = None
+    """The headers that identify someone else, to be sent in place of the client's credentials."""
 
 
 class NoReplyError(Exception):
@@ -238,17 +240,18 @@ def open_url(
     sockets = _Sockets(pool_opener(address, ca_certs, verify_certs, timeout))
     headers = {"accept": "application/json", "user-agent": "es-simhash"}
     basic_auth = basic_auth or (None if api_key else url_credentials(url))
-    if credentials := authorization(api_key, basic_auth):
-        headers["authorization"] = credentials
+    credentials = authorization(api_key, basic_auth)
+    own = {"authorization": credentials} if credentials else {}
 
     def send(request: Request) -> tuple[int, Any]:
         query = f"?{urlencode(request.params)}" if request.params else ""
+        identity = own if request.caller is None else request.caller
         try:
             reply = sockets.pool.urlopen(
                 request.method,
                 address.path + request.path + query,
                 request.body,
-                headers | {"content-type": f"application/{request.content_type}"},
+                {**headers, **identity, "content-type": f"application/{request.content_type}"},
             )
         except (HTTPError, OSError) as error:
             raise _unanswered(error, isinstance(error, SSLError | ssl.SSLError)) from None

@@ -3,7 +3,7 @@
 import os
 import random
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import quote
@@ -77,6 +77,21 @@ class Connection:
     def impatient(self) -> "Connection":
         """The same connection for when someone is waiting on the answer."""
         return replace(self, retry_for=min(self.retry_for, 5))
+
+    def on_behalf_of(
+        self, caller: Mapping[str, str], may_help: Callable[[str], bool]
+    ) -> "Connection":
+        """With a caller's credentials. Ours serve only for a forbidden path that we `may_help`."""
+        send_as_ours = self._client.send
+
+        def send(request: Request) -> tuple[int, Any]:
+            refused = send_as_ours(request._replace(caller=caller))
+            if refused[0] != 403 or not may_help(request.path):
+                return refused
+            helped = send_as_ours(request)
+            return refused if helped[0] == 401 else helped
+
+        return replace(self, _client=Client(send, self._client.label, self._client.address))
 
     def about(self, pattern: Pattern | None) -> "Connection":
         """The same connection, on which the pattern overlooks excluded and missing indices."""

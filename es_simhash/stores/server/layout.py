@@ -115,6 +115,15 @@ class Layout:
         """The most values that one `terms` query may hold."""
         return self._limit("max_terms_count", 65_536)
 
+    def write_index(self, name: str) -> ConcreteIndex | None:
+        """Where a document sent to this index, alias or data stream goes, if to one of these."""
+
+        def takes_it(index: ConcreteIndex) -> bool:
+            by_alias = name in index.aliases and index.aliases[name].get("is_write_index", True)
+            return by_alias or name in (index.name, index.data_stream)
+
+        return max(filter(takes_it, self), key=_birth, default=None)
+
     def require_exists(self) -> None:
         if not self.indices:
             raise UnsuitableIndexError(

@@ -1,5 +1,6 @@
 """Bulk writes in which every change gets an outcome."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import wait
 from dataclasses import dataclass
@@ -43,11 +44,12 @@ class BulkWriter:
         return self._recognise_own(changes, self._confirm(changes, self._write(changes)))
 
     def _write(self, changes: Sequence[Change]) -> list[Outcome]:
-        outcomes: dict[int, Outcome] = {}
+        outcomes = _relay(changes)
         lines: _Lines = {}
         for position, change in enumerate(changes):
             try:
-                lines[position] = self._lines(change)
+                if not change.relay:
+                    lines[position] = self._lines(change)
             except InputError as error:
                 outcomes[position] = Outcome(change.address, error=str(error))
 
@@ -177,6 +179,28 @@ class BulkWriter:
                 address, version = outcomes[at].address, stored.version if stored else None
                 outcomes[at] = Outcome(address, version)
         return outcomes
+
+
+def _relay(changes: Sequence[Change]) -> dict[int, Outcome]:
+    """Whatever the server says of these is final, as it is for their senders to try again."""
+    by_sender = defaultdict(list)
+    for position, change in enumerate(changes):
+        if change.relay:
+            by_sender[change.relay.send].append(position)
+    sent = [(some, send([changes[at] for at in some])) for send, some in by_sender.items()]
+    wait([items for _, items in sent])
+    return {
+        at: _relayed(changes[at], item)
+        for some, items in sent
+        for at, item in zip(some, items.result(), strict=True)
+    }
+
+
+def _relayed(change: Change, item: Json) -> Outcome:
+    if cause := reason_of(item) if "error" in item else discarded(change, item):
+        return Outcome(change.address, error=cause)
+    address = Address(item["_id"], item["_index"], change.address.routing)
+    return Outcome(address, (item.get("_seq_no", 0), item.get("_primary_term", 0)))
 
 
 def _halves(lines: _Lines) -> tuple[_Lines, _Lines]:

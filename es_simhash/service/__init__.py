@@ -1,0 +1,1 @@
+"""`es-simhash serve`: the gateway in front of a cluster, and the HTTP API."""

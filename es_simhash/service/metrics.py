@@ -1,0 +1,28 @@
+"""What Prometheus is told."""
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
+from es_simhash.core.verdicts import Verdict
+
+REGISTRY = CollectorRegistry()
+ProcessCollector(registry=REGISTRY)
+
+VERDICTS = Counter(
+    "es_simhash_verdicts", "Documents by their verdict.", ["index", "verdict"], registry=REGISTRY
+)
+LATENCY = Histogram(
+    "es_simhash_request_seconds", "Time to answer a request.", ["kind"], registry=REGISTRY
+)
+ERRORS = Counter(
+    "es_simhash_errors", "Errors of the service's own.", ["kind", "status"], registry=REGISTRY
+)
+PENDING = Gauge(
+    "es_simhash_pending_documents", "Documents without a verdict.", ["index"], registry=REGISTRY
+)
+LAG = Gauge(
+    "es_simhash_lag_seconds", "Time since the follower had caught up.", ["index"], registry=REGISTRY
+)
+
+
+def count(index: str, verdict: Verdict) -> None:
+    VERDICTS.labels(index, "skipped" if verdict.skipped else verdict.status).inc()
