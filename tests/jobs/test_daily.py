@@ -315,7 +315,7 @@ def test_a_story_that_has_its_keeper_is_not_fetched_for_a_new_one(days, monkeypa
     monkeypatch.setattr(ServerStore, "candidates", watched)
     quoting = f"{excerpt(2, 0, 120)} {excerpt(1, 20, 100)}" if match == "story" else None
     assert keepers(days.ingest(2, {"new": quoting or excerpt(1, 45, 200)})) == [None]
-    assert {stored.address.id for stored in fetched} == {"copy 0"}
+    assert {stored.address.id for stored in fetched} - {"new"} == {"copy 0"}
 
 
 def test_a_running_writer_keeps_the_settings_when_every_day_is_deleted(days):

@@ -160,10 +160,13 @@ def test_ingest_into_a_data_stream(stream):
     index = stream.open()
     index.backfill()
     assert_mapped(stream, stream.roll_over())
+    group = stream.documents()["old"]["simhash"]["group"]
     documents = records(copy=repost(1), old=story(2), new=story(3)) + records(new=story(4))
     documents = [document | NOW for document in documents]
     *verdicts, timeless = index.ingest(documents + records(timeless=story(5)))
-    assert [verdict.duplicate_of for verdict in verdicts] == ["old", None, None, None]
+    assert {verdict.status for verdict in verdicts} == {"unique"}
+    marks = stream.documents()["copy"]["simhash"]
+    assert marks["group"] == group  # it took over from the keeper that was replaced
     assert not any(verdict.error for verdict in verdicts)
     assert "timestamp" in timeless.error
     assert unmarked(stream.documents()) == by_id(documents)

@@ -16,7 +16,7 @@ from es_simhash import (
     dedup,
 )
 from es_simhash.jobs import in_place, sweeping, waves
-from es_simhash.pipeline import workers
+from es_simhash.pipeline import races, workers
 from tests.jobs.model import (
     assert_groups_are_true,
     brief,
@@ -373,18 +373,12 @@ def test_what_cannot_be_spread_is_refused(tmp_path, threads, options, remedy):
 
 
 @pytest.mark.parametrize("halves", [False, True], ids=["the same documents", "split by query"])
-def test_two_plain_backfills_at_once_warn(created, proxy, proxied, halves):
-    created.put({str(n): {"text": story(n), "n": n} for n in range(30)})
+def test_two_plain_backfills_at_once_leave_one_keeper_a_story(
+    created, proxy, proxied, monkeypatch, halves
+):
+    monkeypatch.setattr(races, "_ALWAYS_CHECKED", 0)
+    created.put({str(n): {"text": story(n % 15), "n": n} for n in range(30)})
     first, second = ({"range": {"n": {side: 15}}} if halves else None for side in ("lt", "gte"))
-    proxy.on("_bulk").run(lambda _: created.open().backfill(query=second))
-    with pytest.warns(SimhashWarning, match="another job is backfilling.*--dask"):
-        proxied().backfill(query=first)
-
-
-@pytest.mark.filterwarnings("error:another job")
-@pytest.mark.filterwarnings("ignore:30 stored documents have no verdict")
-def test_an_ingest_beside_a_backfill_is_no_cause_to_warn(created, proxy, proxied):
-    created.put({str(n): {"text": story(n)} for n in range(30)})
-    arrivals = [{"id": str(n), "text": story(n)} for n in range(30, 60)]
-    proxy.on("_bulk").run(lambda _: list(created.open().ingest(arrivals)))
-    assert proxied().backfill().total == 30
+    proxy.on("_bulk").run(lambda _: created.open().backfill(query=second, order_by="n:desc"))
+    proxied().backfill(query=first, order_by="n")
+    assert_groups_are_true(created.documents())
