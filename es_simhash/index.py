@@ -149,7 +149,7 @@ class Index:
 
     def setup(self) -> None:
         """Create the index, or add our mapping and settings to it. No document is touched."""
-        self._pipeline.install(self.settings, thorough=True)
+        self._pipeline.view.install(self.settings, thorough=True)
 
     def add(
         self,
@@ -244,7 +244,7 @@ class Index:
         if quote is None:
             matches = self._finder.run(self._search(query, id, criteria))[0][:limit]
         elif query is None and id is None:
-            self._pipeline.show_writes()
+            self._pipeline.view.show_writes()
             matches = find_quote(self._store, self._chosen, quote, criteria)[:limit]
         else:
             raise UsageError("a quote is looked for by itself; leave out the query or id")
@@ -255,7 +255,7 @@ class Index:
     def compare(self, id_a: str, id_b: str) -> Comparison:
         """`es_simhash.compare` for two stored documents, by this index's settings."""
         settings = self._stored_settings()
-        self._pipeline.show_writes()
+        self._pipeline.view.show_writes()
         a, b = (self._finder.document(id, settings, None) for id in (id_a, id_b))
         return compare_stored(self._store, settings, a, b)
 
@@ -274,7 +274,7 @@ class Index:
         if isinstance(queries, str):
             raise UsageError("find_many takes a list of texts; use find for one")
         criteria = Criteria(max_distance, min_similarity, same_figures, filter, plan, allow_partial)
-        self._pipeline.show_writes()
+        self._pipeline.view.show_writes()
         return self._finder.run(self._finder.search_for(list(queries), criteria))
 
     def nearest(
@@ -342,7 +342,7 @@ class Index:
         spread = Spread(1 if dry_run else in_place.batching.processes, executor, connection_factory)
         require_safe(self._store, settings, selection, is_set_up=settings == stored)
         if not dry_run:
-            self._pipeline.install(settings, change=True)
+            self._pipeline.view.install(settings, change=True)
         listeners = Listeners(on_verdict, on_progress, on_phase)
         with self._changing(), spread.workers(self._store, settings) as team:
             sweep = Sweep(self._pipeline, settings, selection, listeners, team)
@@ -373,7 +373,7 @@ class Index:
         selection = Selection(writable_part(self._store, query), _order(order_by))
         spread = Spread(Batching(workers=workers).processes, executor, connection_factory)
         require_safe(self._store, settings, selection, self._store.settings() is not None)
-        self._pipeline.install(settings)
+        self._pipeline.view.install(settings)
         listeners = Listeners(on_verdict, on_progress, on_phase)
         with self._changing(), spread.workers(self._store, settings) as team:
             return Repair(Sweep(self._pipeline, settings, selection, listeners, team)).run()
@@ -416,7 +416,7 @@ class Index:
 
         Double keepers and edited texts are estimated from a `sample` of so many documents.
         """
-        self._pipeline.show_writes()
+        self._pipeline.view.show_writes()
         return status(self._store, self.settings, on_progress, sample)
 
     def groups(
@@ -468,7 +468,7 @@ class Index:
         index's own.
         """
         settings = resolve(self._chosen, self._store.settings(), change=True)
-        self._pipeline.show_writes()
+        self._pipeline.view.show_writes()
         tuner = Tuner(settings, overrides=overrides, save_weights=save_weights, **amounts)
         return tuner.on_store(self._store, query, on_progress)
 
@@ -516,7 +516,7 @@ class Index:
         """
         pager = Pager(self._server("search"), self._chosen)
         amounts = {"size": size, "offset": offset, "copies": copies, "facet_size": facet_size}
-        self._pipeline.show_writes()
+        self._pipeline.view.show_writes()
         return pager.search(query, filter, sort, facets, show, highlight, **amounts)
 
     def collapse(self, copies: int = 10, *, allow_ungrouped: bool = False) -> Json:
@@ -559,16 +559,16 @@ class Index:
             yield
         finally:
             self._finder.forget()
-            self._pipeline.forget()
+            self._pipeline.view.forget()
 
     def _stored_settings(self) -> Settings:
         settings = self.settings
         self._store.require_installed()
-        self._pipeline.show_writes()
+        self._pipeline.view.show_writes()
         return settings
 
     def _search(self, query: Query, id: str | None, criteria: Criteria) -> Search:
-        self._pipeline.show_writes()
+        self._pipeline.view.show_writes()
         if id is None:
             return self._finder.search_for([query], criteria)
         if query is not None:

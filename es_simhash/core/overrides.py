@@ -1,11 +1,12 @@
 """Editors' decisions, which outrank the match rule."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from es_simhash.core.content import digest_of, spelt
+from es_simhash.core.marks import Marks
 from es_simhash.errors import InputError
 
 Action = Literal["separate", "merge", "promote"]
@@ -30,11 +31,11 @@ class Override:
         """The same for every decision on the same documents, so that the later one replaces."""
         return digest_of("\0".join(sorted(self.ids)), digits=12)
 
-    def holds_for(self, marks: Sequence[Mapping[str, Any]]) -> bool:
+    def holds_for(self, marks: Sequence[Marks]) -> bool:
         """Whether the marks of its documents are as the editor wants them."""
         if self.action == "promote":
-            return not marks[0]["duplicate"]
-        return bool(marks[0]["group"] == marks[1]["group"]) == (self.action == "merge")
+            return marks[0].is_keeper
+        return (marks[0].group == marks[1].group) == (self.action == "merge")
 
     def pairs_of_groups(self, now: Mapping[str, str]) -> set[tuple[str, ...]]:
         """The groups that a separation keeps apart, given those of the documents that exist."""
@@ -76,6 +77,11 @@ class OverrideSet:
 
     def __len__(self) -> int:
         return len(self._all)
+
+    @property
+    def ids(self) -> Set[str]:
+        """Of every document that an override names."""
+        return self._by_document.keys()
 
     def on(self, id: str, action: Action | None = None) -> list[Override]:
         return [one for one in self._by_document.get(id, ()) if action in (None, one.action)]

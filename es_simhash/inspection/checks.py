@@ -6,16 +6,18 @@ from contextlib import closing
 from itertools import islice
 
 from es_simhash.core.documents import Stored
-from es_simhash.core.filters import Select, all_of, with_ids
+from es_simhash.core.filters import Select
 from es_simhash.core.format.marks import UNJUDGED
 from es_simhash.core.jsontext import Json
 from es_simhash.core.records import values_at
 from es_simhash.core.settings import Settings
 from es_simhash.inspection.evidence import whole_keepers
-from es_simhash.jobs.scanning import OnProgress
+from es_simhash.jobs.scanning import OnProgress, pages
 from es_simhash.pipeline.batches import DEFAULT_BATCH_SIZE, batched, weight
 from es_simhash.pipeline.documents import is_as_judged
 from es_simhash.pipeline.double_keepers import matching_keepers
+from es_simhash.pipeline.groups import GroupReader
+from es_simhash.pipeline.triggers import unmet_overrides
 from es_simhash.stores.protocol import Order, Store
 
 _PROBES = 20
@@ -31,18 +33,14 @@ class Checks:
         self.sees_texts = not some or any(map(self._has_text, some))
         """False for an index that leaves the texts out of `_source`."""
 
-    def orphans(self, total: int, on_progress: OnProgress | None) -> int:
+    def orphans(self, on_progress: OnProgress | None) -> int:
         """Among all the duplicates. Keepers are read as they are now, refreshed or not."""
-        store, orphans, done = self._store, 0, 0
-        with closing(store.scan(self._select.duplicates, [], page_size=DEFAULT_BATCH_SIZE)) as scan:
-            for page in batched(scan, DEFAULT_BATCH_SIZE, lambda _: 0):
-                keepers = whole_keepers(store, self._settings, page)
-                distinct = {keeper.address: keeper for keeper in keepers if keeper}
-                standing = {address for address, one in distinct.items() if self._stands(one)}
-                orphans += sum(not keeper or keeper.address not in standing for keeper in keepers)
-                done += len(page)
-                if on_progress:
-                    on_progress(done, max(done, total))
+        orphans = 0
+        for page in pages(self._store, self._select.duplicates, [], on_progress=on_progress):
+            keepers = whole_keepers(self._store, self._settings, page)
+            distinct = {keeper.address: keeper for keeper in keepers if keeper}
+            standing = {address for address, one in distinct.items() if self._stands(one)}
+            orphans += sum(not keeper or keeper.address not in standing for keeper in keepers)
         return orphans
 
     def edited(self, where: Json, total: int) -> int:
@@ -66,12 +64,8 @@ class Checks:
     def waiting_overrides(self) -> int:
         """Those not in effect, leaving out any on a document that is gone or has no verdict."""
         overrides = self._store.overrides()
-        if not (ids := {id for override in overrides for id in override.ids}):
-            return 0
-        named = self._store.fetch(all_of(with_ids(ids), self._select.judged), fields=[])
-        marks = {stored.address.id: stored.marks for stored in named}
-        present = (override for override in overrides if set(override.ids) <= marks.keys())
-        return sum(not one.holds_for([marks[id] for id in one.ids]) for one in present)
+        reader = GroupReader(self._store, self._settings)
+        return len(unmet_overrides(reader, overrides, overrides.ids))
 
     def _sampled(self, where: Json) -> Iterator[list[Stored]]:
         """Group ids are digests, so the first few by group are stories chosen as if at random."""
@@ -86,9 +80,9 @@ class Checks:
 
     def _stands(self, keeper: Stored) -> bool:
         marks = keeper.marks
-        if marks.get("duplicate") is not False:
+        if not marks.is_keeper:
             return False
-        is_unreadable = not self.sees_texts or marks.get("settings") == UNJUDGED
+        is_unreadable = not self.sees_texts or marks.stamp == UNJUDGED
         return is_unreadable or is_as_judged(keeper, self._settings)
 
     def _has_text(self, stored: Stored) -> bool:

@@ -158,7 +158,7 @@ def _checked(
         double_keepers=double_keepers,
         edited=checks.edited(select.keepers, found.keepers)
         + checks.edited(select.duplicates, found.duplicates),
-        orphans=checks.orphans(found.duplicates, on_progress),
+        orphans=checks.orphans(on_progress),
         waiting_overrides=checks.waiting_overrides(),
         not_checked=tuple(not_checked),
     )

@@ -58,7 +58,7 @@ def annotate(
             batch = [waiting.popleft() for _ in results]
             if loses_keepers(store):
                 judged = [(d, result) for (_, d), result in zip(batch, results, strict=True)]
-                reader = GroupReader(store, settings, pipeline.show_writes)
+                reader = GroupReader(store, settings, pipeline.view.show_writes)
                 results = lost_keepers.continue_groups(reader, judged)
             for (item, _), result in zip(batch, results, strict=True):
                 action = item.record.original

@@ -14,7 +14,7 @@ from es_simhash.core.settings import Settings
 from es_simhash.core.verdicts import Summary, Verdict, failed_verdict
 from es_simhash.errors import SimhashWarning, UnsuitableIndexError, UsageError
 from es_simhash.jobs.in_place import InPlace
-from es_simhash.jobs.scanning import PASSES, Selection, settles
+from es_simhash.jobs.scanning import Selection
 from es_simhash.jobs.sweeping import Sweep
 from es_simhash.jobs.waves import Waves
 from es_simhash.pipeline.batch_writer import Result
@@ -25,6 +25,7 @@ from es_simhash.pipeline.races import Unchecked
 from es_simhash.pipeline.recent import Recent
 from es_simhash.pipeline.workers import Workers
 from es_simhash.stores.protocol import Order, Store
+from es_simhash.stores.retry import repeat_if_stale
 
 _SAMPLE = 1000
 _KEPT_CHANGING = "another writer kept changing it; run this again"
@@ -49,14 +50,16 @@ class Backfill:
 
     def run(self) -> Summary:
         """Go over what is left until nothing is, since a pass skips what is being edited."""
-        if not settles(self._one_pass, passes=1 if self.dry_run else PASSES):
+        if self.dry_run:  # which records nothing, so a second pass would report it all again
+            self._one_pass()
+        elif not repeat_if_stale(self._one_pass, until=bool):
             for id in self._conflicts:
                 self.report(failed_verdict(id, _KEPT_CHANGING))
         return self.summary
 
     def _one_pass(self) -> bool:
         """Returns whether no document lost to a concurrent write."""
-        self._pipeline.refresh()
+        self._pipeline.view.refresh()
         self._store.require_updatable(self._pending)  # an index may have joined since the last pass
         left = self._store.count(self._pending)
         self._total = self.summary.total + max(0, left - len(self._failed))
@@ -68,7 +71,7 @@ class Backfill:
             for results in batches:
                 self._account_for(results)
                 self._show_progress()
-        self._pipeline.check()
+        self._pipeline.race_check.run()
         return not self._conflicts
 
     def _here(self) -> Results:
@@ -87,7 +90,7 @@ class Backfill:
             for results in judged:
                 unchecked.add(results)
                 yield results
-                self._pipeline.refresh()
+                self._pipeline.view.refresh()
                 if in_doubt := unchecked.in_doubt():
                     with self._pipeline.reconciling(self._settings) as reconciler:
                         reconciler.reconcile_around(in_doubt)
@@ -149,7 +152,7 @@ def _require_fields(
     """Look in the documents, since a mapped field need not be in `_source`, nor the reverse."""
     store.refresh()
     # Before the rest, or the first documents of a live index could arrive in between.
-    if not (examples := store.fetch(all_of(), limit=20)):
+    if not (examples := store.fetch(all_of(), limit=5)):
         return
     sources = [example.source for example in examples]
     unseen = (n for n in settings.source_fields if next(values_at(sources, n), None) is None)

@@ -13,8 +13,8 @@ from es_simhash.core.text.quotes import Quotation, Quote
 from es_simhash.errors import UsageError
 from es_simhash.jobs.find import Criteria
 from es_simhash.stores.protocol import Store
+from es_simhash.stores.retry import repeat_if_stale
 from es_simhash.stores.server.quotes import quote_filter
-from es_simhash.stores.server.reading import repeat_if_incomplete
 from es_simhash.stores.server.store import ServerStore
 
 _FEW_CANDIDATES = 300
@@ -40,7 +40,7 @@ def find_quote(store: Store, chosen: Json, text: str, criteria: Criteria) -> lis
     few = store.fetch(where, fields, limit=_FEW_CANDIDATES)
     if len(few) < _FEW_CANDIDATES:
         return ranked(_holders(quote, fields, few))
-    return repeat_if_incomplete(lambda: ranked(_holders(quote, fields, store.scan(where, fields))))
+    return repeat_if_stale(lambda: ranked(_holders(quote, fields, store.scan(where, fields))))
 
 
 def _fields(settings: Settings) -> Sequence[str]:

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from es_simhash.core.documents import Stored
-from es_simhash.core.filters import Select, all_of, term
 from es_simhash.core.format.terms import read_signatures
 from es_simhash.core.settings import Settings
+from es_simhash.pipeline.groups import GroupReader
 from es_simhash.stores.protocol import Store
 
 
@@ -16,11 +16,11 @@ def keepers_of(
 
     After a takeover in a large story, it is not the one that the duplicate names.
     """
-    found = group_keepers(store, settings, {duplicate.marks["group"] for duplicate in duplicates})
+    found = GroupReader(store, settings).keepers(duplicate.marks.group for duplicate in duplicates)
     by_group = {keeper.marks["group"]: keeper for keeper in found}
     by_name = {(keeper.marks["group"], keeper.address.id): keeper for keeper in found}
     keepers = [
-        by_name.get((d.marks["group"], d.marks["duplicate_of"])) or by_group.get(d.marks["group"])
+        by_name.get((d.marks["group"], d.marks.keeper_id or "")) or by_group.get(d.marks["group"])
         for d in duplicates
     ]
     holds = settings.rule.holds(
@@ -31,10 +31,3 @@ def keepers_of(
         keeper if matches or duplicate.marks.get("merged") else None
         for duplicate, keeper, matches in zip(duplicates, keepers, holds, strict=True)
     ]
-
-
-def group_keepers(store: Store, settings: Settings, groups: set[str]) -> list[Stored]:
-    select = Select(store.target, settings)
-    is_first = term(select.field("duplicate"), False)
-    where = all_of(select.in_groups(groups), select.judged_or_indexed, is_first)
-    return store.fetch(where, fields=[]) if groups else []

@@ -12,7 +12,7 @@ from es_simhash.pipeline.pipeline import Pipeline
 
 def mend(pipeline: Pipeline, addresses: Sequence[Address]) -> list[Verdict]:
     """Returns the verdicts that changed. An update that left the text alone costs one read."""
-    store, settings = pipeline.store, pipeline.present_settings()
+    store, settings = pipeline.store, pipeline.view.settings()
     now = zip(addresses, store.get(addresses, settings.source_fields), strict=True)
     changed = {at: stored for at, stored in now if not (stored and is_as_judged(stored, settings))}
     if not changed:
@@ -22,7 +22,7 @@ def mend(pipeline: Pipeline, addresses: Sequence[Address]) -> list[Verdict]:
         with suppress(InputError):  # `backfill` reports it
             edited.append(in_place(stored, settings, store.target))
     with pipeline.reconciling(settings) as reconciler:
-        pipeline.refresh()
+        pipeline.view.refresh()
         reconciler.judge(edited)
         reconciler.reconcile_around(reconciler.reader.copies_of(at.id for at in changed))
     return [result.verdict for result in reconciler.results.values()]

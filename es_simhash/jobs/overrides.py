@@ -85,7 +85,7 @@ class Overrides:
             return []
         self._store.refresh()
         self._require_one_each(ids)
-        self._pipeline.install(
+        self._pipeline.view.install(
             replace(settings, overrides=settings.overrides or secrets.token_hex(8))
         )
         now = datetime.now(timezone.utc)
@@ -133,10 +133,10 @@ class Overrides:
     def _reconciling(self, settings: Settings) -> Iterator[Reconciler]:
         try:
             with self._pipeline.reconciling(settings) as reconciler:
-                self._pipeline.refresh()
+                self._pipeline.view.refresh()
                 yield reconciler
         finally:
-            self._pipeline.forget()
+            self._pipeline.view.forget()
 
 
 def record_groups(reader: GroupReader, overrides: Sequence[Override]) -> None:

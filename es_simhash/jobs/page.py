@@ -1,7 +1,6 @@
 """`Index.search`: fit what was asked to the index's mapping, and run the two rounds."""
 
 import re
-import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -20,6 +19,8 @@ from es_simhash.core.page.query import Query
 from es_simhash.core.page.results import Page
 from es_simhash.core.settings import Settings, resolve
 from es_simhash.errors import IncompleteSearchError, StoreError, UnsuitableIndexError, UsageError
+from es_simhash.pipeline.view import is_trusted
+from es_simhash.stores.retry import TRIES
 from es_simhash.stores.server.layout import Layout
 from es_simhash.stores.server.overrides import ServerOverrides
 from es_simhash.stores.server.store import ServerStore
@@ -27,9 +28,6 @@ from es_simhash.stores.server.store import ServerStore
 Names = str | Sequence[str]
 Search = Callable[[Sequence[Json]], list[Json]]
 
-_TRIES = 3
-_LAYOUT_LASTS = 30
-"""In seconds."""
 _TOO_MANY_CLAUSES = re.compile("too.many.(nested.)?clauses|maxClauseCount")
 
 
@@ -80,8 +78,7 @@ class Pager:
     def _layout(self, *, fresh: bool = False) -> Layout:
         """Empty for someone who may search the index but cannot read its mapping."""
         try:
-            age = time.monotonic() - self.store.layout().read_at
-            return self.store.layout(fresh=fresh or age > _LAYOUT_LASTS)
+            return self.store.layout(fresh=fresh or not is_trusted(self.store.layout().read_at))
         except (StoreError, UnsuitableIndexError) as error:
             if isinstance(error, StoreError) and error.status != 403:
                 raise
@@ -91,7 +88,7 @@ class Pager:
         # Replicas score a little differently, so all pages of a query must come from the same.
         search = partial(self._search_all, preference=digest_of(repr(plan.query.matching())))
         keepers = self._chosen_keepers(layout)
-        for _ in range(_TRIES):
+        for _ in range(TRIES):
             fitted, ranking = _rank(plan, layout.window, search)
             details = Details(fitted, ranking, keepers, layout.most_terms, layout.inner_window)
             if page := details.page(search([body for _, body in details.searches])):
@@ -99,7 +96,7 @@ class Pager:
         raise IncompleteSearchError("documents kept vanishing while the page was read; try again")
 
     def _search_all(self, searches: Sequence[Json], preference: str) -> list[Json]:
-        for _ in range(_TRIES):
+        for _ in range(TRIES):
             replies = self.store.search_all(searches, preference)
             if all(reply["_shards"]["total"] for reply in replies if reply):
                 return replies

@@ -16,7 +16,7 @@ from es_simhash.errors import StoreError
 from es_simhash.jobs.backup import Backup, new_backup
 from es_simhash.jobs.keeping import keepers_of
 from es_simhash.jobs.rereading import in_batches, reread
-from es_simhash.jobs.scanning import OnProgress, pages, until_settled, write_all
+from es_simhash.jobs.scanning import OnProgress, pages, repeat_or_fail, write_all
 from es_simhash.pipeline.documents import is_as_judged
 from es_simhash.pipeline.members import duplicates_beside, present
 from es_simhash.pipeline.pipeline import Pipeline
@@ -59,7 +59,7 @@ def prune(
     store.require_updatable(where)
     with new_backup(backup, store.target) if backup else nullcontext() as file:
         pruning = _Pruning(pipeline, settings, query, file, remove)
-        until_settled(lambda: pruning.one_pass(where, on_progress))
+        repeat_or_fail(lambda: pruning.one_pass(where, on_progress))
     store.refresh()
     return pruning.summary
 
@@ -93,6 +93,7 @@ class _Pruning:
         deleted = self.summary.deleted if self._backup else 0
         self.summary = PruneSummary(self.summary.dry_run, deleted, put_back=self.summary.put_back)
         self._removal = Removal(self._settings)
+        self._store.refresh()
         for scanned in pages(self._store, where, [], [AS_WRITTEN], on_progress):
             page = [stored for stored in scanned if stored.address not in self._put_back]
             with self._pipeline.turn():

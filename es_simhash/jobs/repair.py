@@ -1,5 +1,6 @@
 """Makes groups true again after damage that was done while no writer of ours ran."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -13,16 +14,17 @@ from es_simhash.core.verdicts import Summary
 from es_simhash.errors import StoreError
 from es_simhash.jobs.backfill import Backfill
 from es_simhash.jobs.overrides import record_groups
-from es_simhash.jobs.scanning import Written, settles, write_all, write_in_passes
+from es_simhash.jobs.scanning import Written, write_all, write_in_passes
 from es_simhash.jobs.sweeping import Sweep
 from es_simhash.pipeline import triggers
 from es_simhash.pipeline.batch_writer import Result
-from es_simhash.pipeline.batches import DEFAULT_BATCH_SIZE, batched
+from es_simhash.pipeline.batches import batched
 from es_simhash.pipeline.documents import is_as_judged
 from es_simhash.pipeline.double_keepers import Matches, matching_keepers
 from es_simhash.pipeline.groups import GroupReader
 from es_simhash.pipeline.pipeline import Pipeline
 from es_simhash.stores.protocol import Store
+from es_simhash.stores.retry import repeat_if_stale
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ class Repair:
         judged = self._backfill.run()
         _enforce_overrides(sweep)
         # A keeper that did not match the one chosen may still match a third.
-        settles(lambda: not self._mend(self._double_keepers()))
+        repeat_if_stale(lambda: not self._mend(self._double_keepers()), until=bool)
         self._mend(self._broken_groups())
         _choose_keepers(sweep)
         return RepairSummary(edited, self._rival_keepers, self._orphans, judged)
@@ -78,9 +80,14 @@ class Repair:
                 earlier.add(address)
 
     def _broken_groups(self) -> Iterator[Trigger]:
+        """A group can span pages, whose bounds must not decide who keeps it."""
         self._sweep.listeners.enter("looking for orphans")
+        members = defaultdict[tuple[str, ...], list[Address]](list)
         for page in self._sweep.over(self._select.judged, [], _broken):
-            yield from page
+            for trigger in page:
+                members[trigger.groups] += trigger.first
+        for groups in sorted(members):
+            yield Trigger(groups, first=tuple(members[groups]), relinks_all=True)
 
     def _mend(self, named: Iterable[Trigger]) -> bool:
         """Returns whether any document was written."""
@@ -128,9 +135,9 @@ def _choose_keepers(sweep: Sweep) -> None:
 def _enforce_overrides(sweep: Sweep) -> None:
     if overrides := sweep.pipeline.store.overrides():
         with sweep.pipeline.reconciling(sweep.settings) as reconciler:
-            sweep.pipeline.refresh()
-            ids = [id for override in overrides for id in override.ids]
-            reconciler.reconcile(triggers.unmet_overrides(reconciler.reader, overrides, ids))
+            sweep.pipeline.view.refresh()
+            unmet = triggers.unmet_overrides(reconciler.reader, overrides, overrides.ids)
+            reconciler.reconcile(unmet)
             try:
                 record_groups(reconciler.reader, [one for one in overrides if not one.groups])
             except StoreError as error:
@@ -140,7 +147,7 @@ def _enforce_overrides(sweep: Sweep) -> None:
 
 def _reconcile(sweep: Sweep, named: Iterable[Trigger]) -> Iterator[Result]:
     """The sweep ends first, as it would not see what is mended meanwhile."""
-    for some in batched(list(named), DEFAULT_BATCH_SIZE, lambda _: 0):
+    for some in batched(list(named)):
         with sweep.pipeline.reconciling(sweep.settings) as reconciler:
             reconciler.reconcile(some)
         yield from reconciler.results.values()

@@ -5,19 +5,17 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from es_simhash.core.documents import Address, Change, Stored
-from es_simhash.core.filters import with_ids
+from es_simhash.core.documents import Change, Stored
 from es_simhash.core.jsontext import Json
 from es_simhash.core.verdicts import Verdict
-from es_simhash.errors import IncompleteSearchError, StoreError
+from es_simhash.errors import StoreError
 from es_simhash.jobs.rereading import in_batches, reread
-from es_simhash.pipeline.batches import DEFAULT_BATCH_SIZE, batched
+from es_simhash.pipeline.batches import batched
 from es_simhash.stores.protocol import Order, Store
+from es_simhash.stores.retry import repeat_if_stale
 
 OnProgress = Callable[[int, int], None]
 """Called with how many documents are done, and how many there are."""
-PASSES = 5
-"""How often a job goes over an index again after a conflict or a lost scan."""
 
 
 class Written(NamedTuple):
@@ -52,19 +50,14 @@ def pages(
     order: Sequence[Order] = (),
     on_progress: OnProgress | None = None,
 ) -> Iterator[list[Stored]]:
-    """The documents as of now, a batch at a time."""
-    store.refresh()
+    """The documents as of the last refresh, a batch at a time."""
     done, total = 0, store.count(where) if on_progress else 0
     with closing(store.scan(where, [], order)) as documents:
-        for page in batched(documents, DEFAULT_BATCH_SIZE, lambda _: 0):
+        for page in batched(documents):
             yield from read_page(store, page, fields)
             done += len(page)
             if on_progress:
                 on_progress(done, max(done, total))
-
-
-def with_ids_of(store: Store, addresses: Sequence[Address]) -> Json:
-    return with_ids({address.id for address in addresses})
 
 
 def read_page(
@@ -84,20 +77,9 @@ def _with_sources(store: Store, page: list[Stored]) -> Iterator[Stored]:
             yield now
 
 
-def settles(one_pass: Callable[[], bool], passes: int = PASSES) -> bool:
-    """Repeat a pass that is safe to repeat, until it neither loses its place nor returns False."""
-    for passes_left in reversed(range(passes)):
-        try:
-            if one_pass():
-                return True
-        except IncompleteSearchError:
-            if not passes_left:
-                raise
-    return False
-
-
-def until_settled(one_pass: Callable[[], bool]) -> None:
-    if not settles(one_pass):
+def repeat_or_fail(one_pass: Callable[[], bool]) -> None:
+    """A pass returns False if any of its changes lost to another writer."""
+    if not repeat_if_stale(one_pass, until=bool):
         raise StoreError(
             "other writers kept changing the documents; run this again when it is quieter"
         )
@@ -109,13 +91,13 @@ def write_in_passes(one_pass: Callable[[], Iterable[Written]]) -> int:
 
     def write_pass() -> bool:
         nonlocal applied
-        is_settled = True
+        is_whole = True
         for written in one_pass():
             applied += written.applied
-            is_settled &= not written.lost
-        return is_settled
+            is_whole &= not written.lost
+        return is_whole
 
-    until_settled(write_pass)
+    repeat_or_fail(write_pass)
     return applied
 
 

@@ -104,13 +104,13 @@ def judge_share(in_place: InPlace, share: Share, pipeline: Pipeline, settings: S
             }
             results.update(changed)
             if any(not result.is_conflict for result in changed.values()):
-                pipeline.refresh()  # the rest must see these keepers
+                pipeline.view.refresh()  # the rest must see these keepers
             yield from (now for now in found if now and now.address not in changed)
 
     def known(documents: list[Document]) -> Array:
         return share.signatures[[rows[document.address] for document in documents]]
 
-    pipeline.assume_refreshed()
+    pipeline.view.assume_refreshed()
     for batch in in_place.judge(pipeline, settings, unchanged(), known=known):
         notable = (r for r in batch if r.verdict.status != "unique")
         results.update((r.address, replace(r, marks=Marks(), before=Marks())) for r in notable)

@@ -7,10 +7,10 @@ from functools import partial
 from typing import TypeVar
 
 from es_simhash.core.documents import Address, Stored
-from es_simhash.core.filters import all_of
+from es_simhash.core.filters import all_of, with_ids
 from es_simhash.core.jsontext import Json
 from es_simhash.core.settings import Settings
-from es_simhash.jobs.scanning import Listeners, Selection, pages, read_page, with_ids_of
+from es_simhash.jobs.scanning import Listeners, Selection, pages, read_page
 from es_simhash.pipeline.batches import DEFAULT_BATCH_SIZE, batched
 from es_simhash.pipeline.pipeline import Pipeline
 from es_simhash.pipeline.workers import Workers
@@ -34,14 +34,14 @@ class Sweep:
         """What `on_page` returns for each page of the selected documents, in order."""
         store, order = self.pipeline.store, self.selection.order
         where, on_progress = all_of(where, self.selection.query), self.listeners.on_progress
+        store.refresh()
         if self.workers is None:
             for page in pages(store, where, fields, order, on_progress):
                 yield on_page(self.pipeline, self.settings, page)
             return
-        store.refresh()
         done, total = 0, store.count(where)
         with closing(store.addresses(where, order, _LISTED_AT_ONCE)) as addresses:
-            listed = batched(addresses, DEFAULT_BATCH_SIZE, lambda _: 0)
+            listed = batched(addresses, DEFAULT_BATCH_SIZE)
             tasks = (partial(_on_worker, where, fields, on_page, some) for some in listed)
             for results in self.workers.map(tasks):
                 yield from results
@@ -59,7 +59,7 @@ def _on_worker(
     settings: Settings,
 ) -> list[T]:
     store = pipeline.store
-    found = store.fetch(all_of(where, with_ids_of(store, addresses)), fields=[])
+    found = store.fetch(all_of(where, with_ids({address.id for address in addresses})), fields=[])
     by_address = {stored.address: stored for stored in found}
     page = [by_address[address] for address in addresses if address in by_address]
     return [on_page(pipeline, settings, part) for part in read_page(store, page, fields)]

@@ -15,6 +15,7 @@ def uninstall(store: Store, on_progress: OnProgress | None) -> int:
     store.require_updatable(marked)
 
     def one_pass() -> Iterator[Written]:
+        store.refresh()
         for page in pages(store, marked, [], on_progress=on_progress):
             for batch in in_batches(reread(store, [scanned.address for scanned in page])):
                 changes = [Change("unmark", d.address, d.source, version=d.version) for d in batch]

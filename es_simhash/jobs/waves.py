@@ -66,9 +66,9 @@ class Waves:
                 self.sweep.listeners.enter(f"fingerprinting wave {number}")
                 wave = self._without_failed(Share.joined(list(fingerprinting)))
                 if number == 1:
-                    self._pipeline.install(self._settings)  # an index may have joined the name
+                    self._pipeline.view.install(self._settings)  # an index may have joined the name
                 else:
-                    self._pipeline.refresh()
+                    self._pipeline.view.refresh()
                 self.sweep.listeners.enter(f"judging wave {number}")
                 judging = self._deal(wave)
                 try:  # workers that finish early go on to the next wave
@@ -104,8 +104,7 @@ class Waves:
     def _deal(self, wave: Share) -> Judging:
         ties = self._in_one_story(wave) if self._settings.prefer else None
         sets = independent_sets(wave.signatures, self._settings.rule, ties)
-        overrides = self._pipeline.store.overrides()
-        ids = {id for override in overrides for id in override.ids}
+        ids = self._pipeline.store.overrides().ids
         named = [row for row, address in enumerate(wave.addresses) if address.id in ids]
         is_overruled = np.isin(sets, sets[named])
         free, overruled = np.flatnonzero(~is_overruled), np.flatnonzero(is_overruled)
@@ -115,7 +114,7 @@ class Waves:
 
     def _judge_alone(self, share: Share) -> Judging:
         """An override can move any story, so this share waits until the others are done."""
-        self._pipeline.refresh()
+        self._pipeline.view.refresh()
         yield from self._start_judging([share])
 
     def _in_one_story(self, wave: Share) -> Pairs:

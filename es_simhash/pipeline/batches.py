@@ -113,7 +113,7 @@ def item_batches(
 
 
 def batched(
-    items: Iterable[T], size: int, weigh: Callable[[T], int]
+    items: Iterable[T], size: int = DEFAULT_BATCH_SIZE, weigh: Callable[[T], int] = lambda _: 0
 ) -> Generator[list[T], None, None]:
     """If the input raises, what came before is still handed on first."""
     batch: list[T] = []

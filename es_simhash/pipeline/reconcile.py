@@ -70,7 +70,7 @@ class Reconciler:
     ) -> None:
         """All that is wrong with these documents' groups, whoever brought it about."""
         reader = self.reader
-        for page in batched(documents, DEFAULT_BATCH_SIZE, lambda _: 0):
+        for page in batched(documents):
             ids = [stored.address.id for stored in page]
             self.reconcile(triggers.unmet_overrides(reader, self._store.overrides(), ids))
             found = [*triggers.double_keepers(reader, page), *triggers.broken(reader, page)]
@@ -159,7 +159,7 @@ class Reconciler:
         self._link([link for p in plans for link in p.demotions])
 
     def _link(self, links: Sequence[Relink]) -> None:
-        for some in batched(links, DEFAULT_BATCH_SIZE, lambda _: 0):
+        for some in batched(links):
             outcomes = self._write([change for _, change in some])
             self._note(map(_result, some, outcomes))
 

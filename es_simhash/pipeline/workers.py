@@ -32,7 +32,7 @@ from es_simhash.pipeline.task_warnings import collected_warnings
 from es_simhash.pipeline.threads import DEAD_WORKER, local_workers
 from es_simhash.stores.location import ConnectionFactory, Location, location_of
 from es_simhash.stores.protocol import Store
-from es_simhash.stores.server.reading import repeat_if_incomplete
+from es_simhash.stores.retry import repeat_if_stale
 from es_simhash.stores.server.store import ServerStore
 
 T = TypeVar("T")
@@ -226,7 +226,7 @@ def run_task(its_build: str, location: Location, packed: bytes) -> tuple[Hashabl
             if store.settings() != settings:
                 raise UnsuitableIndexError("the index's settings changed; start this again")
             # A task that fails ends its pass, and the verdicts of its whole wave go unreported.
-            result = repeat_if_incomplete(
+            result = repeat_if_stale(
                 lambda: task(Pipeline(store, {}, on_install=lambda: None), settings)
             )
     except SimhashError as error:

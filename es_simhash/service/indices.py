@@ -59,7 +59,7 @@ class Indices:
         if not (served := self.served_as(name)):
             raise RefusedError(404, f"the index {name!r} is not served here; see --index")
         if writer := self._open.get((caller, served, True)):
-            writer._pipeline.show_writes()
+            writer._pipeline.view.show_writes()
         return self._of(caller, served, is_writer=False)
 
     def for_writing(self, caller: Caller, served: str) -> Index:
@@ -71,7 +71,7 @@ class Indices:
         """Take nothing for granted at the next write, since indices have been changed."""
         with self._lock:
             for index in (*self._open.values(), *self.own.values()):
-                index._pipeline.forget()
+                index._pipeline.view.forget()
 
     def close(self) -> None:
         for index in (*self._open.values(), *self.own.values()):

@@ -63,7 +63,7 @@ class Write:
         await self._forward(others)
         if self._sender.refresh != "false":
             for index in self._used:
-                await run_in_threadpool(index._pipeline.show_writes)
+                await run_in_threadpool(index._pipeline.view.show_writes)
 
     async def _judge(self, actions: list[Action], is_repeat: bool = False) -> None:
         """What cannot be judged is left unanswered, for the cluster to store or to refuse."""

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from es_simhash import Index, StoreError, UsageError
-from es_simhash.pipeline import pipeline
+from es_simhash.pipeline import view
 from es_simhash.stores.server import turns
 from tests.jobs.model import (
     assert_groups_are_true,
@@ -97,7 +97,7 @@ def test_a_keeper_that_someone_deleted_is_forgotten(created, monkeypatch):
     index = created.open()
     index.add({"id": "a", "text": story(1)})
     created.delete("a")
-    monkeypatch.setattr(pipeline, "REFRESH_SECONDS", 0)
+    monkeypatch.setattr(view, "TRUSTED_SECONDS", 0)
     assert index.add({"id": "b", "text": repost(1)}, "skip").status == "unique"
 
 

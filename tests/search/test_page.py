@@ -286,7 +286,7 @@ def test_only_a_promoted_keeper_is_shown(server_place, proxy, monkeypatch):
         assert shown(editor) == shown(reader) == ["5", "2"]
         promotion = editor.overrides.promote("1")
         assert shown(editor) == ["5", "1"]
-        monkeypatch.setattr("es_simhash.jobs.page._LAYOUT_LASTS", 0)
+        monkeypatch.setattr("es_simhash.pipeline.view.TRUSTED_SECONDS", 0)
         assert shown(reader) == ["5", "1"]
         proxy.on("es-simhash-overrides/_search").fail(403)
         assert shown(reader) == ["3", "1"]

@@ -100,6 +100,7 @@ def draw(seed, settings=None):
         shards_refresh_apart=rng.random() < 0.6,
     )
     constants = {"PROMPT_BELOW": rng.choice([1, 1, 50]), "GENERATION": rng.choice([3, 10_000])}
+    constants["_ALWAYS_CHECKED"] = rng.choice([0, 200])
     return Plan(
         seed, settings or {}, exclusive, writers, old, rng.randint(1, 3), weather, constants
     )

@@ -1,20 +1,18 @@
 """Searches that return every hit, or raise."""
 
 import warnings
-from collections.abc import Callable, Generator, Sequence
-from contextlib import suppress
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from threading import Event
-from typing import Any, TypeVar
+from typing import Any
 
 from es_simhash.core.documents import Address
 from es_simhash.core.jsontext import Json, dumps
 from es_simhash.core.matching.matches import require_complete
 from es_simhash.errors import IncompleteSearchError, SimhashError, SimhashWarning, StoreError
+from es_simhash.stores.retry import repeat_if_stale
 from es_simhash.stores.server.connection import Connection, path, reason_of, refusal
-
-T = TypeVar("T")
 
 _KEEP_ALIVE = "10m"
 _TRIES = 3
@@ -78,7 +76,7 @@ class Reader:
         hits: list[Json] = self.search(page)["hits"]["hits"]
         if len(hits) < page["size"] or len(hits) == limit:
             return hits
-        return repeat_if_incomplete(lambda: list(islice(self.scroll(body, self.window), limit)))
+        return repeat_if_stale(lambda: list(islice(self.scroll(body, self.window), limit)))
 
     def scroll(self, body: Json, page_size: int) -> Generator[Json, None, None]:
         """Scroll is the one way to page that every server and version shares."""
@@ -159,14 +157,6 @@ class Reader:
             if is_refusal and not self.scrolls_linger.is_set():
                 self.scrolls_linger.set()
                 warnings.warn(_LINGERING, SimhashWarning, stacklevel=2)
-
-
-def repeat_if_incomplete(work: Callable[[], T]) -> T:
-    """For work that is safe to begin again when a scan loses its place."""
-    for _ in range(_TRIES - 1):
-        with suppress(IncompleteSearchError):
-            return work()
-    return work()
 
 
 def _has_users_fields(body: Json) -> bool:
