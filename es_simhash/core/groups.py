@@ -281,7 +281,7 @@ def _would_mislead(member: Document, link: Relink | None, group: str) -> bool:
         return True
     # Later copies of a member that holds a wording take its relation.
     relation = (link.change.marks or {}).get("relation")
-    return "passages" in member.marks and member.marks.get("relation") != relation
+    return member.marks.holds_wording and member.marks.relation != relation
 
 
 def group_apart(document: Document) -> str:

@@ -85,7 +85,7 @@ def judge(
             may_skip = document.mode == "skip" and link is not None and stored is None
             cover = covers.get(position) if may_skip else None
             change = "skipped" if cover else _change(document, stored, marks)
-            changes_keepers = matcher.store(position, link, marks["group"], not cover)
+            changes_keepers = matcher.store(position, link, marks.group, not cover)
         if isinstance(change, Change):
             written[address] = Stored(address, change.source or {}, marks)
         round = rounds.assign(address, matcher.related(position), changes_keepers, cover)

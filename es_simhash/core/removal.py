@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from es_simhash.core.content import Content, text_of
 from es_simhash.core.covering import covers
 from es_simhash.core.documents import Address
+from es_simhash.core.marks import Marks
 from es_simhash.core.settings import Settings
 from es_simhash.core.verdicts import Remove
 from es_simhash.errors import InputError, UsageError
@@ -33,9 +34,9 @@ class GroupMember(NamedTuple):
     time: int = 0
 
     @classmethod
-    def at(cls, address: Address, marks: Mapping[str, Any]) -> "GroupMember":
-        text_key = marks["digest"], marks.get("scope")
-        return cls(address.id, address, marks["group"], text_key, marks.get("time", 0))
+    def at(cls, address: Address, marks: Marks) -> "GroupMember":
+        text_key = marks.digest, marks.scope
+        return cls(address.id, address, marks.group, text_key, marks.time)
 
 
 class Present(NamedTuple):

@@ -1,14 +1,13 @@
 """What happened to each record, and to all of them together."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 Status = Literal["unique", "duplicate", "no_text", "failed"]
-Remove = Literal["covered", "all"]
-"""Which duplicates go: those that say nothing new, or all of them."""
 Relation = Literal["copy", "shorter", "longer"]
 """Of a duplicate to its keeper. It is `longer` whenever it has substantial text of its own."""
+Remove = Literal["covered", "all"]
+"""Which duplicates go: those that say nothing new, or all of them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,15 +30,6 @@ class Verdict:
     """Under the story rule, what a duplicate is to its keeper."""
     covered_by: str | None = None
     """If it was left out, the id of the document that stays in its place."""
-
-
-def stored_verdict(id: str, marks: Mapping[str, Any], covered_by: str | None = None) -> Verdict:
-    if not marks.get("duplicate"):
-        return Verdict(id, "unique" if marks.get("fingerprint") else "no_text")
-    likeness = marks["distance"], marks.get("similarity"), marks.get("figures_differ")
-    keeper, relation = marks["duplicate_of"], marks.get("relation")
-    skipped = covered_by is not None
-    return Verdict(id, "duplicate", keeper, *likeness, None, skipped, relation, covered_by)
 
 
 def failed_verdict(id: str, error: str, origin: str | None = None) -> Verdict:

@@ -38,10 +38,9 @@ class Member:
     @classmethod
     def from_stored(cls, stored: Stored, settings: Settings, show: Sequence[str] = ()) -> "Member":
         text, marks = stored_text(stored.source, settings.content_fields), stored.marks
-        closeness = marks.get("distance"), marks.get("similarity"), marks.get("figures_differ")
         id, index, _ = stored.address
         fields = shown_texts(stored.source, show)
-        return cls(id, excerpt(text, settings), *closeness, index, marks.get("relation"), fields)
+        return cls(id, excerpt(text, settings), *marks.evidence, index, marks.relation, fields)
 
     def brief(self) -> "Member":
         """With only the start of what a reader would see, on one line."""

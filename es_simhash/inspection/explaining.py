@@ -37,7 +37,7 @@ def compare_stored(store: Store, settings: Settings, a: Stored, b: Stored) -> Co
     if settings.fingerprint_field:
         raise UsageError("the index has ready fingerprints, and so no texts to compare")
     contents = read_content(a.source, settings), read_content(b.source, settings)
-    groups = a.marks.get("group"), b.marks.get("group")
+    groups = a.marks.group, b.marks.group
 
     def keepers_near(signatures: Array) -> list[Array]:
         members, held = stored_holders(store, settings, settings.rule, signatures)

@@ -53,7 +53,7 @@ class Groups:
             for start in range(0, len(shown), _DOCUMENTS_A_FETCH):
                 some = shown[start : start + _DOCUMENTS_A_FETCH]
                 found = zip(some, whole_keepers(self.store, self.settings, some), strict=True)
-                by_group = {stored.marks["group"]: keeper for stored, keeper in found if keeper}
+                by_group = {stored.marks.group: keeper for stored, keeper in found if keeper}
                 keepers |= {id: self._member(keeper) for id, keeper in by_group.items()}
             for id, copies in batch:
                 listed = tuple(map(self._member, duplicates[id]))
@@ -94,7 +94,7 @@ class Groups:
         found = defaultdict(list)
         fields = (*self.settings.content_fields, *self.show)
         for stored in self.store.fetch(where, fields, order, limit):
-            found[stored.marks["group"]].append(stored)
+            found[stored.marks.group].append(stored)
         return {id: sorted(found[id], key=_farthest_first)[:members] for id, _ in batch}
 
 
@@ -114,4 +114,4 @@ def _largest_first(group: Copies) -> tuple[int, str]:
 
 
 def _farthest_first(stored: Stored) -> tuple[int, float, str]:
-    return -stored.marks["distance"], stored.marks.get("similarity", 0), stored.address.id
+    return -stored.marks.distance, stored.marks.similarity, stored.address.id

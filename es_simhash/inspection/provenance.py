@@ -120,7 +120,7 @@ class Provenance:
                     self._source(stored),
                     None if time is None else moment_at(time),
                     None if time is None or start is None else (time - start) / 1000,
-                    not stored.marks.get("duplicate"),
+                    not stored.marks.is_duplicate,
                     member.text,
                     similarity,
                     figures_differ,
@@ -139,11 +139,11 @@ class Provenance:
         # In the order of the groups, only one story is in memory at a time.
         by_group = [Order(self._select.field("group"))]
         with closing(self._store.scan(all_of(query), self._fields, by_group, 2000)) as documents:
-            for _, run in groupby(documents, lambda stored: stored.marks.get("group")):
+            for _, run in groupby(documents, lambda stored: stored.marks.group):
                 story = []
                 for stored in run:
                     counts[self._source(stored)].documents += 1
-                    if stored.marks.get("settings") == self._settings.stamp:
+                    if stored.marks.stamp == self._settings.stamp:
                         story.append(stored)
                     else:
                         pending += 1
@@ -169,9 +169,9 @@ class Provenance:
     def _group_of(self, id: str) -> str:
         """An id that no document has may be a group's."""
         named = self._store.fetch(with_ids([id]), fields=[]) if id else []
-        if any(one.marks.get("settings") != self._settings.stamp for one in named):
+        if any(one.marks.stamp != self._settings.stamp for one in named):
             raise UsageError(f"{id!r} has no verdict yet, and so no story; run `backfill`")
-        groups = {str(one.marks["group"]) for one in named} or {id}
+        groups = {one.marks.group for one in named} or {id}
         if len(groups) > 1:
             raise UsageError(
                 f"{len(named)} documents have the id {id!r}; give the group of the one that you "
@@ -181,7 +181,7 @@ class Provenance:
 
     def _by_time(self, story: Iterable[Stored]) -> list[tuple[int | None, Stored]]:
         """Earliest first, and the undated last. At equal times the keeper counts as earlier."""
-        ties = sorted(story, key=lambda one: (bool(one.marks.get("duplicate")), one.address[:2]))
+        ties = sorted(story, key=lambda one: (one.marks.is_duplicate, one.address[:2]))
         timed = [(self._time(stored), stored) for stored in ties]
         return sorted(timed, key=lambda pair: (pair[0] is None, pair[0] or 0))
 

@@ -147,7 +147,7 @@ def _weakest_stored(
         Pair(
             Member.from_stored(a, settings, show),
             Member.from_stored(b, settings, show),
-            _BY_AN_EDITOR if "merged" in b.marks else why,
+            _BY_AN_EDITOR if b.marks.is_merged else why,
         ).explained([content.text for content in both], settings)
         for (a, b), both, why in zip(pairs, contents, reasons, strict=True)
     )

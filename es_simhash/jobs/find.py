@@ -225,8 +225,8 @@ def _signature_of(stored: Stored, settings: Settings) -> Array:
     content = read_content(stored.source, settings)
     signatures = signatures_of([content], replace(settings, match=None))
     # Whoever called `index_fields` chose the text, and `_source` can leave fields out.
-    is_unseen = stored.marks.get("settings") == UNJUDGED or not signatures["has_fingerprint"][0]
-    if is_unseen and stored.marks.get("recipe") == settings.recipe:
+    is_unseen = stored.marks.stamp == UNJUDGED or not signatures["has_fingerprint"][0]
+    if is_unseen and stored.marks.recipe == settings.recipe:
         marked = read_signatures([stored.marks])
         marked["scope"], marked["time"] = signatures["scope"], signatures["time"]
         return marked

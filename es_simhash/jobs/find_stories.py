@@ -38,7 +38,7 @@ def story_matches(
         members = defaultdict(list)
         if groups := sorted({link.keeper.group for found in links for link in found}):
             for stored in store.fetch(all_of(select.in_groups(groups), select.judged, where), []):
-                members[stored.marks["group"]].append(stored)
+                members[stored.marks.group].append(stored)
         for at, found in enumerate(links, start):
             its_groups = dict.fromkeys(link.keeper.group for link in found)
             stories = [stored for group in its_groups for stored in members[group]]

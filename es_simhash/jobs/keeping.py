@@ -17,10 +17,10 @@ def keepers_of(
     After a takeover in a large story, it is not the one that the duplicate names.
     """
     found = GroupReader(store, settings).keepers(duplicate.marks.group for duplicate in duplicates)
-    by_group = {keeper.marks["group"]: keeper for keeper in found}
-    by_name = {(keeper.marks["group"], keeper.address.id): keeper for keeper in found}
+    by_group = {keeper.marks.group: keeper for keeper in found}
+    by_name = {(keeper.marks.group, keeper.address.id): keeper for keeper in found}
     keepers = [
-        by_name.get((d.marks["group"], d.marks.keeper_id or "")) or by_group.get(d.marks["group"])
+        by_name.get((d.marks.group, d.marks.keeper_id or "")) or by_group.get(d.marks.group)
         for d in duplicates
     ]
     holds = settings.rule.holds(
@@ -28,6 +28,6 @@ def keepers_of(
         read_signatures([keeper.marks if keeper else {} for keeper in keepers]),
     )
     return [
-        keeper if matches or duplicate.marks.get("merged") else None
+        keeper if matches or duplicate.marks.is_merged else None
         for duplicate, keeper, matches in zip(duplicates, keepers, holds, strict=True)
     ]

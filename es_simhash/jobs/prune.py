@@ -134,8 +134,8 @@ class _Pruning:
         now, groups = {}, {}
         for read in filter(None, reread(self._store, cast(list[Address], [*its_keepers, *others]))):
             now[read.address] = present(read, self._settings)
-            if is_as_judged(read, self._settings) and not read.marks["duplicate"]:
-                groups[read.address] = read.marks["group"]
+            if is_as_judged(read, self._settings) and not read.marks.is_duplicate:
+                groups[read.address] = read.marks.group
         for stored in batch:
             duplicate, keeper = _member(stored), keepers.get(stored.address)
             own = cast(Present, present(stored, self._settings))

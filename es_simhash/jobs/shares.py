@@ -15,7 +15,7 @@ from es_simhash.core.jsontext import Json
 from es_simhash.core.marks import Marks
 from es_simhash.core.matching.independence import independent_sets
 from es_simhash.core.settings import Settings
-from es_simhash.core.verdicts import Verdict, failed_verdict, stored_verdict
+from es_simhash.core.verdicts import Verdict, failed_verdict
 from es_simhash.errors import InputError
 from es_simhash.jobs.in_place import InPlace
 from es_simhash.pipeline.batch_writer import Result
@@ -84,7 +84,7 @@ def stories_met(signatures: Array, pipeline: Pipeline, settings: Settings) -> li
         sets = independent_sets(np.concatenate([some, read(found)]), settings.rule)[len(some) :]
         for first, marks in zip(sets.tolist(), found, strict=True):
             if first < len(some):
-                met.add((start + first, marks["group"]))
+                met.add((start + first, marks.group))
     return list(met)
 
 
@@ -123,6 +123,6 @@ def results_of(addresses: list[Address], notable: Notable) -> list[Result]:
 
 def _result_of_changed(address: Address, now: Stored | None, settings: Settings) -> Result:
     """An earlier run of this task has judged it. Or else it may now match another share."""
-    if now and now.marks.get("settings") == settings.stamp:
-        return Result(stored_verdict(address.id, now.marks), address)
+    if now and now.marks.stamp == settings.stamp:
+        return Result(now.marks.verdict(address.id), address)
     return Result(failed_verdict(address.id, "it was changed"), address, is_conflict=True)

@@ -15,7 +15,7 @@ from es_simhash.core.judging import Decision, judge, unwanted_replacements
 from es_simhash.core.marks import Marks
 from es_simhash.core.matching.entries import Entries, Entry
 from es_simhash.core.settings import Settings
-from es_simhash.core.verdicts import Verdict, failed_verdict, stored_verdict
+from es_simhash.core.verdicts import Verdict, failed_verdict
 from es_simhash.pipeline.recent import Recent, is_keeper, keepers_among
 from es_simhash.pipeline.skipping import Skipping
 from es_simhash.pipeline.stories import keeper_texts
@@ -255,7 +255,7 @@ def _result(document: Document, decision: Decision, outcome: Outcome | None) -> 
     if outcome and outcome.error:
         return failure(document, outcome.error, outcome.is_conflict)
     covered_by = decision.cover.id if decision.cover else None
-    verdict = stored_verdict(document.address.id, decision.marks, covered_by)
+    verdict = decision.marks.verdict(document.address.id, covered_by)
     address = outcome.address if outcome else document.address
     return Result(verdict, address, decision.marks, decision.before, bool(outcome), decision.is_new)
 

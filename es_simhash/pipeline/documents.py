@@ -85,11 +85,11 @@ def in_place(stored: Stored, settings: Settings, target: str) -> Document:
     content = read_content(stored.source, settings)
     # A keeper that took its story over has a group that its own content would not give.
     marks = stored.marks
-    was_keeper = "fingerprint" in marks and not marks.get("duplicate")
+    was_keeper = marks.has_fingerprint and not marks.is_duplicate
     keeps = was_keeper and same_basis(
         marks | {"settings": settings.stamp}, basis(content, settings)
     )
-    group = marks.get("group") if keeps else None
+    group = marks.group if keeps else None
     return Document(stored.address, stored.source, content, "in_place", stored, group=group)
 
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 from es_simhash.core.content import signatures_of
 from es_simhash.core.documents import Address
 from es_simhash.core.marks import Marks
-from es_simhash.core.verdicts import stored_verdict
 from es_simhash.pipeline.batch_writer import Result, look_up
 from es_simhash.pipeline.groups import GroupReader
 from es_simhash.pipeline.orphans import Judged, Orphans, is_new_keeper
@@ -25,9 +24,9 @@ class LostKeepers:
         results = [result for _, result in judged]
         if groups := self._groups(reader, judged):
             for at, result in enumerate(results):
-                if result.is_new and result.marks and result.marks["group"] in groups:
+                if result.is_new and result.marks and result.marks.group in groups:
                     marks = Marks(result.marks, group=groups[result.marks.group])
-                    verdict = stored_verdict(result.address.id, marks)
+                    verdict = marks.verdict(result.address.id)
                     results[at] = replace(result, verdict=verdict, marks=marks)
             self._remember([result.address for result in results], groups)
         return results
@@ -43,7 +42,7 @@ class LostKeepers:
         found = look_up(store, settings, documents, signatures) if settings.match else []
         just_judged = {result.address for _, result in judged if result.is_new}
         copies = Orphans(store, self._dry_run, found, just_judged).of(new, signatures)
-        wanted = {address: some[0].marks["group"] for address, some in copies.items()}
+        wanted = {address: some[0].marks.group for address, some in copies.items()}
         standing = {keeper.marks.group for keeper in reader.keepers(wanted.values())}
         groups = {}
         for _, result in new:
@@ -58,7 +57,7 @@ class LostKeepers:
         documents = [
             replace(stored, marks=Marks(stored.marks, group=groups[stored.marks.group]))
             for stored in latest
-            if stored and stored.marks["group"] in groups
+            if stored and stored.marks.group in groups
         ]
         read = self._settings.rule.signatures_from
         self._dry_run.add(documents, read([stored.marks for stored in documents]))

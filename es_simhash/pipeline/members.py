@@ -8,6 +8,7 @@ from es_simhash.core.documents import Address, Stored
 from es_simhash.core.filters import Select, all_of, terms
 from es_simhash.core.format.marks import basis
 from es_simhash.core.jsontext import Json
+from es_simhash.core.marks import Marks
 from es_simhash.core.removal import MEMBERS_READ, Present, text_to_prove
 from es_simhash.core.settings import Settings
 from es_simhash.errors import InputError
@@ -15,18 +16,18 @@ from es_simhash.stores.protocol import AS_WRITTEN, Store
 
 
 def duplicates_beside(
-    store: Store, settings: Settings, marks: Collection[Json], where: Json | None = None
+    store: Store, settings: Settings, marks: Collection[Marks], where: Json | None = None
 ) -> list[Stored]:
     """The first duplicates in the groups of these marks, and those that may have their texts."""
     select = Select(store.target, settings)
     where = all_of(select.duplicates, where)
     found: dict[Address, Stored] = {}
-    groups = {one["group"] for one in marks}
+    groups = {one.group for one in marks}
     while groups:
         limit = MEMBERS_READ * len(groups)
         page = store.fetch(all_of(where, select.in_groups(groups)), [], [AS_WRITTEN], limit)
         found.update((stored.address, stored) for stored in page)
-        sizes = Counter(stored.marks["group"] for stored in page)
+        sizes = Counter(stored.marks.group for stored in page)
         # In a full page, large groups may have crowded out the others.
         groups = {group for group in groups if sizes[group] < MEMBERS_READ and len(page) == limit}
     if marks:
@@ -46,8 +47,8 @@ def present(stored: Stored | None, settings: Settings) -> Present | None:
     except InputError:
         return Present("", is_as_judged=False)
     now = basis(content, settings)
-    if now.get("scope") != stored.marks.get("scope"):
+    if now.get("scope") != stored.marks.scope:
         return Present("", is_as_judged=False)  # it says nothing in its old scope
     text = text_to_prove(stored.source, content, settings)
     # An index may keep no text in `_source`.
-    return Present(text, not text or now["digest"] == stored.marks.get("digest"))
+    return Present(text, not text or now["digest"] == stored.marks.digest)

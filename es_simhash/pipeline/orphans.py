@@ -76,7 +76,7 @@ class Orphans:
         older = (stored for stored in self._found if stored.address not in self._judged)
         latest = (self._recent.with_id(d.address.id).get(d.address, d).marks for d in older)
         stamp = self._settings.stamp
-        return {m["group"] for m in latest if m.get("settings") == stamp and not m["duplicate"]}
+        return {marks.group for marks in latest if marks.stamp == stamp and marks.is_keeper}
 
     def _by_reading(
         self, keepers: list[Judged], signatures: Array
@@ -106,9 +106,9 @@ class Orphans:
         members = [duplicates[member.identity] for member in sharing.members]
         stories = defaultdict(list)
         for row, stored in enumerate(members):
-            stories[stored.marks["group"], "merged" in stored.marks].append(row)
+            stories[stored.marks.group, stored.marks.is_merged].append(row)
         others = [holders.matching(own.signatures), self._recent.keepers(own.signatures)]
-        likeness = [stored.marks.get("similarity", 0) for stored in members]
+        likeness = [stored.marks.similarity for stored in members]
         shared_keys = np.count_nonzero(sharing.signatures["passages"], axis=1).tolist()
         # The one most like the lost keeper suits the other members best, but may lack this part.
         choices = (

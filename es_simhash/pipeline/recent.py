@@ -91,8 +91,8 @@ def keepers_among(documents: Sequence[Stored], signatures: Array, settings: Sett
 
 
 def _member(document: Stored) -> Entry:
-    address, mark = document.address, document.marks.get
-    return Entry(address.id, address, mark("group", ""), mark("relation"), mark("digest", ""))
+    address, marks = document.address, document.marks
+    return Entry(address.id, address, marks.group, marks.relation, marks.digest)
 
 
 def is_keeper(document: Stored, settings: Settings) -> bool:
@@ -103,6 +103,6 @@ def is_keeper(document: Stored, settings: Settings) -> bool:
     marks = document.marks
     return (
         settings.rule.is_holder(marks)
-        and marks.get("settings") in (settings.stamp, UNJUDGED)
-        and marks.get("recipe") == settings.recipe
+        and marks.stamp in (settings.stamp, UNJUDGED)
+        and marks.recipe == settings.recipe
     )

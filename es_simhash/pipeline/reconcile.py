@@ -10,7 +10,6 @@ from es_simhash.core.format.marks import basis, same_basis
 from es_simhash.core.groups import Plan, Relink, StoredGroup, Trigger, plan
 from es_simhash.core.marks import Marks
 from es_simhash.core.overrides import OverrideSet
-from es_simhash.core.verdicts import stored_verdict
 from es_simhash.pipeline import triggers
 from es_simhash.pipeline.batch_writer import BatchWriter, Result, Write, failure, look_up
 from es_simhash.pipeline.batches import DEFAULT_BATCH_SIZE, batched, weight
@@ -216,5 +215,5 @@ def _result(link: Relink, outcome: Outcome) -> Result:
     if outcome.error:
         return failure(member, outcome.error, outcome.is_conflict)
     marks = Marks({k: v for k, v in (change.marks or {}).items() if v is not None})
-    verdict = stored_verdict(member.address.id, marks)
+    verdict = marks.verdict(member.address.id)
     return Result(verdict, member.address, marks, member.marks, is_written=True)

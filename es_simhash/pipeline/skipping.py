@@ -69,8 +69,8 @@ class Skipping:
         return removal
 
     def _search(self, marks: list[Marks]) -> None:
-        if marks := [one for one in marks if (one["group"], one["digest"]) not in self._searched]:
-            self._searched.update((one["group"], one["digest"]) for one in marks)
+        if marks := [one for one in marks if (one.group, one.digest) not in self._searched]:
+            self._searched.update((one.group, one.digest) for one in marks)
             found = duplicates_beside(self._store, self._settings, marks)
             found = [stored for stored in found if not self._recent.has(stored.address)]
             found += self._recent.duplicates_beside(marks)

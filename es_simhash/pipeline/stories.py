@@ -24,7 +24,7 @@ def keeper_texts(store: Store, settings: Settings, keepers: list[Entry]) -> list
     texts = []
     for stored in store.get([cast(Address, keeper.identity) for keeper in keepers]):
         text = text_of(stored.source, settings.fields) if stored else None
-        if stored and not text and "passages" in stored.marks:
+        if stored and not text and stored.marks.holds_wording:
             raise IncompleteSearchError(
                 f"the story rule must read document {stored.address.id!r}, whose `_source` has no "
                 f"text in {', '.join(settings.fields)}; run `repair` if the text was removed, or "

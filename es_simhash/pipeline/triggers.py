@@ -147,7 +147,7 @@ def broken(reader: GroupReader, documents: list[Stored], *, exactly: bool = Fals
 
 def double_keepers(reader: GroupReader, documents: list[Stored]) -> list[Trigger]:
     """The groups of those that are keepers, with the groups of the keepers that they match."""
-    keepers = [d for d in documents if d.marks.is_keeper and "fingerprint" in d.marks]
+    keepers = [d for d in documents if d.marks.is_keeper and d.marks.has_fingerprint]
     reader.show_writes()
     found = zip(keepers, matching_keepers(reader.store, reader.settings, keepers), strict=True)
     stories = {frozenset([d.marks.group, *others.values()]) for d, others in found if others}
