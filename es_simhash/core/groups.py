@@ -9,7 +9,7 @@ from typing import NamedTuple
 from es_simhash.core.content import digest_of, signatures_of
 from es_simhash.core.documents import Address, Change, Document, Stored
 from es_simhash.core.format.terms import read_signatures
-from es_simhash.core.judging import judge, merged_marks
+from es_simhash.core.judging import Judge, merged_marks
 from es_simhash.core.marks import Marks
 from es_simhash.core.matching.entries import Entries, Entry
 from es_simhash.core.matching.rule import evidence
@@ -255,9 +255,10 @@ def _links(members: list[Document], keeper: Document, settings: Settings) -> dic
         return {}
     signatures = signatures_of([d.content for d in (keeper, *members)], settings)
     only = Entries([Entry(keeper.address.id, keeper.address, keeper.group or "")], signatures[:1])
-    decisions = judge(members, signatures[1:], only, settings, lambda _: [keeper.content.text])
+    judge = Judge(members, signatures[1:], only, settings)
+    judge.decide({keeper.address: keeper.content.text})
     links, undecided = {}, []
-    for member, decision in zip(members, decisions, strict=True):
+    for member, decision in zip(members, judge.decisions, strict=True):
         if decision.keeper == keeper.address and isinstance(decision.change, Change):
             links[member.address] = Relink(member, decision.change)
         elif decision.keeper:  # it is closer to one that does not match, but may match as well

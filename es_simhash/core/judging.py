@@ -1,6 +1,7 @@
 """A batch as a pure step: documents and candidate keepers go in, and decisions come out."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Literal, NamedTuple, cast
 
 from es_simhash.core.arrays import Array
@@ -10,8 +11,8 @@ from es_simhash.core.format.marks import STALE, are_marks, describe, own_group, 
 from es_simhash.core.format.terms import read_signatures
 from es_simhash.core.jsontext import Json, dumps, loads
 from es_simhash.core.marks import Marks
-from es_simhash.core.matching.entries import Entries, Entry, Fetch, Link
-from es_simhash.core.matching.rule import Rule, evidence
+from es_simhash.core.matching.entries import Entries, Entry, Link
+from es_simhash.core.matching.rule import evidence
 from es_simhash.core.settings import Settings
 from es_simhash.errors import InputError
 
@@ -38,62 +39,98 @@ class Decision(NamedTuple):
     """That document, once it is known."""
 
 
-def judge(
-    documents: Sequence[Document],
-    signatures: Array,
-    candidates: Entries,
-    settings: Settings,
-    fetch: Fetch = lambda keepers: [None] * len(keepers),
-    covers: Mapping[int, Address] = {},
-) -> list[Decision]:
-    """One decision a document, the same as if they came one at a time and every write succeeded.
+class _Unread(Exception):
+    def __init__(self, keepers: list[Entry]) -> None:
+        self.keepers = keepers
+
+
+class Judge:
+    """Gives one decision a document, as if they came one at a time and every write succeeded.
 
     A write can fail, and its document is then nobody's keeper. So whatever rests on a write gets a
     later round, and the caller judges the later rounds again if a write does fail.
-
-    Only the story rule calls `fetch`, for the texts of the few candidates that it reads.
-    The documents at the positions in `covers` are left out, if they may be.
     """
-    described = list(map(Marks, describe([d.content for d in documents], signatures, settings)))
-    batch = Entries([Entry(d.address.id, d.address) for d in documents], signatures)
-    texts = [document.content.text for document in documents]
-    matcher, rounds = settings.rule.matcher(batch, texts, candidates, fetch), _Rounds()
-    written: dict[Address, Stored] = {}
-    positions: dict[Address, int] = {}
-    decisions = []
-    for position, (document, marks) in enumerate(zip(documents, described, strict=True)):
-        address = document.address
-        stored = written.get(address, document.stored)
+
+    def __init__(
+        self,
+        documents: Sequence[Document],
+        signatures: Array,
+        candidates: Entries,
+        settings: Settings,
+        covers: Mapping[int, Address] = {},
+    ) -> None:
+        """The documents at the positions in `covers` are left out, if they may be."""
+        self._documents, self._signatures = documents, signatures
+        self._settings, self._covers = settings, covers
+        self._described = describe([d.content for d in documents], signatures, settings)
+        batch = Entries([Entry(d.address.id, d.address) for d in documents], signatures)
+        texts = [document.content.text for document in documents]
+        self._texts: dict[Hashable, str | None] = {}
+        self._matcher = settings.rule.matcher(
+            batch, texts, candidates, partial(_texts_of, self._texts)
+        )
+        self._rounds = _Rounds()
+        self._written: dict[Address, Stored] = {}
+        self._judged_at: dict[Address, int] = {}
+        self.decisions: list[Decision] = []
+
+    def decide(self, texts: Mapping[Hashable, str | None]) -> list[Entry]:
+        """Go as far as these texts of candidates allow. Returns those that it needs to go on.
+
+        The story rule reads few of the candidates, and which ones depends on earlier verdicts.
+        """
+        self._texts.update(texts)
+        try:
+            while len(self.decisions) < len(self._documents):
+                self.decisions.append(self._decision(len(self.decisions)))
+        except _Unread as unread:
+            return unread.keepers
+        for position, keys in self._matcher.held_marks():  # quick only for the whole batch
+            _add_keys(self.decisions[position], keys)
+        return []
+
+    def _decision(self, position: int) -> Decision:
+        document, marks = self._documents[position], Marks(self._described[position])
+        address, matcher = document.address, self._matcher
+        stored = self._written.get(address, document.stored)
         before = stored.marks if stored else Marks()
         keeper, may_skip, cover = None, False, None
-        if stored and document.mode != "in_place" and same_basis(stored.marks, marks):
-            marks, changes_keepers = stored.marks, False
+        if stored and document.mode != "in_place" and same_basis(before, marks):
+            marks, is_new, changes_keepers = before, False, False
             change = _replacement(document, stored, marks, is_new_verdict=False)
         else:
-            link = matcher.closest(position)
-            group = document.group
-            if not group and before.is_keeper and before.stamp in (settings.stamp, STALE):
-                at = positions.get(address)
-                old = read_signatures([before]) if at is None else signatures[at : at + 1]
-                if _is_same_story(old, signatures[position : position + 1], settings.rule):
-                    group = before.group
-            positions[address] = position
+            link, is_new = matcher.closest(position), True
+            group = document.group or self._continued_group(position, before)
             marks |= _verdict_marks(marks, link, address, group)
             if link is None:
                 marks.pop("reserve", None)  # a keeper's keys are in use, as its `passages`
             keeper = cast(Address, link.keeper.identity) if link else None
             may_skip = document.mode == "skip" and link is not None and stored is None
-            cover = covers.get(position) if may_skip else None
+            cover = self._covers.get(position) if may_skip else None
             change = "skipped" if cover else _change(document, stored, marks)
             changes_keepers = matcher.store(position, link, marks.group, not cover)
+            self._judged_at[address] = position
         if isinstance(change, Change):
-            written[address] = Stored(address, change.source or {}, marks)
-        round = rounds.assign(address, matcher.related(position), changes_keepers, cover)
-        is_new = marks is described[position]
-        decisions.append(Decision(marks, before, change, round, is_new, keeper, may_skip, cover))
-    for position, keys in matcher.held_marks():  # quick only for the whole batch, and so last
-        _add_keys(decisions[position], keys)
-    return decisions
+            self._written[address] = Stored(address, change.source or {}, marks)
+        round = self._rounds.assign(address, matcher.related(position), changes_keepers, cover)
+        return Decision(marks, before, change, round, is_new, keeper, may_skip, cover)
+
+    def _continued_group(self, position: int, before: Marks) -> str | None:
+        """A keeper's group, if its new text is of the same story as its old one."""
+        if not (before and before.is_keeper and before.stamp in (self._settings.stamp, STALE)):
+            return None
+        rule, new = self._settings.rule, self._signatures[position : position + 1]
+        at = self._judged_at.get(self._documents[position].address)
+        old = read_signatures([before]) if at is None else self._signatures[at : at + 1]
+        # The old text may be gone, so the story rule goes by the sketch here.
+        is_alike = not rule.reads_texts or (evidence(new, old)[0][1] or 0) >= _SAME_STORY
+        return before.group if is_alike and rule.holds(new, old)[0] else None
+
+
+def _texts_of(texts: Mapping[Hashable, str | None], keepers: list[Entry]) -> list[str | None]:
+    if unread := [keeper for keeper in keepers if keeper.identity not in texts]:
+        raise _Unread(unread)
+    return [texts[keeper.identity] for keeper in keepers]
 
 
 def merged_marks(documents: Sequence[Document], keeper: Document, settings: Settings) -> list[Json]:
@@ -152,12 +189,6 @@ class _Rounds:
         self._once_written[address] = round + 1
         self._for_its_matches[address] = round + changes_keepers
         return round
-
-
-def _is_same_story(old: Array, new: Array, rule: Rule) -> bool:
-    """For two versions of a keeper. The old text may be gone, so its sketch has to do."""
-    is_alike = not rule.reads_texts or (evidence(new, old)[0][1] or 0) >= _SAME_STORY
-    return is_alike and bool(rule.holds(new, old)[0])
 
 
 def _verdict_marks(marks: Json, link: Link | None, address: Address, group: str | None) -> Json:

@@ -1,7 +1,7 @@
 """Takes one batch through a store: look up, locate, judge, write, and judge again what must be."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import cast
@@ -11,7 +11,7 @@ from es_simhash.core.content import text_of
 from es_simhash.core.documents import Address, Change, Document, Outcome, Stored, Version
 from es_simhash.core.filters import Select
 from es_simhash.core.jsontext import Json
-from es_simhash.core.judging import Decision, judge, unwanted_replacements
+from es_simhash.core.judging import Decision, Judge, unwanted_replacements
 from es_simhash.core.marks import Marks
 from es_simhash.core.matching.entries import Entries, Entry
 from es_simhash.core.settings import Settings
@@ -101,14 +101,16 @@ class BatchWriter:
 
     def _decide(self, documents: list[Document], signatures: Array) -> list[Decision]:
         """Leaving a document out can change later verdicts, so judge until the two agree."""
-        skipping, fetch = Skipping(self._store, self._recent), self._texts
+        skipping, settings = Skipping(self._store, self._recent), self._settings
+        texts: dict[Hashable, str | None] = {}
         covers: dict[int, Address] = {}
         while True:
-            candidates = self._candidates(signatures)
-            decisions = judge(documents, signatures, candidates, self._settings, fetch, covers)
-            skips = skipping.confirm(documents, decisions)
+            judge = Judge(documents, signatures, self._candidates(signatures), settings, covers)
+            while unread := judge.decide(texts):
+                texts |= self._texts(unread)
+            skips = skipping.confirm(documents, judge.decisions)
             if skips.covers == covers and not skips.deleted:
-                return decisions
+                return judge.decisions
             self._remember([Stored(address, {}, {}) for address in skips.deleted])
             covers = skips.covers
 
@@ -166,15 +168,15 @@ class BatchWriter:
         current = [at for at, d in enumerate(self._keepers) if not self._recent.has(d.address)]
         return Entries.joined([self._parsed.only(current), self._recent.keepers(signatures)])
 
-    def _texts(self, keepers: list[Entry]) -> list[str | None]:
+    def _texts(self, keepers: list[Entry]) -> dict[Hashable, str | None]:
         """A dry run that may be ahead of the store remembers the texts itself."""
         recent = (self._recent.with_id(k.id).get(cast(Address, k.identity)) for k in keepers)
-        known = {
+        texts: dict[Hashable, str | None] = {
             d.address: text_of(d.source, self._settings.fields) for d in recent if d and d.source
         }
-        unknown = [keeper for keeper in keepers if keeper.identity not in known]
-        fetched = iter(keeper_texts(self._store, self._settings, unknown))
-        return [known.get(cast(Address, k.identity)) or next(fetched) for k in keepers]
+        unknown = [keeper for keeper in keepers if keeper.identity not in texts]
+        fetched = keeper_texts(self._store, self._settings, unknown)
+        return texts | {k.identity: text for k, text in zip(unknown, fetched, strict=True)}
 
     def _carry_out(
         self,

@@ -120,7 +120,10 @@ class Rule(ABC):
     def matcher(
         self, batch: Entries, texts: Sequence[str], candidates: Entries, fetch: Fetch
     ) -> Matcher:
-        """`fetch` is called only by a rule that reads texts, for the few that it needs."""
+        """`fetch` is called only by a rule that reads texts, for the few that it needs.
+
+        If it raises, the same position can be asked for again.
+        """
 
     def as_keepers(self, batch: Entries, table: Table) -> Entries:
         """What to add to the table to make keepers of all these, whatever they match."""

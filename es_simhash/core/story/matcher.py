@@ -202,8 +202,8 @@ class StoryMatcher:
             return
         if self._surprises % _SURPRISES == 0:
             self._look_ahead(row, to_read := list(to_read), twins := list(twins))
-        self._surprises += 1
         self._read([pair for pair in dict.fromkeys(to_read) if pair not in self._readings], twins)
+        self._surprises += 1
 
     def _look_ahead(self, start: int, to_read: list[Pair], twins: list[Pair]) -> None:
         """Add the pairs that the rest of the batch is likely to need."""
