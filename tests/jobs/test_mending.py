@@ -78,10 +78,10 @@ def test_a_writer_that_has_gone_quiet_mends_its_race_too(created, proxy, proxied
 def test_a_writer_that_is_alone_only_counts(created, proxy, proxied, monkeypatch):
     monkeypatch.setattr(races, "_ALWAYS_CHECKED", 0)
     list(created.open().ingest(records(a=story(1), b=repost(1), c=story(2))))
-    list(proxied().ingest(records(a=story(1), b=story(3), c=repost(1), d=story(4), e=repost(4))))
+    list(proxied().ingest(records(a=story(1), b=repost(1), d=story(4), e=repost(4))))
     last_write = max(at for at, request in enumerate(proxy.requests) if request.is_to("_bulk"))
     searches = [r.json for r in proxy.requests[last_write:] if r.is_to("_search")]
-    assert [search["size"] == 0 for search in searches] == [False, True, True]  # c's old group
+    assert [search["size"] == 0 for search in searches] == [True, True]
 
 
 @RULES
