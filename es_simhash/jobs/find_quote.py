@@ -10,7 +10,7 @@ from es_simhash.core.jsontext import Json
 from es_simhash.core.matching.matches import Match, ranked
 from es_simhash.core.settings import Settings, resolve
 from es_simhash.core.text.quotes import Quotation, Quote
-from es_simhash.errors import UsageError
+from es_simhash.errors import StoreError, UsageError
 from es_simhash.jobs.find import Criteria
 from es_simhash.stores.protocol import Store
 from es_simhash.stores.retry import repeat_if_stale
@@ -26,17 +26,24 @@ def find_quote(store: Store, chosen: Json, text: str, criteria: Criteria) -> lis
     if criteria != Criteria(filter=criteria.filter):
         raise UsageError("a quote is found by its words; leave out thresholds, figures and plans")
     quote, filter = Quote(text), criteria.filter
-    if isinstance(store, ServerStore):
-        layout = store.layout()
-        if not layout.indices or time.monotonic() - layout.read_at > _LAYOUT_SECONDS:
-            layout = store.layout(fresh=True)
-        layout.require_exists()
-        stored = layout.stored_settings(store.target)
-        fields = _fields(resolve(chosen, Settings.from_stored(stored) if stored else None))
-        where = all_of(quote_filter(quote, fields, layout), filter)
-    else:
-        fields, where = _fields(resolve(chosen, store.settings())), all_of(filter)
+    if not isinstance(store, ServerStore):
+        return _matches(store, quote, _fields(resolve(chosen, store.settings())), all_of(filter))
+    layout = store.layout()
+    if not layout.indices or time.monotonic() - layout.read_at > _LAYOUT_SECONDS:
+        layout = store.layout(fresh=True)
+    layout.require_exists()
+    stored = layout.stored_settings(store.target)
+    fields = _fields(resolve(chosen, Settings.from_stored(stored) if stored else None))
+    try:
+        return _matches(store, quote, fields, all_of(quote_filter(quote, fields, layout), filter))
+    except StoreError as error:
+        if "allow_expensive_queries" not in str(error):
+            raise
+    wider = quote_filter(quote, fields, layout, prefixes=False)
+    return _matches(store, quote, fields, all_of(wider, filter))
 
+
+def _matches(store: Store, quote: Quote, fields: Sequence[str], where: Json) -> list[Match]:
     few = store.fetch(where, fields, limit=_FEW_CANDIDATES)
     if len(few) < _FEW_CANDIDATES:
         return ranked(_holders(quote, fields, few))

@@ -81,6 +81,15 @@ def test_any_passage_is_found_and_with_a_changed_word(place, monkeypatch):
             assert found(index, (" " * text.isascii()).join(words))[document["id"]] == 1
 
 
+def test_a_few_words_cut_at_both_ends(server_place, request):
+    fill(server_place, DOCUMENTS)
+    with server_place.open() as index:
+        answers = [found(index, "illion people over the sou")]
+        request.getfixturevalue("no_expensive_queries")
+        answers.append(found(index, "illion people over the sou"))
+    assert answers == [dict.fromkeys(ENGLISH, 0)] * 2
+
+
 def test_a_longer_quote_may_differ_in_more_words():
     words = story(2).split()
     for changes, expected in ((4, 4), (5, None)):
@@ -139,6 +148,7 @@ def test_the_request_fits_the_published_schema(server_place, proxy):
     fill(server_place, DOCUMENTS)
     with Index(proxy.url, server_place.name) as index:
         assert (found(index, SAID), found(index, CHINESE)) == (ENGLISH, BOTH_SCRIPTS)
+        assert found(index, "illion people over the sou")
 
 
 def test_bad_input(tmp_path, server_place):

@@ -63,18 +63,27 @@ class Quote:
             raise InputError("the quote has no letter or digit; give some words to look for")
         self.han = sum(word.is_han for word in self.words)
         size = len(self.words) - self.han + self.han // _HAN_A_WORD
-        self.is_long = len(text) >= _LONG_CHARACTERS or size >= _LONG_WORDS or self.han >= _LONG_HAN
+        characters = len(self.words) if self.han else 0
+        self.is_long = (
+            len(text) >= _LONG_CHARACTERS or size >= _LONG_WORDS or characters >= _LONG_HAN
+        )
         self.changes = 0
         """How many of its words may differ."""
         if self.is_long and size >= _FEWEST_WORDS:
             self.changes = min(max(1, size // _WORDS_A_CHANGE), _MOST_CHANGES)
-        self._width = max(1, min(_HAN_A_CHANGE, (self.han + 1) // _HAN_A_CHANGE))
+        self._width = max(1, min(_HAN_A_CHANGE, (characters + 1) // _HAN_A_CHANGE))
         """How many Chinese characters one change may cover."""
         self._letters = _spelt(self.words)
         self._anchors = []
         for piece in self.pieces(self.words):
             before = self.words[: self.words.index(piece[0])]
             self._anchors.append((_spelt(piece), len(_spelt(before)), len(before)))
+
+    @property
+    def whole_words(self) -> list[Word]:
+        """Without the first and the last, if they may be cut."""
+        ends = (0, len(self.text)) if self.is_long else ()
+        return [w for w in self.words if w.is_han or not (w.start in ends or w.end in ends)]
 
     def pieces(self, words: Sequence[Word]) -> list[Sequence[Word]]:
         """Runs of these words, so many and so far apart that the changes leave one whole."""

@@ -20,14 +20,16 @@ _UNSPLIT = ("keyword", "whitespace", "simple", "stop")
 """Analyzers that leave case, punctuation or runs of Chinese in their tokens, or drop figures."""
 
 
-def quote_filter(quote: Quote, fields: Sequence[str], layout: Layout) -> Json:
+def quote_filter(
+    quote: Quote, fields: Sequence[str], layout: Layout, prefixes: bool = True
+) -> Json:
     """An index whose mapping cannot narrow the search is read whole."""
     clauses, unsearchable = [], set()
     for field in fields:
         analyzers = {index.name: _analyzer(index, field) for index in layout}
         unsearchable |= {name for name, analyzer in analyzers.items() if analyzer is None}
         if kinds := set(analyzers.values()) - {None}:
-            found = any_of(*_clauses(quote, field, is_standard=kinds == {"standard"}))
+            found = any_of(*_clauses(quote, field, kinds == {"standard"}, prefixes))
             usable = [name for name, analyzer in analyzers.items() if analyzer]
             clauses.append(all_of(found, terms("_index", usable) if unsearchable else None))
     if unsearchable:
@@ -62,38 +64,35 @@ def _analyzer(index: ConcreteIndex, field: str) -> str | None:
     return None if name in _UNSPLIT else "standard" if name == "default" else str(name)
 
 
-def _clauses(quote: Quote, field: str, is_standard: bool) -> Iterator[Json]:
+def _clauses(quote: Quote, field: str, is_standard: bool, prefixes: bool) -> Iterator[Json]:
+    """A document that holds the quote meets at least one."""
+
+    def near(run: Sequence[Word], slop: int) -> Json:
+        han = [word.key for word in run if word.is_han]
+        if is_standard and 2 * len(han) > len(run):
+            others = sum(word.end - word.start for word in run if not word.is_han)
+            return _in_either_script(field, han, slop + others)
+        return any_of(*_phrases(quote, field, run, slop))
+
     if quote.han and not is_standard:
         # A segmenter cuts a fragment otherwise than the sentence around it, mostly at its ends.
         text = {"query": quote.text[:_LONGEST_MATCH], "minimum_should_match": _SEGMENTS_IN_COMMON}
         yield {"match": {field: text}}
-    for run, slop in _runs(quote):
-        han = [word.key for word in run if word.is_han]
-        if is_standard and 2 * len(han) > len(run):
-            others = sum(word.end - word.start for word in run if not word.is_han)
-            yield _in_either_script(field, han, slop + others)
-        else:
-            yield from _phrases(quote, field, run, slop)
-
-
-def _runs(quote: Quote) -> list[tuple[Sequence[Word], int]]:
-    """Phrases, each with its slop, of which a document that holds the quote has at least one."""
-    words = quote.words
-    if not quote.is_long:
-        return [(words, _MARKUP)]
-    # The first and last word may be cut, and so match no token.
-    inner = words[(not words[0].is_han) : len(words) - (not words[-1].is_han)]
-    if not inner:
-        return [([word], 0) for word in words]
-    if not quote.changes:
-        return [(inner, _MARKUP)]
-    if quote.han or len(inner) >= 2 * _SELECTIVE:
-        pieces = quote.pieces(inner)
-        return [(piece, _MARKUP if len(piece) >= _SELECTIVE else 0) for piece in pieces]
-    if len(inner) >= _SELECTIVE:
-        return [(run, _MARKUP) for run in _all_but_one(inner)]
-    # Fewer words are in too many documents, so here a cut word has to count as the change.
-    return [(inner, 0), (words, _MARKUP), *((run, _CHANGE) for run in _all_but_one(words))]
+    words, whole = quote.words, quote.whole_words
+    if not whole:
+        yield from (near([word], 0) for word in words)
+    elif quote.changes and (quote.han or len(whole) >= 2 * _SELECTIVE):
+        yield from (near(run, _MARKUP * (len(run) >= _SELECTIVE)) for run in quote.pieces(whole))
+    elif quote.changes and len(whole) >= _SELECTIVE:
+        yield near(whole, _MARKUP)
+        yield from (near(run, _CHANGE) for run in _all_but_one(whole))
+    else:  # fewer words are in too many documents, so here a cut word has to count as the change
+        yield near(words, _MARKUP)
+        yield from (near(run, _CHANGE) for run in _all_but_one(words) if quote.changes)
+        last, rest = quote.text[words[-1].start : words[-1].end], None
+        if prefixes and is_standard and last.isalpha() and len(last) > 2 and whole[-1] != words[-1]:
+            rest = {"match_bool_prefix": {field: {"query": last}}}
+        yield all_of(near(whole, 0), rest)
 
 
 def _all_but_one(words: Sequence[Word]) -> list[list[Word]]:
