@@ -15,7 +15,7 @@ from es_simhash import Index
 from es_simhash.core.text.words import cut_chinese
 
 _NAME = "benchmark-quotes"
-_DOCUMENTS, _IN_FILE = 100_000, 500
+_DOCUMENTS, _IN_FILE = 100_000, 100
 _QUOTES = 100
 _SIZES = ((8, "words"), (30, "characters"), (60, "characters"), (150, "characters"))
 
