@@ -44,6 +44,12 @@ class Present(NamedTuple):
 
     text: str
     is_as_judged: bool = True
+    title: str = ""
+    """The one that is not compared, if any."""
+
+    def covers(self, copy: "Present") -> bool:
+        has_title = copy.title in ("", self.title) or covers(self.title, copy.title)
+        return (has_title or covers(self.text, copy.title)) and covers(self.text, copy.text)
 
 
 class Removal:
@@ -77,7 +83,7 @@ class Removal:
     def cover(
         self,
         duplicate: GroupMember,
-        text: str,
+        says: Present,
         keeper: GroupMember,
         read: Callable[[Any], Present | None],
         remove: Remove,
@@ -89,7 +95,7 @@ class Removal:
         if remove == "all" and (now := read(keeper.identity)) and now.is_as_judged:
             return keeper
         for other in (keeper, *self.may_cover(duplicate)):
-            if (now := read(other.identity)) and covers(now.text, text):
+            if (now := read(other.identity)) and now.covers(says):
                 return other
         return None
 

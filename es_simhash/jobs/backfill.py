@@ -11,6 +11,7 @@ from es_simhash.core.jsontext import Json
 from es_simhash.core.preference import require_comparable
 from es_simhash.core.records import values_at
 from es_simhash.core.settings import Settings
+from es_simhash.core.titles import TITLE_FIELDS
 from es_simhash.core.verdicts import Summary, Verdict, failed_verdict
 from es_simhash.errors import SimhashWarning, UnsuitableIndexError, UsageError
 from es_simhash.jobs.in_place import InPlace
@@ -78,7 +79,8 @@ class Backfill:
         settings, in_place, order = self._settings, self.in_place, self.sweep.selection.order
         self._listeners.enter("judging")
         dry_run = Recent(settings, keepers_only=True) if self.dry_run else None
-        scan = self._store.scan(self._pending, settings.source_fields, order, in_place.batch_size)
+        fields = (*settings.source_fields, *TITLE_FIELDS)
+        scan = self._store.scan(self._pending, fields, order, in_place.batch_size)
         with closing(scan):
             untried = (d for d in scan if self._failed.get(d.address, False) != d.version)
             yield from in_place.judge(self._pipeline, settings, untried, dry_run)

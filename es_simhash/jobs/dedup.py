@@ -14,6 +14,7 @@ from es_simhash.core.removal import GroupMember, Present, Removal, require_remov
 from es_simhash.core.settings import Settings, chosen_settings, resolve
 from es_simhash.core.text.markup import visible_text
 from es_simhash.core.text.prose import prose_text
+from es_simhash.core.titles import tell_apart, unread_title, warn_of_titles
 from es_simhash.core.verdicts import Remove, Verdict
 from es_simhash.errors import InputError, UsageError
 from es_simhash.files.spool import Spool
@@ -67,6 +68,7 @@ class Dedup:
         self._removal = Removal(settings)
         self._needs_texts = settings.rule.reads_texts or remove is not None
         self._references = self._judged = 0
+        self._has_warned = False
 
     def run(
         self, documents: Documents, keep: Keep = "first", against: Documents = ()
@@ -77,7 +79,8 @@ class Dedup:
             take_in(d, self._settings, self._id_field) for d in (against, documents)
         )
         with ExitStack() as stack:
-            self._spool = stack.enter_context(Spool[str]()) if self._needs_texts else None
+            self._spool = stack.enter_context(Spool[str]())
+            self._titles: dict[int, str] = {}
             self._index = MemoryIndex(self._settings.rule, self._spool)
             self._hold(references)
             verdicts = self._in_order(items) if keep == "first" else self._longest_first(items)
@@ -102,19 +105,22 @@ class Dedup:
             self._index.add_keepers(
                 [batch[at].id for at in firsts],
                 signatures[firsts],
-                self._texts(batch[at] for at in firsts),
+                self._texts(batch[at] for at in firsts) if self._needs_texts else (),
             )
+            self._note_titles(self._titles_of(batch[at] for at in firsts))
             self._references = self._judged = self._judged + len(firsts)
 
     def _in_order(self, items: Iterable[Item]) -> Iterator[tuple[Item, Verdict]]:
         for batch, signatures in self._batches(items):
-            judged = self._judge([item.id for item in batch], signatures, self._texts(batch))
+            ids, titles = [item.id for item in batch], self._titles_of(batch)
+            judged = self._judge(ids, signatures, self._texts(batch), titles)
             yield from _verdicts(batch, signatures, judged)
 
     def _longest_first(self, items: Iterable[Item]) -> Iterator[tuple[Item, Verdict]]:
         """The records wait in a temporary file, to come out in their own order."""
         readable = prose_text if self._settings.reads_prose else visible_text
         ids: list[str] = []
+        titles: list[str] = []
         lengths: list[int] = []
         signatures = signatures_of([], self._settings)
         with Spool[list[Item]]() as spool, Spool[str]() as texts:
@@ -125,15 +131,19 @@ class Dedup:
                 signatures.resize(len(ids) + len(batch), refcheck=False)
                 signatures[len(ids) :] = some
                 ids += [item.id for item in batch]
+                titles += self._titles_of(batch)
                 lengths += [len(" ".join(readable(item.content.text).split())) for item in batch]
 
             results = [_Judged(None)] * len(ids)
             order = np.argsort(np.negative(lengths), kind="stable")
             for start in range(0, len(order), DEFAULT_BATCH_SIZE):
                 positions = order[start : start + DEFAULT_BATCH_SIZE].tolist()
-                its_texts = [texts[at] for at in positions] if self._needs_texts else []
+                its_texts = [texts[at] for at in positions]
                 judged = self._judge(
-                    [ids[at] for at in positions], signatures[positions], its_texts
+                    [ids[at] for at in positions],
+                    signatures[positions],
+                    its_texts,
+                    [titles[at] for at in positions],
                 )
                 for position, result in zip(positions, judged, strict=True):
                     results[position] = result
@@ -144,12 +154,25 @@ class Dedup:
                 yield from _verdicts(batch, signatures[span], results[span])
 
     def _texts(self, items: Iterable[Item]) -> list[str]:
-        if not self._needs_texts:
-            return []
         return [text_to_prove(item.record.fields, item.content, self._settings) for item in items]
 
-    def _judge(self, ids: list[str], signatures: Array, texts: list[str]) -> list[_Judged]:
-        links = self._index.judge(ids, signatures, texts)
+    def _titles_of(self, items: Iterable[Item]) -> list[str]:
+        return [unread_title(item.record.fields, self._settings) for item in items]
+
+    def _note_titles(self, titles: list[str]) -> None:
+        self._titles.update((at, title) for at, title in enumerate(titles, self._judged) if title)
+
+    def _judge(
+        self, ids: list[str], signatures: Array, texts: list[str], titles: list[str]
+    ) -> list[_Judged]:
+        links = self._index.judge(ids, signatures, texts if self._needs_texts else ())
+        self._note_titles(titles)
+        for at, link in enumerate(links):
+            if link and titles[at] and not self._has_warned:
+                its_title = self._titles.get(cast(int, link.keeper.identity), "")
+                if tell_apart(titles[at], its_title, texts[at]):
+                    warn_of_titles(ids[at], titles[at], link.keeper.id, its_title)
+                    self._has_warned = True
         first, self._judged = self._judged, self._judged + len(ids)
         judged = list(map(_Judged, links))
         if not self._remove:
@@ -159,13 +182,19 @@ class Dedup:
         for (at, link), reference in zip(duplicates.items(), references, strict=True):
             id, group, *_ = link.keeper
             scope, time = signatures[["scope", "time"]][at].item()
-            duplicate = GroupMember(ids[at], first + at, group, (hash(texts[at]), scope), time)
+            duplicate = GroupMember(
+                ids[at], first + at, group, (hash((texts[at], titles[at])), scope), time
+            )
             if cast(int, group) < self._references:
                 judged[at] = _Judged(link, id)
             elif reference:
                 judged[at] = _Judged(link, reference.keeper.id)
             elif cover := self._removal.cover(
-                duplicate, texts[at], GroupMember(id, group, group), self._read, self._remove
+                duplicate,
+                self._read(first + at),
+                GroupMember(id, group, group),
+                self._read,
+                self._remove,
             ):
                 judged[at] = _Judged(link, cover.id)
             else:
@@ -181,8 +210,8 @@ class Dedup:
         its_texts = [texts[at] for at in positions]
         return self._index.among_first(self._references, signatures[positions], its_texts)
 
-    def _read(self, number: int) -> Present | None:
-        return Present(self._spool[number]) if self._spool else None
+    def _read(self, number: int) -> Present:
+        return Present(self._spool[number], title=self._titles.get(number, ""))
 
 
 def _then_closing(verdicts: Iterator[T], resources: ExitStack) -> Iterator[T]:

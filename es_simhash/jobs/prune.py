@@ -145,9 +145,7 @@ class _Pruning:
                 summary.overridden += 1
             elif self._store.parents([stored]):
                 summary.parents += 1
-            elif cover := removal.cover(
-                duplicate, own.text, _member(keeper), now.get, self._remove
-            ):
+            elif cover := removal.cover(duplicate, own, _member(keeper), now.get, self._remove):
                 address = cast(Address, cover.identity)
                 yield _Covered(stored, address, now[address])
                 continue

@@ -11,6 +11,7 @@ from es_simhash.core.jsontext import Json
 from es_simhash.core.marks import Marks
 from es_simhash.core.removal import MEMBERS_READ, Present, text_to_prove
 from es_simhash.core.settings import Settings
+from es_simhash.core.titles import unread_title
 from es_simhash.errors import InputError
 from es_simhash.stores.protocol import AS_WRITTEN, Store
 
@@ -51,4 +52,5 @@ def present(stored: Stored | None, settings: Settings) -> Present | None:
         return Present("", is_as_judged=False)  # it says nothing in its old scope
     text = text_to_prove(stored.source, content, settings)
     # An index may keep no text in `_source`.
-    return Present(text, not text or now["digest"] == stored.marks.digest)
+    is_as_judged = not text or now["digest"] == stored.marks.digest
+    return Present(text, is_as_judged, unread_title(stored.source, settings))

@@ -23,6 +23,7 @@ from es_simhash.pipeline.races import RaceCheck
 from es_simhash.pipeline.recent import Recent
 from es_simhash.pipeline.reconcile import Reconciler
 from es_simhash.pipeline.threads import in_background
+from es_simhash.pipeline.titles import TitleCheck
 from es_simhash.pipeline.view import IndexView
 from es_simhash.stores.protocol import Store, Turn
 
@@ -47,6 +48,7 @@ class Pipeline:
         self.view = IndexView(store, chosen, on_install)
         self.race_check = RaceCheck(self.view, self._reconciler_in_turn, checks)
         self._callers = Callers(self._add_batch, self.view.settings)
+        self._titles = TitleCheck(store)
         self._turn: Turn | None = None
 
     # One batch
@@ -86,6 +88,7 @@ class Pipeline:
                 self._doubt(settings, documents, groups)
                 late = frozenset(result.address for result in results if result.is_new)
                 results = _updated(results, self.race_check.run(late))
+            self._titles.of_batch(documents, results, found, recent)
         return results, prefetch
 
     def _look_up(
@@ -203,7 +206,9 @@ class Pipeline:
             self.view.refresh()
             dry_run.forget_older()
         found, prefetch = self._look_up(documents, signatures, dry_run, prefetch, upcoming)
-        return BatchWriter(self.store, dry_run, found, None).write(documents, signatures), prefetch
+        results = BatchWriter(self.store, dry_run, found, None).write(documents, signatures)
+        self._titles.of_batch(documents, results, found, dry_run)
+        return results, prefetch
 
     # Groups, and other writers
 

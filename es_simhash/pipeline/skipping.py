@@ -7,6 +7,7 @@ from es_simhash.core.documents import Address, Document, Stored
 from es_simhash.core.judging import Decision
 from es_simhash.core.marks import Marks
 from es_simhash.core.removal import GroupMember, Present, Removal, text_to_prove
+from es_simhash.core.titles import unread_title
 from es_simhash.pipeline.members import duplicates_beside, present
 from es_simhash.pipeline.recent import Recent
 from es_simhash.stores.protocol import Store
@@ -37,15 +38,16 @@ class Skipping:
         for position, (document, decision) in enumerate(judged):
             member = GroupMember.at(document.address, decision.marks)
             text = text_to_prove(document.source, document.content, self._settings)
+            says = Present(text, title=unread_title(document.source, self._settings))
             is_new = not self._present.get(document.address)
             if decision.may_skip and is_new and (address := decision.keeper):
                 if not now.get(address):
                     skips.deleted.add(address)
                 keeper = GroupMember(address.id, address, member.group)
-                if cover := removal.cover(member, text, keeper, now.get, document.remove):
+                if cover := removal.cover(member, says, keeper, now.get, document.remove):
                     skips.covers[position] = cast(Address, cover.identity)
                     continue
-            now[document.address] = Present(text)
+            now[document.address] = says
             if decision.keeper:
                 removal.keep(member)
         return skips
