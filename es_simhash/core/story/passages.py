@@ -17,7 +17,7 @@ PHRASE_KEY = 1 << 30
 """A key is its bin, then this bit if it is of a phrase, then 30 bits of hash."""
 WORDING_BITS = 60
 
-_EMPTY = np.iinfo(np.uint64).max
+EMPTY = np.uint64(np.iinfo(np.uint64).max)
 
 
 def passage_keys(words: Words) -> tuple[Array, Array]:
@@ -44,6 +44,13 @@ def as_wording(hashes: Array) -> Array:
     return keys
 
 
+def as_keys(least: Array) -> Array:
+    # The least of many hashes starts with zeros, so the key is taken from further down.
+    keys: Array = least >> 59 << BIN_SHIFT | least >> 8 & PHRASE_KEY - 1
+    keys[least == EMPTY] = 0
+    return keys
+
+
 def _least_in_each_bin(
     words: Words, run: tuple[int, int], texts: Array | None = None
 ) -> tuple[Array, Array]:
@@ -51,25 +58,23 @@ def _least_in_each_bin(
     bounds = words.bounds
     if texts is None:
         hashes = words.run_hashes(*run)
-        hashes[words.overruns(*run)] = _EMPTY
+        hashes[words.overruns(*run)] = EMPTY
     else:
         sizes = np.diff(bounds)[texts]
         starts = ranges(bounds[texts], sizes)
         ends = starts + np.where(words.is_character[starts], run[1], run[0])
         text_ends, bounds = np.repeat(bounds[texts + 1], sizes), bounds_of(sizes)
         hashes = words.hashes(starts, np.minimum(ends, text_ends))
-        hashes[ends > text_ends] = _EMPTY
+        hashes[ends > text_ends] = EMPTY
     count = len(bounds) - 1
     bins = (hashes >> 59).view(np.int64)
     bins += np.repeat(np.arange(count) * SAMPLED, np.diff(bounds))
-    least: Array = np.full(count * SAMPLED, _EMPTY, np.uint64)
+    least: Array = np.full(count * SAMPLED, EMPTY, np.uint64)
     np.minimum.at(least, bins, hashes)
 
     winners = np.flatnonzero(least.take(bins) == hashes)
     places: Array = np.full(len(least), len(hashes))
     np.minimum.at(places, bins[winners], winners)
     least, places = least.reshape(-1, SAMPLED), places.reshape(-1, SAMPLED)
-    # The least of many hashes starts with zeros, so the key is taken from further down.
-    keys = least >> 59 << BIN_SHIFT | least >> 8 & PHRASE_KEY - 1
-    keys[least == _EMPTY] = 0
+    keys = as_keys(least)
     return keys, np.where(keys, places - bounds[:-1, None], 0)

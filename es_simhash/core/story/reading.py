@@ -9,6 +9,7 @@ import numpy as np
 
 from es_simhash.core.arrays import Array
 from es_simhash.core.matching.boilerplate import without_boilerplate
+from es_simhash.core.story.long_texts import WINDOW, excerpts
 from es_simhash.core.story.measures import Findings
 from es_simhash.core.story.model import THRESHOLD, Model
 from es_simhash.core.story.pairs import MOST_PAIRS, Pairs
@@ -74,6 +75,9 @@ def read_pairs(
     """One reading a pair. With the signature of each B, it says which keys are shared."""
     prose = prose_of(texts)
     readings, footed = _read(prose, model, signatures, list(starmap(signs_differ, texts)))
+    for at, pair in enumerate(texts):
+        if max(map(len, pair)) > WINDOW:
+            readings[at] = readings[at]._replace(shared_bins=[])  # a sample has other places
     # One footer under two notes has the shape of one article under two headlines. Only its wording
     # tells, so such pairs are read again without a signature and small print.
     matches = (at for at in footed if readings[at].best_chance >= THRESHOLD)
@@ -87,8 +91,10 @@ def read_pairs(
 
 
 def prose_of(texts: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:
+    """Of a very long text and its partner, only a sample."""
     prose = {text: prose_text(text) for text in {text for pair in texts for text in pair}}
-    return [(prose[a], prose[b]) for a, b in texts]
+    pairs = ((prose[a], prose[b]) for a, b in texts)
+    return [excerpts(*pair) if max(map(len, pair)) > WINDOW else pair for pair in pairs]
 
 
 def chunks_of_pairs(prose: Sequence[tuple[str, str]]) -> Iterator[Pairs]:

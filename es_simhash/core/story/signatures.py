@@ -9,8 +9,10 @@ import numpy as np
 from es_simhash.core.arrays import Array, mix64
 from es_simhash.core.fingerprinting.recipes import chunks
 from es_simhash.core.fingerprinting.signatures import SIGNATURE, text_signatures
+from es_simhash.core.story.long_texts import WINDOW, long_keys
 from es_simhash.core.story.passages import SAMPLED, as_wording, passage_keys, wording_keys
 from es_simhash.core.story.words import words_of
+from es_simhash.core.text.characters import Folded
 from es_simhash.core.text.prose import fold_prose
 
 STORY_SIGNATURE = np.dtype(
@@ -42,15 +44,25 @@ def with_passages(signatures: Array, texts: Sequence[str]) -> Array:
     for chunk in chunks(texts):
         rows = signatures[start : start + len(chunk.texts)]
         start += len(rows)
-        words = words_of(fold_prose(chunk.texts))
-        rows["passages"], rows["places"] = passage_keys(words)
-        rows["wording"] = wording_keys(words)
+        rows["passages"], rows["places"], rows["wording"] = _keys(fold_prose(chunk.texts))
     # A recipe may see letters where there is no prose, and equal texts must still match.
     wordless = signatures["wording"] == 0
     signatures["wording"][wordless] = as_wording(mix64(signatures["fingerprint"][wordless]))
     for keys in ("wording", "passages"):
         signatures[keys][~signatures["has_fingerprint"]] = 0
     return signatures
+
+
+def _keys(folded: Folded) -> tuple[Array, ...]:
+    entries, bounds = folded
+    if bounds[-1] - bounds[-2] > WINDOW:  # a chunk ends with the text that fills it
+        short = Folded(entries[: bounds[-2]], bounds[:-1])
+        parts = [_keys(short)] if len(bounds) > 2 else []
+        return tuple(
+            map(np.concatenate, zip(*parts, long_keys(entries[bounds[-2] :]), strict=True))
+        )
+    words = words_of(folded)
+    return *passage_keys(words), wording_keys(words)
 
 
 @cache

@@ -4,6 +4,7 @@ A figure is one word with its sign and decimal point. Where a script has no spac
 Thai have not, each character stands for a word.
 """
 
+from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
@@ -13,8 +14,9 @@ from es_simhash.core.arrays import Array
 from es_simhash.core.text.characters import CODE_POINT, LETTER, NUMERAL, WIDE, Folded
 
 _BASE = 0x9E3779B97F4A7C15
-_INVERSE = pow(_BASE, -1, 1 << 64)
-_CACHED_POWERS = 1 << 19
+_WRAP = 1 << 64
+_INVERSE = pow(_BASE, -1, _WRAP)
+_BLOCK = 1 << 19
 _STARTS_FIGURE = 1 << 21
 """Spaces do not count in a hash, but `3 45` must not be `34 5`."""
 _UNSPACED = ((0x0E00, 0x10A0), (0x1780, 0x1800))
@@ -86,9 +88,6 @@ def words_of(folded: Folded) -> Words:
     is_figure = is_digit.take(places)
     letters[offsets[:-1][is_figure]] |= _STARTS_FIGURE
 
-    sums = np.zeros(len(letters) + 1, np.uint64)
-    np.multiply(letters, _powers(_BASE, len(letters)), out=sums[1:])
-    np.cumsum(sums, out=sums)
     return Words(
         np.searchsorted(places, folded.bounds),
         places,
@@ -96,9 +95,34 @@ def words_of(folded: Folded) -> Words:
         is_figure,
         letters,
         offsets,
-        sums.take(offsets),
-        _powers(_INVERSE, len(sums)).take(offsets),
+        *_sums_and_scales(letters, offsets),
     )
+
+
+def _sums_and_scales(letters: Array, offsets: Array) -> tuple[Array, Array]:
+    """A block of letters at a time, as one word can be megabytes long."""
+    sums, scales, total = [], [], 0
+    for start in range(0, len(letters) + 1, _BLOCK):
+        block = letters[start : start + _BLOCK]
+        running = np.zeros(len(block) + 1, np.uint64)
+        np.multiply(block, _powers(_BASE)[: len(block)], out=running[1:])
+        np.cumsum(running, out=running)
+        if len(letters) < _BLOCK:
+            return running.take(offsets), _powers(_INVERSE).take(offsets)
+        at = offsets[slice(*offsets.searchsorted([start, start + _BLOCK]))] - start
+        power = pow(_BASE, start, _WRAP)
+        sums.append(running.take(at) * np.uint64(power) + np.uint64(total))
+        scales.append(_powers(_INVERSE).take(at) * np.uint64(pow(_INVERSE, start, _WRAP)))
+        total = (total + int(running[-1]) * power) % _WRAP
+    return np.concatenate(sums), np.concatenate(scales)
+
+
+def joined_hash(pieces: Iterable[tuple[int, int]]) -> Array:
+    """The hash of all the words of some pieces, given each one's sum and number of letters."""
+    total = length = 0
+    for its_sum, its_length in pieces:
+        total, length = total + its_sum * pow(_BASE, length, _WRAP), length + its_length
+    return _stirred(np.array([total % _WRAP], np.uint64))
 
 
 def _join_figures(entries: Array, is_letter: Array, is_digit: Array) -> Array:
@@ -123,17 +147,8 @@ def _stirred(hashes: Array) -> Array:
     return hashes
 
 
-def _powers(base: int, count: int) -> Array:
-    powers = _cached_powers(base) if count <= _CACHED_POWERS else _first_powers(base, count)
-    return powers[:count]
-
-
 @cache
-def _cached_powers(base: int) -> Array:
-    return _first_powers(base, _CACHED_POWERS)
-
-
-def _first_powers(base: int, count: int) -> Array:
-    powers = np.full(count, base, np.uint64)
+def _powers(base: int) -> Array:
+    powers = np.full(_BLOCK, base, np.uint64)
     powers[0] = 1
     return np.cumprod(powers, out=powers)
