@@ -93,7 +93,7 @@ class Held:
 async def test_ingest_equals_judging_one_at_a_time(place, feed):
     records = tangle(1, count=150, ids=100)
     expected, stored = one_at_a_time(records, "skip")
-    async with opened(place) as index:
+    async with opened(place, match="similar") as index:
         with pytest.warns(SimhashWarning, match="repeated ids"):
             assert (
                 brief(
@@ -298,7 +298,10 @@ class TestStreams:
 async def test_annotate_feeds_async_bulk(client_url, index_name):
     records = tangle(2, count=40)
     actions = fed({"_index": index_name, "_id": r["id"], "_source": r} for r in records)
-    async with KINDS[0](client_url) as client, AsyncIndex(client, index_name) as index:
+    async with (
+        KINDS[0](client_url) as client,
+        AsyncIndex(client, index_name, match="similar") as index,
+    ):
         assert await async_bulk(client, index.annotate(actions, batch_size=7)) == (40, [])
     stored = ServerPlace(Server("own", client_url), index_name).documents()
     assert {id: source["simhash"].get("duplicate_of") for id, source in stored.items()} == {

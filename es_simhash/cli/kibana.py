@@ -56,7 +56,7 @@ def kibana(
 
 
 def _dashboard(place: Options, **choices: Any) -> "Dashboard":
-    from es_simhash.core.settings import Settings
+    from es_simhash.core.settings import resolve
     from es_simhash.inspection.kibana.objects import Dashboard
     from es_simhash.stores.server.connection import environment
 
@@ -72,7 +72,7 @@ def _dashboard(place: Options, **choices: Any) -> "Dashboard":
         return index.kibana(**choices)
     terminal.note("warning: no server is named, so the default settings are assumed; see --url")
     target = place.get("target", Dashboard.target)
-    return Dashboard(name, Settings(), target, **choices)
+    return Dashboard(name, resolve({}), target, **choices)
 
 
 def _access(place: Options) -> Options:

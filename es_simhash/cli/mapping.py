@@ -15,7 +15,7 @@ from es_simhash.cli import options, terminal
     help="The body of PUT /NAME, PUT /NAME/_mapping or PUT /_component_template/NAME.",
 )
 @click.option("--target", metavar="FIELD", default="simhash", help="Field for our marks.")
-@click.option("--match", metavar="RULE", help="With story, the fields of the story rule too.")
+@click.option("--match", metavar="RULE", help="With similar, without the story rule's fields.")
 @options.json_option
 def mapping(use: str, target: str, match: str | None, as_json: bool) -> None:
     """Print the mapping of our fields."""

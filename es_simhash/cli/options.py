@@ -85,7 +85,7 @@ _FIELDS = _option(
 _MATCH = _option(
     "--match",
     metavar="RULE",
-    help="story reads the texts, for news and posts; similar uses a threshold.  [default: similar]",
+    help="story reads the texts; similar, or any threshold, measures them.  [default: story]",
 )
 _RULE = (
     _option(
@@ -103,7 +103,7 @@ _RULE = (
         "--min-similarity",
         type=float,
         metavar="SHARE",
-        help="Match from this similarity (0 to 1).  [default: 0.7, unless --max-distance]",
+        help="Match from this similarity (0 to 1).  [default for --match similar: 0.7]",
     ),
     _option(
         "--same-figures/--any-figures",

@@ -49,6 +49,10 @@ def _show_status(found: "Status") -> None:
     for problem in found.problems:
         click.secho(f"  {terminal.safe(problem.message)}", fg="yellow")
         click.echo(f"    {terminal.safe(problem.command)}")
+    if found.to_story_rule:
+        click.secho("\nThreshold rule", bold=True)
+        click.echo("  New indices use the story rule, which is right more often. To move this one:")
+        click.echo(f"    {terminal.safe(found.to_story_rule)}")
     if found.not_checked:
         click.secho("\nNot checked", bold=True)
     for omission in found.not_checked:

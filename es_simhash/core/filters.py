@@ -91,9 +91,7 @@ class Select:
 
     @property
     def judged_or_indexed(self) -> Json:
-        """Judged, or given this recipe's fingerprint by `index_fields`, which gives no passages."""
-        if self.settings.match:
-            return self.judged
+        """Judged, or given this recipe's fingerprint by `index_fields`."""
         stamps = terms(self.field("settings"), [self.settings.stamp, UNJUDGED])
         return all_of(self.this_recipe, stamps)
 

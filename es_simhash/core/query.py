@@ -8,10 +8,11 @@ from es_simhash.core.arrays import Array, distinct
 from es_simhash.core.filters import all_of, any_of, between, term, terms, with_ids
 from es_simhash.core.fingerprinting.blocks import probe_blocks
 from es_simhash.core.fingerprinting.fingerprint import BANDS, Fingerprint, require_fingerprint
-from es_simhash.core.format.marks import BAND_FIELDS, DEFAULT_TARGET
+from es_simhash.core.format.marks import BAND_FIELDS, DEFAULT_TARGET, UNJUDGED
 from es_simhash.core.format.terms import (
     block_terms,
     figures_term,
+    key_terms,
     scope_term,
 )
 from es_simhash.core.jsontext import Json
@@ -71,6 +72,9 @@ def candidate_search(
     body: Json = {"_source": [target], "sort": ["_doc"]}
 
     near = [terms(f"{target}.{mark}", some) for mark, some in rule.terms(signatures).items()]
+    if rule.reads_texts:  # what `index_fields` wrote has only sketch keys
+        keys = terms(f"{target}.keys", key_terms(distinct(signatures["keys"])))
+        near.append(all_of(term(f"{target}.settings", UNJUDGED), keys))
     if (reach := rule.reach) is not None:
         is_close = _distance_script(fingerprints, reach, target) if script else None
         if is_close and not (near or ids):

@@ -227,17 +227,20 @@ def _chosen_preference(prefer: str) -> str | None:
 
 
 def resolve(chosen: Json, stored: Settings | None = None, *, change: bool = False) -> Settings:
-    """The settings to work with. Contradicting stored ones is an error, unless to `change` them."""
+    """The settings to work with. Contradicting stored ones is an error, unless to `change` them.
+
+    The story rule is the default, but for those who choose a threshold or a ready fingerprint.
+    """
     if stored is not None and not change:
         _refuse_conflicts(chosen, stored)
         return stored
-    base = stored or Settings()
+    base = stored or Settings(match=STORY, min_similarity=None)
+    if chosen.get("fingerprint_field") and not base.fingerprint_field:
+        chosen = {"max_distance": BARE_DISTANCE, "min_similarity": None} | chosen
     if chosen.get("match"):
         chosen = chosen | dict.fromkeys(_THRESHOLDS)
     elif base.match and chosen.keys() & {"match", *_THRESHOLDS}:
         chosen = {"match": None, "weights": None, "min_similarity": DEFAULT_SIMILARITY} | chosen
-    if chosen.get("fingerprint_field") and not base.fingerprint_field:
-        chosen = {"max_distance": BARE_DISTANCE, "min_similarity": None} | chosen
     return replace(base, **chosen)
 
 

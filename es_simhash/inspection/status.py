@@ -4,13 +4,14 @@ import math
 import shlex
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from typing import Literal, get_args
 
 from es_simhash.core.filters import Select, all_of, exists, none_of, term
 from es_simhash.core.fingerprinting.recipes import DEFAULT_RECIPE, recipe_named
 from es_simhash.core.format.marks import BAND_FIELDS, DEFAULT_TARGET
 from es_simhash.core.jsontext import Json
-from es_simhash.core.settings import Settings, named
+from es_simhash.core.settings import STORY, Settings, named
 from es_simhash.core.verdicts import Relation
 from es_simhash.errors import IncompleteSearchError, UsageError
 from es_simhash.inspection.checks import Checks
@@ -83,6 +84,8 @@ class Status:
     """Editors' decisions that are not in effect."""
     sweep_seconds: int = 0
     """About how long `backfill --follow` takes to notice an edit or a deletion."""
+    to_story_rule: str | None = None
+    """For an index that has texts and the threshold rule, the command that moves it."""
 
 
 def status(
@@ -122,6 +125,9 @@ def status(
     if keepers or duplicates:
         found = _checked(found, Checks(store, settings, sample), select, on_progress)
     found = replace(found, not_checked=(*found.not_checked, *_unseen(found, store, sample)))
+    if is_set_up and not (settings.match or settings.fingerprint_field):
+        move = _command(store, "backfill", "--change-settings", "--match", STORY)
+        found = replace(found, to_story_rule=move)
     return replace(found, problems=tuple(_problems(found, store)))
 
 
@@ -202,11 +208,13 @@ def _for_repair(found: Status) -> Iterator[tuple[Kind, str]]:
         yield "overrides", f"{message}; if two contradict each other, undo one"
 
 
-def _problems(found: Status, store: Store) -> Iterator[Problem]:
-    def command(name: str, *options: str) -> str:
-        elsewhere = () if store.target == DEFAULT_TARGET else ("--target", store.target)
-        return shlex.join(["es-simhash", name, "--index", found.index, *elsewhere, *options])
+def _command(store: Store, name: str, *options: str) -> str:
+    elsewhere = () if store.target == DEFAULT_TARGET else ("--target", store.target)
+    return shlex.join(["es-simhash", name, "--index", store.name, *elsewhere, *options])
 
+
+def _problems(found: Status, store: Store) -> Iterator[Problem]:
+    command = partial(_command, store)
     backfill = command("backfill") if found.settings else command("backfill", "--field", "FIELD")
     of_all = f"of {found.documents:,} documents"
     if (unjudged := found.pending - found.other_recipe) > 0:

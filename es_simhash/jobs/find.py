@@ -6,20 +6,24 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from es_simhash.core.arrays import Array
-from es_simhash.core.content import read_content, signatures_of, text_of
+from es_simhash.core.content import Content, read_content, signatures_of
 from es_simhash.core.documents import Address, Stored
 from es_simhash.core.filters import Select, all_of, exists, none_of, with_ids
 from es_simhash.core.fingerprinting.fingerprint import Fingerprint, require_fingerprint
-from es_simhash.core.fingerprinting.signatures import bare_signatures, text_signatures
+from es_simhash.core.fingerprinting.signatures import bare_signatures
 from es_simhash.core.format.marks import UNJUDGED
 from es_simhash.core.format.terms import read_signatures
 from es_simhash.core.jsontext import Json
 from es_simhash.core.matching.matches import Match, ranked
 from es_simhash.core.matching.rule import Rule, evidence
-from es_simhash.core.matching.threshold import BARE_DISTANCE, NEEDS_TEXT, ThresholdRule
+from es_simhash.core.matching.threshold import (
+    BARE_DISTANCE,
+    DEFAULT_SIMILARITY,
+    NEEDS_TEXT,
+    ThresholdRule,
+)
 from es_simhash.core.query import MAX_BAND_DISTANCE, Plan
 from es_simhash.core.settings import Settings, resolve
-from es_simhash.core.story.signatures import with_passages
 from es_simhash.errors import IncompleteSearchError, SimhashWarning, UsageError
 from es_simhash.jobs.find_stories import story_matches
 from es_simhash.stores.protocol import Store
@@ -98,25 +102,30 @@ class Finder:
         survey = self._surveyed(criteria.allow_partial)
         if all(query is None or isinstance(query, str) for query in queries):
             texts = [str(query or "") for query in queries]
-            signatures = text_signatures(texts, survey.settings.recipe)
-            return _with_texts(self._search(signatures, survey, criteria, True), texts)
+            rule = _rule(survey.settings, criteria, has_text=True)
+            return self._search(rule.sign(texts, survey.settings.recipe), rule, criteria, texts)
         if any(isinstance(query, str) for query in queries):
             raise UsageError("the queries mix texts and fingerprints; look each kind up separately")
         fingerprints = [None if query is None else require_fingerprint(query) for query in queries]
-        return self._search(bare_signatures(fingerprints), survey, criteria, False)
+        rule = _rule(survey.settings, criteria, has_text=False)
+        return self._search(bare_signatures(fingerprints), rule, criteria)
 
     def search_by_id(self, id: str, criteria: Criteria) -> Search:
         """A stored document has a scope and a time, so those of the index's settings apply too."""
-        survey = self._surveyed(criteria.allow_partial)
-        settings = survey.settings
+        settings = self._surveyed(criteria.allow_partial).settings
         stored = self.document(id, settings, criteria.filter)
-        signatures = _signature_of(stored, settings)
+        content = read_content(stored.source, settings)
+        signatures = signatures_of([content], settings)
+        if is_unseen := _has_unseen_text(stored, content, signatures, settings):
+            signatures = settings.rule.signatures_from([stored.marks])
+            signatures["scope"], signatures["time"] = content.scope, content.time
         has_text = bool(signatures["has_sketch"][0] or not signatures["has_fingerprint"][0])
-        search = self._search(signatures, survey, criteria, has_text)
-        limits = settings.rule
-        rule = replace(search.rule, same_scope=limits.same_scope, within_ms=limits.within_ms)
-        search = replace(search, rule=rule, itself=stored.address)
-        return _with_texts(search, [text_of(stored.source, settings.fields)])
+        rule = _rule(settings, criteria, has_text)
+        if is_unseen and rule.reads_texts:
+            rule = replace(rule.with_similarity(DEFAULT_SIMILARITY), same_figures=rule.same_figures)
+        rule = replace(rule, same_scope=settings.rule.same_scope, within_ms=settings.rule.within_ms)
+        search = self._search(signatures, rule, criteria, [content.text])
+        return replace(search, itself=stored.address)
 
     def run(self, search: Search) -> list[list[Match]]:
         """For each signature, every match, closest first."""
@@ -168,9 +177,9 @@ class Finder:
         return found[0]
 
     def _search(
-        self, signatures: Array, survey: _Survey, criteria: Criteria, has_text: bool
+        self, signatures: Array, rule: Rule, criteria: Criteria, texts: Sequence[str] = ()
     ) -> Search:
-        rule = _rule(survey.settings, criteria, has_text)
+        survey = self._surveyed(allow_partial=True)
         if rule.reads_texts and survey.unjudged and not criteria.allow_partial:
             self.forget()
             raise IncompleteSearchError(
@@ -187,7 +196,7 @@ class Finder:
         is_mixed = survey.recipes.keys() - {survey.settings.recipe}
         this_recipe = Select(self._store.target, survey.settings).this_recipe if is_mixed else None
         where = all_of(this_recipe, criteria.filter)
-        return Search(signatures, rule, where, plan)
+        return Search(signatures, rule, where, plan, texts=texts)
 
     def _surveyed(self, allow_partial: bool) -> _Survey:
         survey = self._survey
@@ -209,28 +218,19 @@ class Finder:
         if unseen := store.count(none_of(exists(f"{store.target}.recipe"))):
             message = f"{unseen:,} documents have no fingerprint yet, so none of them can be found"
             warnings.warn(f"{message}; run `backfill`", SimhashWarning, stacklevel=5)
-        waiting = all_of(exists(f"{store.target}.recipe"), Select(store.target, settings).pending)
-        unjudged = store.count(waiting) if settings.match else 0
+        seen = Select(store.target, settings).judged_or_indexed
+        waiting = all_of(exists(f"{store.target}.recipe"), none_of(seen))
+        unjudged = store.count(waiting) if settings.rule.reads_texts else 0
         return _Survey(settings, recipes, time.monotonic(), unjudged)
 
 
-def _with_texts(search: Search, texts: list[str]) -> Search:
-    if not search.rule.reads_texts:
-        return search
-    return replace(search, signatures=with_passages(search.signatures, texts), texts=texts)
-
-
-def _signature_of(stored: Stored, settings: Settings) -> Array:
-    """From the text as it is now, unless the marks were made from a text that we cannot see."""
-    content = read_content(stored.source, settings)
-    signatures = signatures_of([content], replace(settings, match=None))
-    # Whoever called `index_fields` chose the text, and `_source` can leave fields out.
-    is_unseen = stored.marks.stamp == UNJUDGED or not signatures["has_fingerprint"][0]
-    if is_unseen and stored.marks.recipe == settings.recipe:
-        marked = read_signatures([stored.marks])
-        marked["scope"], marked["time"] = signatures["scope"], signatures["time"]
-        return marked
-    return signatures
+def _has_unseen_text(
+    stored: Stored, content: Content, signature: Array, settings: Settings
+) -> bool:
+    """Whoever called `index_fields` chose the text, and `_source` can leave fields out."""
+    marks = stored.marks
+    may_be_unseen = marks.stamp == UNJUDGED or not signature["has_fingerprint"][0]
+    return may_be_unseen and marks.recipe == settings.recipe and marks.digest != content.digest
 
 
 def _rule(settings: Settings, criteria: Criteria, has_text: bool) -> Rule:
@@ -243,14 +243,9 @@ def _rule(settings: Settings, criteria: Criteria, has_text: bool) -> Rule:
     figures = settings.same_figures if criteria.same_figures is None else criteria.same_figures
     if distance is None and similarity is None:
         return replace(settings.rule, same_figures=figures, same_scope=False, within_ms=None)
-    if settings.match and distance is None:
-        raise UsageError(
-            "an index under the story rule has no sketch keys, so min_similarity alone would miss "
-            "matches; leave it out, or add max_distance"
-        )
-    rule = ThresholdRule(distance, similarity, same_figures=figures)
-    rule.warn_if_lossy()
-    return rule
+    if distance is None and similarity is not None:
+        return replace(settings.rule.with_similarity(similarity), same_figures=figures)
+    return ThresholdRule(distance, similarity, same_figures=figures)
 
 
 def _with_source(match: Match, stored: Stored | None) -> Match:

@@ -16,6 +16,7 @@ from es_simhash.core.matching.matches import Match
 from es_simhash.core.matching.rule import Rule, evidence
 from es_simhash.core.settings import Settings
 from es_simhash.core.story.table import PassageTable
+from es_simhash.core.story.unjudged import unjudged_links
 from es_simhash.pipeline.stories import stored_holders, story_matcher
 from es_simhash.stores.protocol import Store
 
@@ -36,8 +37,11 @@ def story_matches(
         some = slice(start, start + _QUERIES_AT_ONCE)
         links = _links(store, settings, rule, signatures[some], texts[some])
         members = defaultdict(list)
-        if groups := sorted({link.keeper.group for found in links for link in found}):
-            for stored in store.fetch(all_of(select.in_groups(groups), select.judged, where), []):
+        groups = sorted({link.keeper.group for found in links for link in found})
+        if groups or where != all_of():  # a filter that cannot be read is an error in any case
+            for stored in store.fetch(
+                all_of(select.in_groups(groups), select.judged_or_indexed, where), []
+            ):
                 members[stored.marks.group].append(stored)
         for at, found in enumerate(links, start):
             its_groups = dict.fromkeys(link.keeper.group for link in found)
@@ -50,12 +54,12 @@ def _links(
     store: Store, settings: Settings, rule: Rule, signatures: Array, texts: Sequence[str]
 ) -> list[list[Link]]:
     holders = stored_holders(store, settings, rule, signatures)
-    queries = list(range(len(texts)))
+    queries, unjudged = list(range(len(texts))), unjudged_links(rule, signatures, holders)
     if (rule.same_scope, rule.within_ms) != (settings.rule.same_scope, settings.rule.within_ms):
         queries, signatures = _in_every_part(settings.rule, signatures, holders)
     batch = Entries([Entry("", number) for number in range(len(queries))], signatures)
     its_texts = [texts[query] for query in queries]
-    links: list[list[Link]] = [[] for _ in texts]
+    links = [unjudged.get(query, []) for query in range(len(texts))]
     found = story_matcher(store, settings, rule, batch, its_texts, holders).candidates()
     for query, candidates in zip(queries, found, strict=True):
         links[query] += [candidate.link for candidate in candidates if candidate.is_match]

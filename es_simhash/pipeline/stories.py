@@ -35,9 +35,9 @@ def keeper_texts(store: Store, settings: Settings, keepers: list[Entry]) -> list
 
 
 def stored_holders(store: Store, settings: Settings, rule: Rule, signatures: Array) -> Entries:
-    """The judged documents that hold a key of these signatures."""
+    """The documents that hold a key of these signatures."""
     searchable = signatures[signatures["has_fingerprint"]]
-    fetched = store.candidates(searchable, rule, Select(store.target, settings).judged)
+    fetched = store.candidates(searchable, rule, Select(store.target, settings).judged_or_indexed)
     found = list({stored.address: stored for stored in fetched}.values())
     return keepers_among(found, read_story_signatures([d.marks for d in found]), settings)
 

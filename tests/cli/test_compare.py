@@ -14,7 +14,7 @@ A, B = f"{story(2)} Profit rose 1.5% in March.", f"{story(2)} PROFIT rose 15% in
 
 
 def test_json_holds_the_evidence():
-    (result,) = run("compare", A, B, "--json").lines
+    (result,) = run("compare", A, B, "--json", "--match=similar").lines
     assert result.pop("similarity") > 0.9
     assert result == {
         "distance": distance(A, B),

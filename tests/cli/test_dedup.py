@@ -10,9 +10,9 @@ from tests.command import run, write_lines
 from tests.texts import repost, story
 
 RECORDS = [
-    {"id": "007", "text": f"{story(2)} 12"},
+    {"id": "007", "text": story(2)},
     {"id": "zh", "text": story(3)},
-    {"id": "longer", "text": f"{repost(2)} 21"},
+    {"id": "longer", "text": f"{story(2)} 21"},
     {"id": "blank", "text": ""},
 ]
 
@@ -46,7 +46,7 @@ def test_groups_show_what_a_reader_sees(tmp_path):
     records = [{"id": "a", "text": story(2)}, {"id": "b", "text": page}, *RECORDS[1:2]]
     keeper, copy, text, _ = run("dedup", write_lines(tmp_path / "in", records)).out.splitlines()
     assert keeper.startswith(f"a  {story(2)[:50]}")
-    assert copy == "  = b  distance 0, similarity 1.00"
+    assert copy == "  = b  copy, distance 0, similarity 1.00"
     assert text.startswith(f"    {story(2)[:50]}")
 
 

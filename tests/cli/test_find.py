@@ -36,7 +36,7 @@ def test_ingest_then_find(place, tmp_path):
         assert ids(story(3), "--filter", "NOT site:b") == ["story"]
 
     shown = run("find", "--id", "repost", *place.arguments)
-    assert shown.out.startswith("story  distance ")
+    assert shown.out.startswith("story  yours is a copy, distance ")
     assert f"\n  {story(3)[:30]}" in shown.out
     assert shown.err == "1 match\n"
 

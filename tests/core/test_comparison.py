@@ -110,10 +110,10 @@ def test_a_repetitive_table_is_no_trouble():
 
 def test_the_rule_decides_whether_they_are_duplicates():
     a, b = f"{story(2)} 12", f"{repost(2)} 35"
-    assert compare(a, b).duplicate
-    assert not compare(a, b, same_figures=True).duplicate
+    assert compare(a, b, match="similar").duplicate
+    assert not compare(a, b, same_figures=True, match="similar").duplicate
     assert not compare(a, b, max_distance=0).duplicate
-    assert not compare(a, story(4)).duplicate
+    assert not compare(a, story(4), match="similar").duplicate
 
 
 def test_distance_is_that_of_the_fingerprints():

@@ -27,7 +27,7 @@ def chain():
     texts = [excerpt(1, start) for start in random.Random(0).choices(range(80), k=60)]
     keepers, expected = [], []
     for number, text in enumerate(texts):
-        pairs = ((compare(text, texts[keeper]), str(keeper)) for keeper in keepers)
+        pairs = ((compare(text, texts[keeper], match="similar"), str(keeper)) for keeper in keepers)
         near = [(c.distance, -c.similarity, keeper) for c, keeper in pairs if c.duplicate]
         expected.append(min(near)[2] if near else "unique")
         keepers += [] if near else [number]
@@ -38,7 +38,10 @@ def chain():
 @pytest.mark.parametrize(("batch_size", "workers"), [(1, 1), (7, 1), (1000, 1), (50, 2)])
 def test_verdicts_do_not_depend_on_batches_or_workers(chain, batch_size, workers):
     documents, expected = chain
-    assert outcomes(dedup(documents, batch_size=batch_size, workers=workers)) == expected
+    assert (
+        outcomes(dedup(documents, batch_size=batch_size, workers=workers, match="similar"))
+        == expected
+    )
 
 
 def test_a_flood_of_copies_has_one_keeper():

@@ -259,5 +259,9 @@ def test_a_shared_logo_neither_joins_nor_parts_articles():
     logo = f"![logo](data:image/png;base64,{PICTURE * 2})\n"
     one, other = textwrap.shorten(story(2), 90), textwrap.shorten(story(4), 90)
     records = [{"id": str(n), "text": t} for n, t in enumerate([logo + one, logo + other, one])]
-    assert [v.duplicate_of for v in dedup(records)] == [None, "0", None]
-    assert [v.duplicate_of for v in dedup(records, recipe="prose")] == [None, None, "0"]
+    assert [v.duplicate_of for v in dedup(records, match="similar")] == [None, "0", None]
+    assert [v.duplicate_of for v in dedup(records, recipe="prose", match="similar")] == [
+        None,
+        None,
+        "0",
+    ]

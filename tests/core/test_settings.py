@@ -31,10 +31,29 @@ def test_a_conflict_names_both_values():
         resolve(chosen_settings(max_distance=3), Settings())
 
 
+@pytest.mark.parametrize(
+    ("chosen", "rule"),
+    [
+        ({}, ("story", None, None)),
+        ({"recipe": "classic", "same_figures": True}, ("story", None, None)),
+        ({"match": "similar"}, (None, 0.7, None)),
+        ({"min_similarity": 0.8}, (None, 0.8, None)),
+        ({"max_distance": 3}, (None, None, 3)),
+        ({"fingerprint_field": "value"}, (None, None, 7)),
+    ],
+)
+def test_the_story_rule_is_the_default_unless_a_threshold_is_chosen(chosen, rule):
+    settings = resolve(chosen_settings(**chosen))
+    assert (settings.match, settings.min_similarity, settings.max_distance) == rule
+    assert resolve({}, settings) == settings
+
+
 def test_a_change_keeps_what_is_not_named():
     stored = resolve(chosen_settings(fields="body", scope="tenant"))
     changed = resolve(chosen_settings(recipe="words", scope=""), stored, change=True)
-    assert changed == Settings(recipe="words-1", fields=("body",))
+    assert changed == Settings(
+        recipe="words-1", fields=("body",), match="story", min_similarity=None
+    )
 
 
 def test_a_low_threshold_warns_with_the_expected_recall():

@@ -34,7 +34,7 @@ def test_groups_hold_exactly_the_verdicts(place, monkeypatch):
 
 
 def test_the_command_prints_a_group_a_line(place):
-    fill(place, NEWS)
+    fill(place, NEWS, match="similar")
     metro, *others = run("groups", *place.arguments, "--json").lines
     assert metro["keeper"]["text"].startswith("滨江市地铁")
     assert [member["id"] for member in metro["duplicates"]] == ["metro-repost", "metro-traditional"]

@@ -44,7 +44,7 @@ def test_opensearch_dashboards_has_its_own_header(kibana):
 def test_a_200_can_be_a_failed_import(kibana):
     kibana.unsupported_type = "visualization"
     result = run("kibana", "--index", "news", "--kibana-url", kibana.url, expect=1)
-    assert "imported 4 of 10 objects" in result.err
+    assert "imported 4 of 11 objects" in result.err
     assert "coverage: unsupported_type" in result.err
     assert not result.out
 

@@ -24,7 +24,7 @@ def product(request):
     return request.param
 
 
-@pytest.fixture(params=[None, "story"])
+@pytest.fixture(params=["similar", "story"])
 def match(request):
     return request.param
 
@@ -40,7 +40,7 @@ def objects(request, product, match):
 @pytest.fixture
 def news(server_place):
     server_place.create()
-    fill(server_place, NEWS)
+    fill(server_place, NEWS, match="similar")
     return server_place
 
 
@@ -193,7 +193,7 @@ def test_each_chart_counts_right_on_a_server(news):
 @pytest.mark.parametrize(
     ("rule", "borderline"),
     [
-        ({}, {"bakery-corrected"}),
+        ({"match": "similar"}, {"bakery-corrected"}),
         ({"min_similarity": 0.85}, {"bakery-corrected", "bridge-web", "metro-repost"}),
         ({"max_distance": 7}, {"bakery-corrected", "metro-repost"}),
     ],
@@ -265,10 +265,13 @@ def test_no_id_is_shared_between_indices_targets_or_spaces():
     assert len(set(ids)) == len(ids)
 
 
-def test_the_ready_file_is_what_the_example_index_gives(news, tmp_path):
+def test_the_ready_file_is_what_the_example_index_gives(server_place, tmp_path):
+    news = server_place
+    news.create()
+    fill(news, NEWS)
     run("kibana", *news.arguments, "--time-field", "published", "-o", tmp_path / "made.ndjson")
     made = (tmp_path / "made.ndjson").read_text()
-    made = made.replace(dashboard_of(news).id, Dashboard("news", Settings()).id)
+    made = made.replace(dashboard_of(news).id, Dashboard("news", resolve({})).id)
     assert made.replace(news.name, "news") == (ROOT / "examples/news.kibana.ndjson").read_text()
 
 
@@ -289,7 +292,7 @@ def test_a_file_needs_no_server(tmp_path, product):
     result = run("kibana", "--index", "news", "--for", product, *choices, "-o", path)
     assert "default settings are assumed" in result.err
     chosen = {"show": ("title",), "source_field": "site", "console": "http://desk.example"}
-    assert path.read_text() == Dashboard("news", Settings(), product=product, **chosen).ndjson()
+    assert path.read_text() == Dashboard("news", resolve({}), product=product, **chosen).ndjson()
 
 
 def test_bad_input(tmp_path):

@@ -52,7 +52,7 @@ def duplicates_seen(browser):
 
 
 def test_totals_and_differences(browser, show):
-    show(report(NEWS))
+    show(report(NEWS, match="similar"))
     assert seen(browser, ".totals dd[id]") == ["11", "4", "3", "1"]
     assert set(seen(browser, "article del")) == {"4.2", "Drivers"}
     assert seen(browser, "article .figure") == ["4.2", "2.4"]
@@ -71,7 +71,7 @@ def test_totals_and_differences(browser, show):
     ],
 )
 def test_search(browser, show, words, duplicates, groups):
-    show(report(NEWS))
+    show(report(NEWS, match="similar"))
     one(browser, "#search").send_keys(words)
     assert duplicates_seen(browser) == duplicates
     assert seen(browser, "summary .id") == groups
@@ -80,7 +80,7 @@ def test_search(browser, show, words, duplicates, groups):
 
 
 def test_filters(browser, show):
-    show(report(NEWS))
+    show(report(NEWS, match="similar"))
     one(browser, "#only-figures").click()
     assert duplicates_seen(browser) == {"bakery-corrected"}
     one(browser, "#only-figures").click()
@@ -127,7 +127,7 @@ def saved(browser, tmp_path):
 
 def test_pairs_marked_by_mouse_are_applied(browser, show, saved, tmp_path):
     place = FilePlace(tmp_path / "news.db")
-    fill(place, STORIES)
+    fill(place, STORIES, match="similar")
     with place.open() as index:
         show(index.report())
     assert not one(browser, "#save").is_enabled()
@@ -166,7 +166,7 @@ def test_text_stays_text(browser, show):
     # References are decoded for display, so these become markup if anything fails to escape them.
     text = f"{markup} {markup.replace('<', '&lt;')} {{{{ 7 * 7 }}}} \ud800\x00 {story(0, 30)}"
     documents = [{"id": f"{markup}{n}", markup: f"{text} {'&lt;b&gt;' * n}"} for n in range(2)]
-    show(report(documents, title=markup, fields=markup, show=markup))
+    show(report(documents, title=markup, fields=markup, show=markup, match="similar"))
     assert browser.title == f"Near-duplicates in {markup}"
     assert seen(browser, "article .id") == [f"{markup}0", f"{markup}1"]
     assert f"{markup} {{{{ 7 * 7 }}}}" in one(browser, ".side p").text

@@ -22,7 +22,7 @@ def summary(found):
 
 def test_an_index_and_its_file_give_the_numbers_of_dedup(place):
     documents = [*NEWS, *drifting(60)]
-    verdicts = [verdict for verdict in dedup(documents) if verdict.duplicate_of]
+    verdicts = [verdict for verdict in dedup(documents, match="similar") if verdict.duplicate_of]
     copies = Counter(verdict.duplicate_of for verdict in verdicts)
     expected = {
         "totals": (len(documents), len(verdicts), len(copies), 1),
@@ -32,8 +32,8 @@ def test_an_index_and_its_file_give_the_numbers_of_dedup(place):
         "sizes": [count + 1 for _, count in copies.most_common(5)],
         "lowest": sorted(verdict.similarity for verdict in verdicts)[:8],
     }
-    assert summary(report(documents, groups=5, pairs=8)) == expected
-    fill(place, documents)
+    assert summary(report(documents, groups=5, pairs=8, match="similar")) == expected
+    fill(place, documents, match="similar")
     with place.open() as index:
         assert summary(index.report(groups=5, pairs=8)) == expected
 
@@ -100,7 +100,7 @@ def test_the_command_shows_a_column_of_a_table(tmp_path):
 
 
 def test_the_page_admits_what_the_index_lacks(place, tmp_path):
-    fill(place, NEWS)
+    fill(place, NEWS, match="similar")
     place.delete("metro")
     place.put({"late": {"text": story(0)}})
     page = tmp_path / "page.html"

@@ -2,7 +2,7 @@ import shlex
 
 import pytest
 
-from es_simhash import Index, UnsuitableIndexError, UsageError, index_fields
+from es_simhash import Index, Problem, UnsuitableIndexError, UsageError, index_fields
 from tests.command import run
 from tests.inspection.samples import NEWS, STORIES, fill, stories
 from tests.stores import FilePlace
@@ -47,7 +47,7 @@ def test_a_decision_that_is_not_in_effect_is_a_problem(place):
 
 
 def test_totals_of_the_example(place):
-    fill(place, NEWS)
+    fill(place, NEWS, match="similar")
     (found,) = run("status", *place.arguments, "--json", "--check").lines
     expected = {
         "recipe": "shingles-1",
@@ -75,7 +75,17 @@ def test_an_index_with_no_fingerprints_is_told_to_backfill(place):
     assert problem.kind == "pending"
     assert problem.command in run("status", *place.arguments, "--check", expect=1).out
     mend(place, problem)
-    assert (status_of(place).duplicates, status_of(place).problems) == (4, ())
+    assert (status_of(place).duplicates, status_of(place).problems) == (3, ())
+
+
+def test_an_index_keeps_the_threshold_rule_and_is_told_how_to_move(place):
+    fill(place, STORIES[:3], match="similar")
+    found = status_of(place)
+    assert (found.duplicates, found.problems, found.settings["match"]) == (1, (), None)
+    assert found.to_story_rule in run("status", *place.arguments).out
+    mend(place, Problem("pending", "", f"{found.to_story_rule} --order-by published"))
+    moved = status_of(place)
+    assert (moved.duplicates, moved.settings["match"], moved.to_story_rule) == (2, "story", None)
 
 
 def test_an_empty_index_has_no_problems(place):

@@ -62,7 +62,7 @@ def test_ready_fingerprints_have_only_distances():
 def test_an_index_that_was_never_backfilled_stays_as_it_was(place):
     place.put({document["id"]: document for document in NEWS})
     before = place.documents()
-    with place.open() as index:
+    with place.open(match="similar") as index:
         assert current(index.tune()).duplicates == 4
         narrowed = index.tune(query={"ids": {"values": ["metro", "metro-repost", "tea"]}})
         assert (narrowed.documents, current(narrowed).duplicates) == (3, 1)
@@ -103,13 +103,13 @@ DECISIONS = [
 ]
 
 
-@pytest.mark.parametrize("settings", [{}, {"match": "story"}], ids=str)
+@pytest.mark.parametrize("settings", [{}, {"match": "similar"}], ids=str)
 def test_the_story_rule_is_tried_on_every_document(settings):
     documents = [*STORIES, *drifting(30)]
     tuning = tune(documents, sample=20, **settings)
     expected = sum(bool(verdict.duplicate_of) for verdict in dedup(documents, match="story"))
     assert (tuning.story.duplicates, tuning.story.margin) == (expected, 0)
-    assert tuning.story.is_current == bool(settings)
+    assert tuning.story.is_current == (not settings)
     assert tuning.story.examples[0].duplicate.relation
     counts = [threshold.duplicates for threshold in tune(documents, sample=20).thresholds]
     assert [threshold.duplicates for threshold in tuning.thresholds] == counts
@@ -118,7 +118,12 @@ def test_the_story_rule_is_tried_on_every_document(settings):
 
 @pytest.mark.parametrize("sample", [1, 7])
 def test_the_rule_that_agrees_best_with_the_editor(tmp_path, sample):
-    tuning = tune(STORIES, sample=sample, overrides=write_lines(tmp_path / "o.jsonl", DECISIONS))
+    tuning = tune(
+        STORIES,
+        sample=sample,
+        overrides=write_lines(tmp_path / "o.jsonl", DECISIONS),
+        match="similar",
+    )
     assert (tuning.decisions, tuning.best, tuning.story.mistakes) == (3, (tuning.story,), 0)
     assert (current(tuning).wrongly_merged, current(tuning).wrongly_separated) == (1, 2)
 

@@ -1,4 +1,4 @@
-"""What the verdicts should be, worked out one record at a time by comparing every pair of texts."""
+"""The threshold rule's verdicts, worked out one record at a time by comparing every pair."""
 
 import random
 from functools import cache
@@ -10,7 +10,7 @@ from tests.texts import excerpt, repost, shortened, story
 @cache
 def closeness(text, other):
     """Sorts the closest first. None unless the texts match."""
-    comparison = compare(text, other)
+    comparison = compare(text, other, match="similar")
     return (comparison.distance, -comparison.similarity) if comparison.duplicate else None
 
 

@@ -43,6 +43,7 @@ def bulk(server, server_place):
 
 def test_verdicts_equal_judging_one_at_a_time(created, bulk, monkeypatch):
     monkeypatch.setattr(recent, "GENERATION", 8)
+    created.open(match="similar").setup()
     documents = tangle(3, count=70, ids=30)
     expected, stored = one_at_a_time(documents)
     for run in (documents[:50], documents[50:]):

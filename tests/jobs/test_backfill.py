@@ -35,7 +35,7 @@ def test_verdicts_and_their_dry_run_follow_the_order(
     place.put(by_id(documents))
     field, _, descending = order.partition(":")
     expected, _ = one_at_a_time(sorted(documents, key=lambda d: d[field], reverse=bool(descending)))
-    index, rehearsed, verdicts = place.open(), [], []
+    index, rehearsed, verdicts = place.open(match="similar"), [], []
     options = {"order_by": order, "batch_size": batch_size}
 
     index.backfill(dry_run=True, on_verdict=rehearsed.append, **options)

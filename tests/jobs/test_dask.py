@@ -32,6 +32,7 @@ def filled(two_nodes, index_name, monkeypatch):
     place = ServerPlace(two_nodes, index_name)
     place.create(shards=4)
     place.put(by_id(DOCUMENTS))
+    place.open(match="similar").setup()
     return place
 
 

@@ -14,7 +14,7 @@ DOCUMENTS, VERDICTS = pairs(6)
 
 
 def seeks_keepers(request):
-    return b"simhash.blocks" in request.body
+    return b"simhash.passages" in request.body
 
 
 PASSING = {

@@ -31,7 +31,7 @@ def test_verdicts_equal_judging_one_at_a_time(place, monkeypatch, policy, batch_
     expected, stored = one_at_a_time(documents, policy)
     verdicts, remove = [], "all" if policy == "skip" else "covered"
     for run in (documents[:50], documents[50:]):
-        with place.open() as index:
+        with place.open(match="similar") as index:
             verdicts += index.ingest(
                 run, policy, remove=remove, batch_size=batch_size, workers=workers
             )
@@ -44,7 +44,11 @@ def test_verdicts_equal_judging_one_at_a_time(place, monkeypatch, policy, batch_
 def test_groups_do_not_chain(place):
     documents = records(a=excerpt(1, 0), b=excerpt(1, 7), c=excerpt(1, 14))
     assert one_at_a_time(documents[1:])[0][1] == ("c", "duplicate", "b")
-    assert [v.duplicate_of for v in place.open().ingest(documents)] == [None, "a", None]
+    assert [v.duplicate_of for v in place.open(match="similar").ingest(documents)] == [
+        None,
+        "a",
+        None,
+    ]
 
 
 def test_memory_of_unrefreshed_writes_is_bounded(created, monkeypatch):

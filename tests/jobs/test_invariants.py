@@ -27,7 +27,11 @@ has_documents = precondition(lambda self: self.expected)
 class Writers(RuleBasedStateMachine):
     def __init__(self, place, **settings):
         super().__init__()
-        self.place, self.index, self.expected = place, place.open(**settings), {}
+        self.place, self.index, self.expected = (
+            place,
+            place.open(**{"match": "similar"} | settings),
+            {},
+        )
         self.index.setup()
         for id in place.documents():
             place.delete(id)

@@ -29,7 +29,7 @@ def test_add_gives_the_verdicts_of_ingest(place, policy):
     documents = tangle(5, count=40, ids=15)
     expected, stored = one_at_a_time(documents, policy)
     remove = "all" if policy == "skip" else "covered"
-    with place.open() as index:
+    with place.open(match="similar") as index:
         assert brief(index.add(one, policy, remove=remove) for one in documents) == expected
     assert unmarked(place.documents()) == stored
 
@@ -72,10 +72,14 @@ def test_add_takes_two_requests_and_no_refresh(created, proxy, proxied):
     list(index.ingest(records(a=story(1), b=story(2), c=story(3), d=story(4))))
     index.add({"id": "e", "text": story(5)})
     before = len(proxy.requests)
-    assert index.add({"id": "f", "text": repost(5)}).duplicate_of == "e"
+    assert index.add({"id": "f", "text": story(6)}).status == "unique"
+    assert index.add({"id": "g", "text": repost(5)}).duplicate_of == "e"
     paths = [request.path.rpartition("/")[2] for request in proxy.requests[before:]]
-    assert [path for path in paths if path.startswith("_")] == ["_search", "_bulk"]
-    assert len(paths) <= 3
+    assert [path for path in paths if path.startswith("_")] == [
+        *("_search", "_bulk"),
+        *("_search", "_mget", "_bulk"),  # the keeper's text is read
+    ]
+    assert len(paths) <= 7
 
 
 def test_callers_that_wait_go_in_one_batch_and_a_cancelled_one_harms_none(created, proxy, proxied):

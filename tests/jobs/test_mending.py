@@ -112,7 +112,7 @@ def test_a_copy_takes_over_from_a_keeper_that_is_given_another_text(place, match
 @pytest.mark.parametrize("batch_size", [1, 7, 1000])
 def test_groups_stay_true_while_records_overwrite_each_other(place, batch_size):
     documents = tangle(batch_size, count=25 if batch_size == 1 else 70, ids=12)
-    list(place.open().ingest(documents, batch_size=batch_size))
+    list(place.open(match="similar").ingest(documents, batch_size=batch_size))
     assert_groups_are_true(place.documents())
 
 

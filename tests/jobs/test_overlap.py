@@ -29,7 +29,7 @@ def test_verdicts_equal_judging_one_at_a_time(place, monkeypatch, generation):
     monkeypatch.setattr(recent, "GENERATION", generation)
     documents = tangle(11, count=6 * PROMPT_BELOW + 3, ids=150)
     expected, _ = one_at_a_time(documents)
-    with place.open() as index:
+    with place.open(match="similar") as index:
         assert brief(index.ingest(documents, batch_size=PROMPT_BELOW)) == expected
 
 
@@ -63,7 +63,7 @@ def test_what_was_read_before_the_input_failed_is_stored(place):
 @pytest.mark.faults
 def test_a_look_up_that_fails_in_the_background_ends_the_run(proxy, server_place):
     def spoil_later_searches(request):
-        proxy.on("_search", times=None, where=lambda r: b"simhash.blocks" in r.body).time_out()
+        proxy.on("_search", times=None, where=lambda r: b"simhash.passages" in r.body).time_out()
 
     proxy.on("_bulk").run(spoil_later_searches)
     documents = [{"id": n, "text": story(n)} for n in range(4 * PROMPT_BELOW)]

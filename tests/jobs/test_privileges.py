@@ -39,7 +39,7 @@ def test_only_changing_the_mapping_needs_manage(secured, tmp_path):
     with pytest.raises(StoreError, match="grant the `manage`"):
         open_with(secured, DAILY - {"write"}).backfill()  # version 8 takes `write` for it too
     owner.setup()
-    assert daily.backfill(batch_size=1).total == 4
+    assert daily.backfill(order_by="n", batch_size=1).total == 4
     assert daily.repair().orphans == 0
     assert daily.prune(confirm=True, backup=tmp_path / "backup").deleted == 2
     assert daily.restore(tmp_path / "backup").restored == 2

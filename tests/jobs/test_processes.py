@@ -123,6 +123,13 @@ def test_processes_that_share_a_new_file_need_no_repair(tmp_path):
     place, documents = FilePlace(tmp_path / "index.db"), tangle(5, count=150)
     files = [write_lines(tmp_path / f"{n}.jsonl", documents[n::3]) for n in range(3)]
     with ThreadPoolExecutor() as pool:
-        list(pool.map(lambda file: run("ingest", file, *place.arguments, "--batch-size", 1), files))
+        list(
+            pool.map(
+                lambda file: run(
+                    "ingest", file, *place.arguments, "--batch-size", 1, "--match=similar"
+                ),
+                files,
+            )
+        )
     assert unmarked(place.documents()) == by_id(documents)
     assert_groups_are_true(place.documents())

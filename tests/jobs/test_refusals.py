@@ -91,7 +91,7 @@ def test_no_job_but_ingest_creates_an_index(server_place, tmp_path):
 
 
 def test_repair_does_not_wipe_fingerprints_whose_text_it_cannot_find(place):
-    with place.open() as index:
+    with place.open(match="similar") as index:
         index.setup()
         place.put({"a": {"body": story(2), **index_fields(story(2))}})
         with pytest.raises(UsageError, match=r"no document .* has the field 'text'"):

@@ -13,7 +13,7 @@ def counts(summary):
 
 
 def test_true_groups_are_left_alone(place):
-    index = place.open()
+    index = place.open(match="similar")
     list(index.ingest(tangle(1, count=30)))
     before = place.versions()
     assert counts(index.repair()) == (0, 0, 0)
@@ -23,10 +23,10 @@ def test_true_groups_are_left_alone(place):
 def test_after_two_writers_raced(place, tmp_path):
     documents = tangle(2, count=40)
     unseen = FilePlace(tmp_path / "unseen.db")
-    list(unseen.open().ingest(documents[1::2]))
-    list(place.open().ingest(documents[::2]))
+    list(unseen.open(match="similar").ingest(documents[1::2]))
+    list(place.open(match="similar").ingest(documents[::2]))
     place.put(unseen.documents())
-    assert place.open().repair(order_by="n").rival_keepers > 0
+    assert place.open(match="similar").repair(order_by="n").rival_keepers > 0
     assert_groups_are_true(place.documents())
 
 
@@ -59,7 +59,7 @@ def test_a_keeper_that_was_written_again_without_marks_keeps_its_duplicates(plac
 
 
 def test_no_chain_is_left_when_a_keeper_from_index_fields_proves_a_duplicate(place):
-    index, middle = place.open(), excerpt(1, 7)
+    index, middle = place.open(match="similar"), excerpt(1, 7)
     list(index.ingest(records(a=excerpt(1, 0))))
     place.put({"b": {"text": middle, **index_fields(middle)}})
     assert [verdict.duplicate_of for verdict in index.ingest(records(c=excerpt(1, 14)))] == ["b"]

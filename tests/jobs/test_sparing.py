@@ -141,7 +141,7 @@ UNRELATED = {
 @pytest.mark.parametrize("kind", UNRELATED)
 def test_a_match_that_rests_on_no_prose_of_their_own_is_spared(place, backup, kind):
     one, other = UNRELATED[kind]
-    index = place.open()
+    index = place.open(match="similar")
     verdicts = index.ingest(records(one=one, other=other, copy=one))
     assert [verdict.duplicate_of for verdict in verdicts] == [None, "one", "one"]
     for confirm in (False, True):

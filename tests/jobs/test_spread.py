@@ -86,7 +86,11 @@ def varied(seed, count=60):
 
 @pytest.mark.parametrize(
     "settings",
-    [{}, {"max_distance": 11}, {"scope": "site", "time_field": "at", "within": "1h"}],
+    [
+        {"match": "similar"},
+        {"max_distance": 11},
+        {"match": "similar", "scope": "site", "time_field": "at", "within": "1h"},
+    ],
     ids=["similarity", "distance", "scope and time"],
 )
 def test_verdicts_and_marks_equal_those_of_one_process(place, tmp_path, threads, settings):
@@ -129,8 +133,10 @@ def test_a_task_that_runs_twice_changes_nothing(place, tmp_path):
     documents, verdicts = tangle(4), []
     place.put(by_id(documents))
     with Meddling(lambda run: run() and run()) as twice:
-        place.open().backfill(order_by="n", executor=twice, on_verdict=verdicts.append)
-    assert (verdicts, stored_in(place)) == in_one_process(tmp_path, documents)
+        place.open(match="similar").backfill(
+            order_by="n", executor=twice, on_verdict=verdicts.append
+        )
+    assert (verdicts, stored_in(place)) == in_one_process(tmp_path, documents, match="similar")
 
 
 def test_a_task_whose_search_fails_halfway_still_reports_every_verdict(
@@ -148,11 +154,11 @@ def test_a_task_whose_search_fails_halfway_still_reports_every_verdict(
 
     monkeypatch.setattr(in_place.InPlace, "judge", faltering)
     with ThreadPoolExecutor(1) as in_turn:
-        place.open().backfill(
+        place.open(match="similar").backfill(
             order_by="n", batch_size=2, executor=in_turn, on_verdict=verdicts.append
         )
     assert not faults
-    assert (verdicts, stored_in(place)) == in_one_process(tmp_path, documents)
+    assert (verdicts, stored_in(place)) == in_one_process(tmp_path, documents, match="similar")
 
 
 def test_a_new_pass_waits_for_the_tasks_of_the_one_that_failed(tmp_path, monkeypatch):
@@ -210,14 +216,14 @@ def test_a_document_that_cannot_be_read_fails_once_and_stops_no_other(place, thr
 def test_repair_mends_what_one_process_would(place, tmp_path, threads):
     documents = tangle(2, count=40)
     unseen, alone = FilePlace(tmp_path / "unseen.db"), FilePlace(tmp_path / "alone.db")
-    list(unseen.open().ingest(documents[1::2]))
+    list(unseen.open(match="similar").ingest(documents[1::2]))
     for damaged in (place, alone):
-        list(damaged.open().ingest(documents[::2]))
+        list(damaged.open(match="similar").ingest(documents[::2]))
         damaged.put(unseen.documents())
         damaged.edit("d2", text=story(9))
         damaged.delete("d0")
-    summary = place.open().repair(order_by="n", executor=threads)
-    assert summary == alone.open().repair(order_by="n")
+    summary = place.open(match="similar").repair(order_by="n", executor=threads)
+    assert summary == alone.open(match="similar").repair(order_by="n")
     assert min(summary.edited, summary.rival_keepers, summary.orphans) > 0
     assert stored_in(place) == stored_in(alone)
 

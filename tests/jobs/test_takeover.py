@@ -120,7 +120,7 @@ def test_updating_a_keepers_other_fields_writes_only_the_keeper(place):
 
 
 def test_members_that_do_not_match_the_new_keeper_are_judged_again(place):
-    index = place.open(prefer="rank:desc")
+    index = place.open(prefer="rank:desc", match="similar")
     list(index.ingest(records(middle=excerpt(1, 7), left=excerpt(1, 0))))
     group = groups(place)["middle"]
     index.add({"id": "right", "text": excerpt(1, 14), "rank": 1})
@@ -132,7 +132,7 @@ def test_members_that_do_not_match_the_new_keeper_are_judged_again(place):
 @pytest.mark.parametrize("batch_size", [1, 7, 1000])
 def test_groups_stay_true_through_many_takeovers(place, batch_size):
     documents = tangle(batch_size, count=14 if batch_size == 1 else 40)
-    list(place.open(prefer="n:desc").ingest(documents, batch_size=batch_size))
+    list(place.open(prefer="n:desc", match="similar").ingest(documents, batch_size=batch_size))
     assert_groups_are_true(place.documents())
 
 

@@ -5,7 +5,7 @@ from tests.texts import repost, story
 
 @pytest.fixture
 def stocked(place):
-    """An open index on each store: a story in each language, with copies, and a blank."""
+    """An open index of the threshold rule on each store: two stories, copies and a blank."""
     documents = [
         {"id": "en", "text": f"{story(2)} 12", "site": "a", "views": 1},
         {"id": "en-copy", "text": f"{story(2)} 12", "site": "b", "views": 2},
@@ -15,7 +15,7 @@ def stocked(place):
         {"id": "zh-repost", "text": repost(3), "site": "b"},
         {"id": "blank", "text": "..."},
     ]
-    with place.open() as index:
+    with place.open(match="similar") as index:
         assert "failed" not in {verdict.status for verdict in index.ingest(documents)}
         yield index
 

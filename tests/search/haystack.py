@@ -63,7 +63,8 @@ def fill(place, values):
 
 
 def build(place):
-    with place.open() as index:
+    # Only on a server can users put what `index_fields` gives beside the story rule's marks.
+    with place.open(match="story" if place.is_server else "similar") as index:
         index.setup()
     fill(place, planted() | decoys())
     place.put(dict.fromkeys(copies(), index_fields(COPIED_TEXT)))

@@ -57,7 +57,7 @@ def test_an_id_finds_the_others(stocked, place):
 
 
 def test_an_id_uses_the_text_that_index_fields_was_given(place):
-    with place.open() as index:
+    with place.open(match="story" if place.is_server else "similar") as index:
         index.setup()
         place.put(
             {

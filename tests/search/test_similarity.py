@@ -55,7 +55,7 @@ def listed(matches):
 
 @pytest.fixture
 def index(place):
-    with place.open() as index:
+    with place.open(match="similar") as index:
         list(index.ingest({"id": id, "text": text} for id, text in TEXTS.items()))
         yield index
 

@@ -13,7 +13,7 @@ from es_simhash import StoreError, UnsuitableIndexError, UsageError
 from es_simhash.core.documents import Change
 from tests.simulation import invariants
 from tests.simulation.invariants import Breach
-from tests.simulation.plan import draw
+from tests.simulation.plan import THRESHOLD_RULE, draw
 from tests.simulation.scheduler import Process
 from tests.simulation.simulation import World
 from tests.texts import story
@@ -24,7 +24,7 @@ MENDED_WITHIN = 60
 
 def draw_living(seed, settings=None):
     prefer = random.Random(seed).choice([{"prefer": "views:desc"}, {"prefer": "longest"}, {}, {}])
-    return replace(draw(seed), settings=(settings or {}) | prefer)
+    return replace(draw(seed), settings=(settings or THRESHOLD_RULE) | prefer)
 
 
 class LivingWorld(World):

@@ -11,6 +11,7 @@ _STORIES = [
     [story(3), repost(3)],
     [excerpt(1, start, 30) for start in (0, 3, 6, 9)],  # a chain: its ends do not match
 ]
+THRESHOLD_RULE = {"match": "similar"}
 
 
 @dataclass(frozen=True)
@@ -102,5 +103,12 @@ def draw(seed, settings=None):
     constants = {"PROMPT_BELOW": rng.choice([1, 1, 50]), "GENERATION": rng.choice([3, 10_000])}
     constants["_ALWAYS_CHECKED"] = rng.choice([0, 200])
     return Plan(
-        seed, settings or {}, exclusive, writers, old, rng.randint(1, 3), weather, constants
+        seed,
+        settings or THRESHOLD_RULE,
+        exclusive,
+        writers,
+        old,
+        rng.randint(1, 3),
+        weather,
+        constants,
     )

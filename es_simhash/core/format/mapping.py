@@ -2,7 +2,7 @@
 
 from es_simhash.core.format.marks import BAND_FIELDS, DEFAULT_TARGET, checked_target
 from es_simhash.core.jsontext import Json
-from es_simhash.core.settings import chosen_settings
+from es_simhash.core.settings import chosen_settings, resolve
 
 META_KEY = "es_simhash"
 """Settings are stored in the mapping at `_meta.es_simhash.<target>`."""
@@ -47,5 +47,5 @@ def stored_mapping(target: str, stored: Json) -> Json:
 
 def mapping(target: str = DEFAULT_TARGET, *, match: str | None = None) -> Json:
     """The `mappings` of an index that holds our fields: create it with them, or add them to it."""
-    properties = mark_properties(chosen_settings(match=match).get("match"))
+    properties = mark_properties(resolve(chosen_settings(match=match)).match)
     return {"properties": {checked_target(target): {"properties": properties}}}

@@ -17,6 +17,9 @@ from es_simhash.core.story.passages import BIN_SHIFT
 from es_simhash.core.story.signatures import widened
 from es_simhash.errors import UnsuitableIndexError
 
+_ENOUGH_PASSAGES = 20
+"""A document that holds fewer passage keys, as it is short or mostly common text, holds its sketch
+keys too. One or the other then finds it for any text that is similar."""
 _PAIR_DIGITS, _TRIPLE_DIGITS, _KEY_DIGITS, _WORDING_DIGITS = 3, 5, 6, 10
 _ALPHABET = np.frombuffer(
     b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_", np.uint8
@@ -40,15 +43,15 @@ def read_signatures(stored: Sequence[Mapping[str, Any]]) -> Array:
             signatures["sketch"][sketched] = np.frombuffer(sketches, "<u8").reshape(
                 -1, SKETCH_WORDS
             )
-        # The story rule stores passage keys in their place.
-        keyed = [row for row in sketched if not _has_passage_keys(stored[row])]
+        keyed = [row for row in sketched if _needs_keys(stored[row])]
         keys = _numbers("".join([stored[row]["keys"] for row in keyed]).replace(" ", ""))
         signatures["keys"][keyed] = keys.reshape(len(keyed), KEYS)
     return signatures
 
 
-def _has_passage_keys(marks: Mapping[str, Any]) -> bool:
-    return bool(marks.get("passages") or marks.get("reserve"))
+def _needs_keys(marks: Mapping[str, Any]) -> bool:
+    """The story rule mostly stores passage keys in their place."""
+    return bool(marks.get("keys") or not (marks.get("passages") or marks.get("reserve")))
 
 
 def read_story_signatures(stored: Sequence[Mapping[str, Any]]) -> Array:
@@ -74,6 +77,15 @@ def passage_marks(signatures: Array) -> list[str]:
     spans = pairwise((bounds * terms.shape[1]).tolist())
     firsts = np.where(wordings, _base64(wordings, _WORDING_DIGITS), "").tolist()
     return [first + text[start:end] for first, (start, end) in zip(firsts, spans, strict=True)]
+
+
+def spare_key_marks(signatures: Array) -> dict[int, dict[str, str]]:
+    """The sketch keys, as stored, of the positions whose passage keys are too few."""
+    rows = np.flatnonzero(np.count_nonzero(signatures["passages"], axis=1) < _ENOUGH_PASSAGES)
+    if not len(rows):
+        return {}
+    terms = key_terms(signatures["keys"][rows])
+    return {row: {"keys": " ".join(keys)} for row, keys in zip(rows.tolist(), terms, strict=True)}
 
 
 def passage_terms(signatures: Array) -> list[str]:

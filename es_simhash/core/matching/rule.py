@@ -108,6 +108,10 @@ class Rule(ABC):
         found = self.holds(left.take(rows), right.take(columns))
         return rows[found], columns[found]
 
+    @abstractmethod
+    def with_similarity(self, min_similarity: float) -> "Rule":
+        """The rule for a search by similarity alone, in an index that this one has judged."""
+
     def relations(self, pairs: Sequence[tuple[str, str]]) -> list[Relation | None]:
         """For each keeper's text and its duplicate's, what the second is to the first."""
         return [None] * len(pairs)

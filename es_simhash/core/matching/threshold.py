@@ -108,6 +108,11 @@ class ThresholdRule(Rule):
     def pairs(self, left: Array, right: Array) -> tuple[Array, Array]:
         return matching_pairs(left, right, self) if len(left) > 1 else super().pairs(left, right)
 
+    def with_similarity(self, min_similarity: float) -> "ThresholdRule":
+        rule = ThresholdRule(None, min_similarity)
+        rule.warn_if_lossy()
+        return rule
+
     def table(self) -> EntryTable:
         return EntryTable(self)
 

@@ -59,7 +59,7 @@ class Holders:
         self._by_identity = {member.identity: row for row, member in enumerate(earlier)}
         self._by_group = {one.group: row for row, one in enumerate(earlier) if not one.relation}
         self._by_wording: dict[int, Rows] = {}
-        wanted = set(self._wordings[stored:])
+        wanted = set(self._wordings[stored:]) - {0}
         for row, wording in enumerate(self._wordings[:stored]):
             if wording in wanted:
                 self._by_wording[wording] = (*self._by_wording.get(wording, ()), row)

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from es_simhash.core.format.terms import passage_marks
+from es_simhash.core.format.terms import passage_marks, spare_key_marks
 from es_simhash.core.jsontext import Json
 from es_simhash.core.matching.entries import Entries, Entry, Fetch, Link
 from es_simhash.core.matching.rule import Rule, evidence
@@ -102,8 +102,11 @@ class StoryMatcher:
         return batch.only(self.held["wording"].nonzero()[0].tolist())
 
     def held_marks(self) -> Iterator[tuple[int, Json]]:
-        marks = enumerate(passage_marks(self.held))
-        return ((position, {"passages": terms}) for position, terms in marks if terms)
+        spare, members = spare_key_marks(self.held), self._holders.members[self._first :]
+        for position, terms in enumerate(passage_marks(self.held)):
+            if terms:
+                keys = {} if members[position].relation else spare.get(position, {})
+                yield position, {"passages": terms, **keys}
 
     def positions(self) -> range:
         return range(len(self.held))
