@@ -53,6 +53,7 @@ from es_simhash.pipeline.batches import DEFAULT_BATCH_SIZE, Batching
 from es_simhash.pipeline.documents import Policy, require_policy
 from es_simhash.pipeline.intake import DEFAULT_ID_FIELD, Documents, take_in
 from es_simhash.pipeline.pipeline import Pipeline
+from es_simhash.pipeline.view import settings_of
 from es_simhash.pipeline.workers import Spread
 from es_simhash.stores.embedded.store import EmbeddedStore
 from es_simhash.stores.location import ConnectionFactory
@@ -135,7 +136,7 @@ class Index:
     @property
     def settings(self) -> Settings:
         """The stored settings, or those that `setup` would store."""
-        return resolve(self._chosen, self._store.settings())
+        return settings_of(self._store, self._chosen)
 
     @property
     def overrides(self) -> Overrides:

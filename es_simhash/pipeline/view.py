@@ -19,6 +19,15 @@ TRUSTED_SECONDS = 30
 """No verdict rests on settings, overrides or a refresh that are older than this."""
 
 
+def settings_of(store: Store, chosen: Json) -> Settings:
+    """A new index that keeps no texts for the story rule to read gets the threshold rule."""
+    stored = store.settings()
+    settings = resolve(chosen, stored)
+    if stored or "match" in chosen or not settings.match or store.keeps(settings.fields):
+        return settings
+    return resolve(chosen | {"match": None})
+
+
 class IndexView:
     """The settings, the overrides, and those of our writes that searches may not show yet."""
 
@@ -42,7 +51,7 @@ class IndexView:
         with self.lock:
             if self._settings and is_trusted(self._installed_at):
                 return self._settings
-            settings = resolve(self._chosen, self.store.settings())
+            settings = settings_of(self.store, self._chosen)
             is_new = settings != self._settings
             self._install(settings)
             if is_new:

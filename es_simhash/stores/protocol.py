@@ -59,6 +59,9 @@ class Store(Protocol):
     def require_installed(self) -> None:
         """Raise `UnsuitableIndexError` unless the index exists and can hold marks."""
 
+    def keeps(self, fields: Sequence[str]) -> bool:
+        """Whether these fields can be read back from a stored document."""
+
     def install(self, settings: Settings, *, thorough: bool = False) -> None:
         """Create the index or add what it lacks. If `thorough`, check what is rarely amiss too."""
 

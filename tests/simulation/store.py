@@ -21,6 +21,9 @@ class ModelStore:
     def settings(self):
         return self._request("settings")
 
+    def keeps(self, fields):
+        return True
+
     def install(self, settings, *, thorough=False):
         self._request("install", settings)
 

@@ -55,6 +55,9 @@ class EmbeddedStore:
                 f"{self.name} has no fingerprints; run `backfill` on it first"
             )
 
+    def keeps(self, fields: Sequence[str]) -> bool:
+        return True
+
     def install(self, settings: Settings, *, thorough: bool = False) -> None:
         self._open(create=True)
         with self._transaction():

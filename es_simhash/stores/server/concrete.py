@@ -140,17 +140,18 @@ class ConcreteIndex:
 
     def _hides(self, target: str) -> bool:
         """Whether `_source` would lack our marks."""
-        source = self.mappings.get("_source", {})
+        marks = mark_properties((self.stored_settings(target) or {}).get("match"))
+        return self._has_no_source() or any(self.leaves_out(f"{target}.{mark}") for mark in marks)
 
-        def covered(patterns: list[str], mark: str) -> bool:
-            names = (target, f"{target}.{mark}")
+    def leaves_out(self, field: str) -> bool:
+        """Whether `_source` is filtered so that it lacks the field."""
+        source, parts = self.mappings.get("_source", {}), field.split(".")
+        names = [".".join(parts[:end]) for end in range(1, len(parts) + 1)]
+
+        def covered(patterns: list[str]) -> bool:
             return any(fnmatchcase(name, pattern) for pattern in patterns for name in names)
 
-        return self._has_no_source() or any(
-            covered(source.get("excludes", []), mark)
-            or not covered(source.get("includes") or ["*"], mark)
-            for mark in mark_properties((self.stored_settings(target) or {}).get("match"))
-        )
+        return covered(source.get("excludes", [])) or not covered(source.get("includes") or ["*"])
 
     def update_hazards(self) -> Iterator[str]:
         """Why rewriting a document here would fail or lose data, with the remedy."""

@@ -77,6 +77,9 @@ class ServerStore(Searcher):
                 f"index {self.name!r} has no {self.target!r} fields yet; run `backfill` on it first"
             )
 
+    def keeps(self, fields: Sequence[str]) -> bool:
+        return not any(index.leaves_out(field) for index in self._layout for field in fields)
+
     def install(self, settings: Settings, *, thorough: bool = False) -> None:
         if not self._layout.stored_settings(self.target):
             self._require_refresh(is_setup=thorough)
