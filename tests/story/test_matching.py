@@ -3,13 +3,16 @@
 from collections import Counter, defaultdict
 from functools import cache, partial
 
+import numpy as np
 import pytest
 
 from es_simhash import Index, UsageError, dedup
 from es_simhash.core.content import read_content, signatures_of
+from es_simhash.core.matching.entries import Entries, Entry
 from es_simhash.core.matching.memory import MemoryIndex
 from es_simhash.core.settings import chosen_settings, resolve
 from es_simhash.core.story import matcher
+from es_simhash.core.story.holders import Holders
 from es_simhash.core.story.model import THRESHOLD, released_model
 from es_simhash.core.story.reading import read_pairs
 from es_simhash.core.story.reasons import explain
@@ -164,3 +167,15 @@ def test_a_copy_finds_its_story_although_two_keepers_have_its_text(tmp_path):
         list(index.ingest([{"id": "a", "text": story(2)}, {"id": "b", "text": repost(2)}]))
         index.overrides.separate("a", "b")
         assert index.add({"id": "c", "text": repost(2, 2)}).duplicate_of == "a"
+
+
+def test_a_recurring_text_does_not_meet_its_distant_past():
+    rule = resolve(chosen_settings(time_field="at", within="30m")).rule
+    signatures = rule.sign([story(0)], "shingles").repeat(2000)
+    signatures["time"] = np.random.default_rng(0).permutation(2000) * 3_600_000
+    everyone = Entries([Entry(str(n), n, str(n)) for n in range(2000)], signatures)
+    table = rule.table()
+    table.add(everyone)
+    assert len(table._postings(table._terms(signatures[:1], [-1, 1])[3])[0]) < 10 * 33
+    assert table.matching(signatures[:3]).members == everyone.members[:3]
+    assert Holders(everyone, 1000, rule.within_ms).postings(1500) == []

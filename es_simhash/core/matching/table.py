@@ -24,7 +24,7 @@ _CROWDED = 16
 """A term that more rows share than this suggests a template."""
 _SWEEP_ADVANTAGE = 12
 """How many pairs a sweep checks in the time it takes to pick out and check one."""
-_FOR_EVER_MS = 1 << 50
+FOR_EVER_MS = 1 << 50
 """Longer than any two times are apart, and short enough to calculate with."""
 
 Pairs = tuple[Array, Array]
@@ -52,7 +52,7 @@ class SignatureTable:
         self._rule = rule
         self._signatures = blank_signatures(0)
         self._size = self._indexed = 0
-        self._within = min(rule.within_ms or 0, _FOR_EVER_MS)
+        self._within = min(rule.within_ms or 0, FOR_EVER_MS)
         # Sorted runs of `term << 32 | row`, each much shorter than the one before.
         self._runs: list[Array] = []
 
@@ -99,19 +99,13 @@ class SignatureTable:
         terms = searched_blocks(signatures["fingerprint"], self._rule.reach)
         if self._rule.uses_keys:
             terms = np.hstack([terms, signatures["keys"]])
-        periods = self._periods(signatures["time"])
-        run = self._entries(terms, signatures, periods, start)[
-            signatures["has_fingerprint"]
-        ].ravel()
+        own = periods(signatures["time"], self._within)
+        run = self._entries(terms, signatures, own, start)[signatures["has_fingerprint"]].ravel()
         while self._runs and len(self._runs[-1]) <= 4 * len(run):
             run = np.concatenate([self._runs.pop(), run])
         run.sort()
         if len(run):
             self._runs.append(run)
-
-    def _periods(self, times: Array) -> Array:
-        """Time in stretches so long that all within reach of a moment lies in one or two."""
-        return times // (4 * self._within + 1)
 
     def _entries(self, terms: Array, signatures: Array, periods: Array, first_row: int) -> Array:
         """A row of `term << 32 | row` for each signature."""
@@ -130,7 +124,8 @@ class SignatureTable:
     def _probes(self, signatures: Array) -> Array:
         """The entries to look up, in order."""
         terms, wanted = np.hstack(self._rule.probes(signatures)), signatures["has_fingerprint"]
-        first, last = (self._periods(signatures["time"] + way * self._within) for way in (-1, 1))
+        times, within = signatures["time"], self._within
+        first, last = (periods(times + way * within, within) for way in (-1, 1))
         probes = self._entries(terms, signatures, first, 0)[wanted]
         if (straddles := wanted & (last != first)).any():
             probes = np.vstack([probes, self._entries(terms, signatures, last, 0)[straddles]])
@@ -198,6 +193,11 @@ class EntryTable:
         """Those that match any of the signatures."""
         rows = distinct(self._table.matches(signatures)[1])
         return Entries([self._members[row] for row in rows.tolist()], self._table.signatures(rows))
+
+
+def periods(times: Array, within_ms: int) -> Array:
+    """Time in stretches so long that all within reach of a moment lies in one or two."""
+    return times // (4 * within_ms + 1)
 
 
 def _look_up(run: Array, probes: Array) -> _Postings:

@@ -38,10 +38,12 @@ class Holders:
         self._times: list[int] = signatures["time"].tolist()
         # With the scope mixed into each key, documents of two scopes never meet.
         scopes, passages = signatures["scope"], signatures["passages"]
-        self._wordings: list[int] = (signatures["wording"] ^ scopes).tolist()
+        times, wordings = signatures["time"], signatures["wording"]
+        wordings = np.where(wordings, _by_stretch(wordings ^ scopes, times, within_ms), 0)
+        self._wordings: list[int] = wordings.tolist()
         self._key_counts: list[int] = np.count_nonzero(passages, axis=1).tolist()
         rows, bins = np.nonzero(passages)
-        keys = passages[rows, bins] ^ scopes[rows]
+        keys = _by_stretch(passages[rows, bins] ^ scopes[rows], times[rows], within_ms)
         meets = _meeting(keys, rows >= stored)
         rows, bins, keys = rows[meets], bins[meets], keys[meets]
         bounds = np.searchsorted(rows, np.arange(len(members) + 1))
@@ -183,6 +185,21 @@ class Holders:
             for other in others
             if other != earlier and (within is None or abs(times[other] - time) <= within)
         )
+
+
+def _by_stretch(keys: Array, times: Array, within_ms: int | None) -> Array:
+    """A key becomes another after each gap that is longer than the window.
+
+    So a text that recurs outside the window does not meet all its past.
+    """
+    if within_ms is None:
+        return keys
+    order = np.lexsort((times, keys))
+    starts = run_starts(keys[order])
+    starts[1:] |= np.diff(times[order]) > within_ms
+    numbers = np.empty(len(keys), np.int64)
+    numbers[order] = np.cumsum(starts)
+    return numbers
 
 
 def _meeting(keys: Array, is_of_batch: Array) -> Array:

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from es_simhash.core.arrays import Array, distinct, ranges, run_starts
+from es_simhash.core.arrays import Array, distinct, mix64, ranges, run_starts
 from es_simhash.core.matching.entries import Entries, Entry
 from es_simhash.core.matching.rule import Rule
+from es_simhash.core.matching.table import FOR_EVER_MS, periods
 from es_simhash.core.story.passages import KEY_BITS, SAMPLED
 from es_simhash.core.story.signatures import STORY_SIGNATURE, widened
 
@@ -25,7 +26,7 @@ class PassageTable:
     """Rows are numbered in the order added, and never removed."""
 
     def __init__(self, rule: Rule) -> None:
-        self._within_ms = rule.within_ms
+        self._within_ms = None if rule.within_ms is None else min(rule.within_ms, FOR_EVER_MS)
         self._members: list[Entry] = []
         self._signatures = np.zeros(0, _KEPT)
         # Sorted runs of `key << _ROW_BITS | row`, each much shorter than the one before.
@@ -40,7 +41,7 @@ class PassageTable:
         for name in _KEPT.names or ():
             self._signatures[name][start:end] = holders.signatures[name]
 
-        rows, _, _, terms = _terms(holders.signatures)
+        rows, _, _, terms = self._terms(holders.signatures, [0])
         run = terms | (rows + start).astype(np.uint64)
         while self._runs and len(self._runs[-1]) <= min(4 * len(run), _LONGEST_RUN):
             run = np.concatenate([self._runs.pop(), run])
@@ -50,7 +51,7 @@ class PassageTable:
 
     def matching(self, signatures: Array) -> Entries:
         """Those that hold a key of these signatures, each with only such passage keys."""
-        _, bins, keys, terms = _terms(signatures)
+        _, bins, keys, terms = self._terms(signatures, [-1, 1])
         order = np.argsort(terms)
         order = order[run_starts(terms[order])]
         bins, keys, terms = bins[order], keys[order], terms[order]
@@ -81,10 +82,20 @@ class PassageTable:
             rows.append((run[ranges(starts, lengths)] & _ROW).astype(np.intp))
         return np.concatenate(probes), np.concatenate(rows)
 
+    def _terms(self, signatures: Array, ways: list[int]) -> tuple[Array, Array, Array, Array]:
+        """For every key: its row, its bin (one more for the wording), itself, and its term.
 
-def _terms(signatures: Array) -> tuple[Array, Array, Array, Array]:
-    """For every key: its row, its bin (one more for the wording), itself, and its term."""
-    keys = np.column_stack([signatures["passages"], signatures["wording"]])
-    rows, bins = np.nonzero(keys)
-    keys = keys[rows, bins]
-    return rows, bins, keys, (keys ^ signatures["scope"][rows]) << _ROW_BITS
+        With a time window, there is a term for the period that lies a window away in each way. So
+        a text that recurs outside the window does not look up all its past.
+        """
+        keys = np.column_stack([signatures["passages"], signatures["wording"]])
+        rows, bins = np.nonzero(keys)
+        salts = signatures["scope"][rows]
+        if (within := self._within_ms) is not None:
+            times = signatures["time"][rows]
+            salts = np.concatenate(
+                [salts ^ mix64(periods(times + w * within, within)) for w in ways]
+            )
+            rows, bins = np.tile(rows, len(ways)), np.tile(bins, len(ways))
+        keys = keys[rows, bins]
+        return rows, bins, keys, (keys ^ salts) << _ROW_BITS
