@@ -5,7 +5,15 @@ import json
 import pytest
 from elasticsearch import Elasticsearch, helpers
 
-from es_simhash import IncompleteSearchError, Index, UsageError, dedup, fingerprint, index_fields
+from es_simhash import (
+    IncompleteSearchError,
+    Index,
+    Settings,
+    UsageError,
+    dedup,
+    fingerprint,
+    index_fields,
+)
 from tests.command import run
 from tests.stores import FilePlace
 from tests.story.articles import FERRY, FERRY_UPDATE, OTHERS, feed
@@ -99,7 +107,7 @@ def test_the_command_writes_what_is_longer(tmp_path):
 
 
 def test_an_index_moves_to_the_rule_and_back(place):
-    with place.open() as index:
+    with place.open(match="similar") as index:
         list(index.ingest(RECORDS))
     before = place.documents()
     with place.open(match="story") as index:
@@ -131,8 +139,7 @@ def test_find_gives_the_whole_story(place):
         many = index.find_many([OTHERS[1], "?", OTHERS[0].lower(), None])
         assert list(map(ids, many)) == [[], [], ["other"], []]
         assert ids(index.find(fingerprint(TEXTS["whole"]), 0)) == ["same", "whole"]
-        with pytest.raises(UsageError, match="no sketch keys"):
-            index.find(new_cut, min_similarity=0.8)
+        assert ids(index.find(TEXTS["whole"], min_similarity=0.99)) == ["same", "whole"]
 
 
 def test_a_story_in_many_scopes_is_not_taken_for_common_text(place):
@@ -147,7 +154,8 @@ def test_a_story_in_many_scopes_is_not_taken_for_common_text(place):
 def test_find_refuses_while_documents_lack_their_keys(place):
     with place.open(match="story") as index:
         index.setup()
-        place.put({"whole": {"text": TEXTS["whole"]} | index_fields(TEXTS["whole"])})
+        marks = index_fields(TEXTS["whole"])["simhash"] | {"settings": Settings().stamp}
+        place.put({"whole": {"text": TEXTS["whole"], "simhash": marks}})
         with pytest.raises(IncompleteSearchError, match="no verdict under the story rule"):
             index.find(TEXTS["cut"])
         index.backfill()
