@@ -10,7 +10,7 @@ from pathlib import Path
 
 from opensearchpy import OpenSearch
 
-from benchmarks import growth, live, local, page, quotes, search, spread, stories, writes
+from benchmarks import gateway, growth, live, local, page, quotes, search, spread, stories, writes
 from tests.servers import local_server
 
 LOCAL = {
@@ -39,6 +39,8 @@ ON_SERVER = {
         spread.spread_stories,
         growth.growth,
         live.live,
+        gateway.gateway,
+        gateway.soak,
         page.page,
         quotes.quotes,
     )
@@ -58,6 +60,7 @@ def main():
     parser.add_argument("--fingerprints", type=int, default=2_000_000, help="for the look-ups")
     parser.add_argument("--documents", type=int, default=1_000_000, help="for `scale`, `spread`")
     parser.add_argument("--articles", type=int, default=50_000, help="for `page`")
+    parser.add_argument("--minutes", type=float, default=10, help="for `soak`")
     parser.set_defaults(server_is_warm=False)
     options = parser.parse_args()
 
