@@ -48,6 +48,9 @@ class Service(Server):
     def send(self, method, path, body=None, **headers):
         return send(self, method, path, body, **headers)
 
+    def metrics(self):
+        return self.send("GET", "/_simhash/metrics").data.decode()
+
     def _is_listening(self):
         assert self.process.poll() is None, self.log
         with suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):

@@ -196,10 +196,6 @@ def test_the_follower_judges_what_comes_another_way(serve, place):
     place.put({"a": {"text": story(2)}, "b": {"text": repost(2)}})
     counted = f'es_simhash_verdicts_total{{index="{place.name}",verdict="duplicate"}} 1.0'
     settled = f'es_simhash_pending_documents{{index="{place.name}"}} 0.0'
-
-    def metrics():
-        return service.send("GET", "/_simhash/metrics").data.decode()
-
-    eventually(lambda: {counted, settled} <= set(metrics().splitlines()))
-    assert "es_simhash_lag_seconds{" in metrics()
-    assert 'es_simhash_request_seconds_count{kind="api"}' in metrics()
+    eventually(lambda: {counted, settled} <= set(service.metrics().splitlines()))
+    assert "es_simhash_lag_seconds{" in service.metrics()
+    assert 'es_simhash_request_seconds_count{kind="api"}' in service.metrics()
