@@ -14,7 +14,8 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from es_simhash.core.verdicts import Remove, Verdict
 from es_simhash.errors import SimhashWarning
 from es_simhash.forks import renew_in_child
-from es_simhash.index import FilePath, Index
+from es_simhash.index import Index
+from es_simhash.index.base import FilePath
 from es_simhash.jobs.annotate import snapshot
 from es_simhash.pipeline.bridge import Stream, ThreadPool, run_on
 from es_simhash.pipeline.documents import Policy
