@@ -44,7 +44,7 @@ def test_examples_run(page, client_url, index_name, tmp_path, monkeypatch):
 @pytest.mark.parametrize("page", ["README.md", "README.zh.md"])
 def test_the_readme_shows_real_output(page):
     shown = re.search(r"```text\n(.*?)```", read(ROOT / page), re.DOTALL)[1]
-    result = run("dedup", ROOT / "examples/stories.jsonl", "--match", "story")
+    result = run("dedup", ROOT / "examples/stories.jsonl")
     printed = (result.out + result.err).splitlines()
     assert [line for line in shown.splitlines() if line not in (*printed, "...")] == []
 
