@@ -137,5 +137,7 @@ def test_langchain(recipe, place):
     )
     stories.add([Document(story(1), id="a"), Document(story(2), id="b")])
     stories.add([Document(repost(1), id="a2"), Document(story(2), id="b2")])
-    assert len(stories.store.similarity_search(story(2))) == 4
-    assert [found.page_content for found in stories.search(story(2))] == [story(2), repost(1)]
+    others = {"b3": story(2), "denial": f"Not {story(2)}"}
+    stories.add([Document(text, id=id, metadata={"source": id}) for id, text in others.items()])
+    found = [document.page_content for document in stories.search(story(2))]
+    assert sorted(found) == sorted([repost(1), story(2), others["denial"]])
