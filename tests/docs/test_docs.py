@@ -70,6 +70,13 @@ def test_the_source_names_only_pages_that_exist():
     assert [page for page in named if not (ROOT / page).exists()] == []
 
 
+def test_the_architecture_names_only_paths_that_exist():
+    paths = re.findall(r"`([\w/]+(?:/|\.py))`", read(ROOT / "docs/architecture.md"))
+    homes = (ROOT, ROOT / "es_simhash")
+    assert paths
+    assert [path for path in paths if not any((home / path).exists() for home in homes)] == []
+
+
 def test_the_readme_lists_every_page():
     listed = set(re.findall(r"\]\(docs/([\w-]+\.md)", read(ROOT / "README.md")))
     assert listed == {page.name for page in ROOT.glob("docs/*.md")}
