@@ -59,7 +59,7 @@ def promote(id: str, note: str | None, place: Options, exclusive: bool, as_json:
 @click.argument("file", type=click.Path())
 @_common
 def apply(file: str, place: Options, exclusive: bool, as_json: bool) -> None:
-    """Take the decisions in a file that the report saved."""
+    """Take the decisions in a file, as the console exports it."""
     _print(_open(place, exclusive).apply(file), as_json)
 
 

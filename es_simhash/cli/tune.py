@@ -30,7 +30,7 @@ _DIFFERENCES_SHOWN = 3
 @click.option(
     "--overrides",
     type=click.Path(),
-    help="An editor's decisions, as the report saves them: say which rule agrees best.",
+    help="An editor's decisions, as the console exports them: say which rule agrees best.",
 )
 @click.option(
     "--save-weights",

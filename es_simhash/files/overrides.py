@@ -1,4 +1,4 @@
-"""The file of editors' decisions that the report saves, and that `overrides list --json` prints."""
+"""The file of decisions that the console exports, and that `overrides list --json` prints."""
 
 from pathlib import Path
 

@@ -23,7 +23,9 @@ def decided_pairs(overrides: Decided) -> list[Override]:
         overrides = read_overrides(os.fspath(overrides))
     last = {one.id: one for one in OverrideSet(overrides) if one.action != "promote"}
     if not last:
-        raise InputError("the overrides hold no merge or separate; mark some pairs in the report")
+        raise InputError(
+            "the overrides hold no merge or separate; decide some pairs in the console"
+        )
     return list(last.values())
 
 

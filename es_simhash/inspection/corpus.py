@@ -50,7 +50,7 @@ class Corpus:
         self.failed = 0
         self.no_text = 0
         self._settings = settings
-        self._ids: list[str] = []
+        self.ids: list[str] = []
         self._entries = entries
         self._signatures = signatures
         self._dtype = signatures_of([], settings).dtype
@@ -66,11 +66,11 @@ class Corpus:
             yield corpus
 
     def __len__(self) -> int:
-        return len(self._ids)
+        return len(self.ids)
 
     def positions_of(self, ids: Collection[str]) -> dict[str, int]:
         """Of a repeated id, the last record counts, as it would in an index."""
-        return {id: position for position, id in enumerate(self._ids) if id in ids}
+        return {id: position for position, id in enumerate(self.ids) if id in ids}
 
     def texts(self, positions: Array) -> list[str]:
         return [self._entries[at].text for at in positions]
@@ -90,7 +90,7 @@ class Corpus:
                 texts = self.texts(some) if settings.match else []
                 if settings.match and not self._settings.match:
                     signatures = with_passages(signatures, texts)
-                links = index.judge([self._ids[at] for at in some], signatures, texts)
+                links = index.judge([self.ids[at] for at in some], signatures, texts)
                 rows = [
                     (at, link.keeper.identity, *link[1:4], RELATIONS.index(link.relation))
                     for at, link in enumerate(links, start)
@@ -136,7 +136,7 @@ class Corpus:
 
     def _member(self, position: int, settings: Settings) -> Member:
         text, fields = self._entries[position]
-        return Member(self._ids[position], excerpt(text, settings), fields=fields)
+        return Member(self.ids[position], excerpt(text, settings), fields=fields)
 
     def _read(self, items: Iterable[Item], batching: Batching, show: Sequence[str]) -> None:
         with closing(item_batches(self._readable(items), self._settings, batching)) as batches:
@@ -144,7 +144,7 @@ class Corpus:
                 self._signatures.write(signatures.tobytes())
                 self.no_text += int((~signatures["has_fingerprint"]).sum())
                 for item in batch:
-                    self._ids.append(item.id)
+                    self.ids.append(item.id)
                     fields = shown_texts(item.record.fields, show)
                     self._entries.append(_Entry(item.content.text, fields))
         self._signatures.flush()

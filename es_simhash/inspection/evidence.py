@@ -1,22 +1,25 @@
 """Documents, pairs and groups as they are shown to people."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from es_simhash.core.content import stored_text
+from es_simhash.core.content import Content, read_content, stored_text
 from es_simhash.core.documents import Stored
 from es_simhash.core.matching.comparison import as_read
 from es_simhash.core.settings import Settings
 from es_simhash.core.story.differences import Passage, passages
 from es_simhash.core.text.markup import visible_text
 from es_simhash.core.verdicts import Relation
+from es_simhash.errors import InputError
 from es_simhash.inspection.shown import shortened, shown_texts
 from es_simhash.jobs.keeping import keepers_of
 from es_simhash.stores.protocol import Store
 
 _SNIPPET_CHARACTERS = 200
 EXCERPT_CHARACTERS = 8000
-"""How much of a document is kept to show. Its verdict rests on all of it."""
+"""How much of a document or passage is kept to show. A verdict rests on all of it."""
+_PAIR_CHARACTERS = 100_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,21 +58,20 @@ class Pair:
     reasons: tuple[str, ...] = ()
     """Under the story rule, why they are one story. A is the keeper, and B the duplicate."""
     _passages: tuple[Passage, ...] = field(default=(), repr=False)
+    is_cut: bool = False
+    """Whether `passages` leaves out the middle of very long ones, or the last of very many."""
 
     def explained(self, texts: Sequence[str], settings: Settings) -> "Pair":
         """The whole texts are aligned, as they were for the verdict, and only then cut."""
-        shown, room_a, room_b = [], EXCERPT_CHARACTERS, EXCERPT_CHARACTERS
-        for whole in passages(*(as_read(text, settings) for text in texts)) if all(texts) else ():
-            a, b = whole.a[:room_a], whole.b[:room_b]
-            room_a, room_b = room_a - len(a), room_b - len(b)
-            if a or b:
-                shown.append(replace(whole, a=a, b=b))
-        return replace(self, _passages=tuple(shown))
+        return self.showing(passages(*(as_read(t, settings) for t in texts)) if all(texts) else ())
 
-    @property
-    def is_cut(self) -> bool:
-        """Whether a text is only the start of its document."""
-        return EXCERPT_CHARACTERS in (len(self.keeper.text), len(self.duplicate.text))
+    def showing(self, whole: tuple[Passage, ...]) -> "Pair":
+        shown, room = [], _PAIR_CHARACTERS
+        for passage in whole:
+            if room > 0:
+                shown.append(replace(passage, a=_ends(passage.a), b=_ends(passage.b)))
+                room -= len(shown[-1].a) + len(shown[-1].b)
+        return replace(self, _passages=tuple(shown), is_cut=tuple(shown) != whole)
 
     def passages(self) -> list[Passage]:
         """The two texts side by side. Empty if one is missing."""
@@ -95,6 +97,17 @@ def excerpt(text: str, settings: Settings) -> str:
     """A long text loses its markup before it is cut, as a page's start can be all markup."""
     is_whole = len(text) < EXCERPT_CHARACTERS and not settings.reads_prose
     return text if is_whole else as_read(text, settings)[:EXCERPT_CHARACTERS]
+
+
+def _ends(text: str) -> str:
+    half = EXCERPT_CHARACTERS // 2
+    return text if len(text) <= 2 * half else f"{text[:half]} […] {text[-half:]}"
+
+
+def stored_content(stored: Stored, settings: Settings) -> Content:
+    with suppress(InputError):  # edited since its verdict, into something that cannot be read
+        return read_content(stored.source, settings)
+    return Content()
 
 
 def whole_keepers(

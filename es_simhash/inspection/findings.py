@@ -29,3 +29,5 @@ class ReportData:
     """Records that could not be read. They are not among the documents."""
     relations: dict[Relation, int] = field(default_factory=dict)
     """Under the story rule, how many duplicates are a copy of their keeper, shorter or longer."""
+    other_pairs: tuple[Pair, ...] = ()
+    """The weakest of each kind, and each listed member of a group with its keeper."""

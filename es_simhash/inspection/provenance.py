@@ -97,7 +97,7 @@ class Provenance:
         self._first_undated = ""
 
     def timeline(self, id: str, show: Sequence[str] = ()) -> list[Publication]:
-        group, settings = self._group_of(id), self._settings
+        group, settings = group_of(self._store, self._settings, id), self._settings
         members = all_of(self._select.judged, self._select.in_groups([group]))
         found = self._store.fetch(members, [*settings.content_fields, *self._fields, *show])
         if not found:
@@ -166,19 +166,6 @@ class Provenance:
             if leader is not None and leader != source:
                 counts[source].leaders[leader] += 1
 
-    def _group_of(self, id: str) -> str:
-        """An id that no document has may be a group's."""
-        named = self._store.fetch(with_ids([id]), fields=[]) if id else []
-        if any(one.marks.stamp != self._settings.stamp for one in named):
-            raise UsageError(f"{id!r} has no verdict yet, and so no story; run `backfill`")
-        groups = {one.marks.group for one in named} or {id}
-        if len(groups) > 1:
-            raise UsageError(
-                f"{len(named)} documents have the id {id!r}; give the group of the one that you "
-                f"mean: {', '.join(sorted(groups))}"
-            )
-        return groups.pop()
-
     def _by_time(self, story: Iterable[Stored]) -> list[tuple[int | None, Stored]]:
         """Earliest first, and the undated last. At equal times the keeper counts as earlier."""
         ties = sorted(story, key=lambda one: (one.marks.is_duplicate, one.address[:2]))
@@ -243,6 +230,20 @@ class _Counts:
         lag = median(self.lags) if self.lags else None
         followed = max(self.leaders.values(), default=0)
         return Source(source, self.documents, self.first, len(self.lags), lag, leader, followed)
+
+
+def group_of(store: Store, settings: Settings, id: str) -> str:
+    """An id that no document has may be a group's."""
+    named = store.fetch(with_ids([id]), fields=[]) if id else []
+    if any(one.marks.stamp != settings.stamp for one in named):
+        raise UsageError(f"{id!r} has no verdict yet, and so no story; run `backfill`")
+    groups = {one.marks.group for one in named} or {id}
+    if len(groups) > 1:
+        raise UsageError(
+            f"{len(named)} documents have the id {id!r}; give the group of the one that you "
+            f"mean: {', '.join(sorted(groups))}"
+        )
+    return groups.pop()
 
 
 def _differences(earliest: str, text: str) -> tuple[int, int, tuple[Passage, ...]]:

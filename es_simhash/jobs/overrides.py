@@ -52,7 +52,7 @@ class Overrides:
         return self._decide([_override("promote", [id], note)])[0]
 
     def apply(self, file: str | os.PathLike[str]) -> Sequence[Override]:
-        """Take the decisions in a file that the report saved. If one is wrong, none is taken."""
+        """Take the decisions that the console exported. If one is wrong, none is taken."""
         return self._decide(read_overrides(os.fspath(file)))
 
     def list(self) -> Sequence[Override]:

@@ -119,6 +119,29 @@ def groups(index: Index, arguments: Groups) -> Json:
     return {"groups": list(index.groups(**structs.asdict(arguments)))}
 
 
+class Provenance(Arguments):
+    source_field: str | None = None
+    time_field: str | None = None
+    date_order: str | None = None
+
+
+class Timeline(Provenance, kw_only=True):
+    id: str
+    show: list[str] = []
+
+
+@endpoint("GET", "timeline")
+def timeline(index: Index, arguments: Timeline) -> Json:
+    """List the story of a document or group by time, and how each differs from the first."""
+    return {"timeline": index.timeline(**structs.asdict(arguments))}
+
+
+@endpoint("GET", "sources")
+def sources(index: Index, arguments: Provenance) -> Json:
+    """Count how often each source is first in this index, and whom it follows."""
+    return {"sources": index.sources(**structs.asdict(arguments))}
+
+
 class Status(Arguments):
     sample: Count = 2000
 

@@ -16,7 +16,7 @@ from es_simhash.core.verdicts import Remove
 from es_simhash.errors import StoreError, UsageError
 from es_simhash.pipeline.documents import Policy, require_policy
 from es_simhash.pipeline.threads import in_background
-from es_simhash.service import api
+from es_simhash.service import api, console
 from es_simhash.service.app import App
 from es_simhash.service.cluster import Cluster
 from es_simhash.service.follower import follow as keep_following
@@ -63,7 +63,7 @@ def serve(
     indices = Indices(names, connection and connection.impatient(), settings)
     cluster = Cluster(connection) if connection else None
     gateway = Gateway(cluster, indices, on_duplicate, remove) if cluster else None
-    routes = [*api.routes(indices), *Health(indices, cluster).routes]
+    routes = [*api.routes(indices), console.route(indices), *Health(indices, cluster).routes]
     guard = Guard([name.lower() for name in (host, *allow_host)], token)
     config = uvicorn.Config(
         App(routes, gateway, guard, Limits(max_body * MIB, max_requests)),

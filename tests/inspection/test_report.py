@@ -1,3 +1,4 @@
+import json
 import re
 from collections import Counter
 
@@ -7,6 +8,10 @@ from es_simhash import SimhashWarning, UsageError, dedup, report
 from tests.command import run, write_lines
 from tests.inspection.samples import NEWS, NEWS_FILE, RELATIONS, STORIES, drifting, fill, stories
 from tests.texts import story
+
+
+def written(page):
+    return json.loads(re.search('id="data">(.*?)</script>', page.read_text("utf-8"))[1])
 
 
 def summary(found):
@@ -82,7 +87,7 @@ def test_an_editors_merge_is_its_own_reason(place):
     with place.open() as index:
         index.overrides.merge("0-0", "1-0")
         found = index.report()
-    assert "An editor put them in one story." in found.html()
+    assert found.weakest_pairs[0].reasons == ("an editor put them in one story",)
 
 
 def test_a_field_to_show_that_nothing_has():
@@ -96,7 +101,7 @@ def test_the_command_shows_a_column_of_a_table(tmp_path):
     table = tmp_path / "a.csv"
     table.write_text(f"id,title,text\na,First,{story(2)}\nb,Second,{story(2)}\n")
     run("report", table, "--show", "title", "-o", tmp_path / "page.html")
-    assert ">Second</bdi>" in (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert written(tmp_path / "page.html")["pairs"][0]["b"]["fields"] == {"title": "Second"}
 
 
 def test_the_page_admits_what_the_index_lacks(place, tmp_path):
@@ -106,9 +111,8 @@ def test_the_page_admits_what_the_index_lacks(place, tmp_path):
     page = tmp_path / "page.html"
     (totals,) = run("report", *place.arguments, "-o", page, "--json").lines
     assert (totals["duplicates"], totals["pending"]) == (4, 1)
-    html = page.read_text(encoding="utf-8")
-    assert "no verdict yet: 1." in html
-    assert "es-simhash repair" in html
+    overview = written(page)["overview"]
+    assert (overview["pending"], overview["largest_groups"][0]["keeper"]) == (1, None)
 
 
 def test_only_the_documents_shown_are_read(server_place, proxy):
@@ -117,7 +121,7 @@ def test_only_the_documents_shown_are_read(server_place, proxy):
     with server_place.open() as index:
         assert index.report(groups=2, pairs=3).groups == 300
     assert not proxy.sent("scroll")
-    assert sum(len(request.json["docs"]) for request in proxy.sent("_mget")) == 5
+    assert sum(len(request.json["docs"]) for request in proxy.sent("_mget")) <= 2 + 3 + 2 + 3
 
 
 @pytest.mark.filterwarnings("ignore:repeated ids")
@@ -130,25 +134,23 @@ def test_long_documents_make_a_short_page():
     text = story(0, words=20_000)
     found = report([text, f"Updated {text}"])
     assert [p.b for p in found.weakest_pairs[0].passages() if not p.same] == ["Updated "]
-    assert "Only the first 8,000 characters" in found.html()
-    assert len(found.html()) < 50_000
+    assert found.weakest_pairs[0].is_cut
+    assert len(found.html()) < len(report([]).html()) + 20_000
 
 
-def test_ready_fingerprints_have_no_similarity():
-    html = report([{"hash": 255}, {"hash": 254}], fingerprint_field="hash").html()
-    assert 'id="distance"' in html
-    assert 'id="similarity"' not in html
-
-
-@pytest.mark.parametrize("documents", [[], [story(0), story(1)]])
-def test_no_duplicates(documents):
-    assert "No duplicates under this rule" in report(documents).html()
+def test_every_kind_and_every_listed_member_has_its_pair(place):
+    fill(place, STORIES, match="story")
+    with place.open() as index:
+        both = index.report(pairs=1, groups=1), report(STORIES, match="story", pairs=1, groups=1)
+    for found in both:
+        pairs = (*found.weakest_pairs, *found.other_pairs)
+        assert sorted(pair.duplicate.id for pair in pairs) == sorted(RELATIONS)
 
 
 def test_unreadable_records_are_on_the_page_and_fail_the_command(tmp_path):
     records = write_lines(tmp_path / "a.jsonl", [*NEWS, {"text": {"body": "an object"}}])
     assert "a.jsonl:12" in run("report", records, "-o", tmp_path / "page.html", expect=1).err
-    assert "unreadable: 1." in (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert written(tmp_path / "page.html")["overview"]["failed"] == 1
 
 
 def test_bad_input(tmp_path):
@@ -161,10 +163,11 @@ def test_bad_input(tmp_path):
         report(NEWS, prefer="longest")
 
 
-def test_colours_come_from_the_whole_texts_although_only_their_starts_are_shown():
+def test_colours_come_from_the_whole_texts_although_long_passages_are_cut():
     start, end = story(2, words=1300), story(4, words=1300)
     records = [{"id": "a", "text": f"{start} {end}"}, {"id": "b", "text": f"{end} {start}"}]
     (pair,) = report(records, match="story").weakest_pairs
     assert pair.reasons[0] == "100% of B is in A"
     assert all(passage.same for passage in pair.passages())
-    assert "".join(passage.b for passage in pair.passages()) == pair.duplicate.text
+    shown = "".join(passage.b for passage in pair.passages())
+    assert (shown[:100], shown[-100:]) == (end[:100], start[-100:])

@@ -99,3 +99,26 @@ def test_without_credentials_of_its_own_it_still_stores_a_shippers_documents(ser
     assert (reply.json()["errors"], "lack a verdict" in reply.headers["warning"]) == (False, True)
     assert place.documents() == {"a": {"text": story(2)}}
     assert "--api-key" in service.log
+
+
+def test_the_console_names_only_the_indices_that_its_caller_may_read(serve, place):
+    other = f"other-{place.name}"
+    service = serve(*place.arguments, "--index", other, "--ca-certs", place.server.ca_certs)
+    for stranger in ({}, {"authorization": "ApiKey bm86a2V5"}):
+        reply = service.send("GET", "/_simhash/", **stranger)
+        assert (reply.status, "Basic" in reply.headers["www-authenticate"]) == (401, True)
+        assert place.name.encode() not in reply.data
+    reader = as_role(place, ["read", "view_index_metadata"])
+    page = service.send("GET", "/_simhash/", **reader, sec_fetch_site="cross-site")
+    assert f'"indices":["{place.name}"]' in page.data.decode()
+    assert "frame-ancestors 'none'" in page.headers["content-security-policy"]
+
+    copies = indexing({"a": SECRET, "b": SECRET})
+    service.send("POST", f"/{place.name}/_bulk?refresh", copies, **as_role(place, OWN))
+    limited = as_role(place, ["read", "view_index_metadata"], query={"term": {"desk": "public"}})
+    words = f"words?words={SECRET.split()[0]}"
+    for path, key in [("queue", "pairs"), (words, "hits"), ("overview", "largest_groups")]:
+        path = f"/{place.name}/_simhash/{path}"
+        assert len(service.send("GET", path, **reader).json()[key]) == 1
+        assert service.send("GET", path, **limited).json()[key] == []
+        assert service.send("GET", path).status == 401

@@ -1,122 +1,59 @@
-"""Lays a report out as one HTML page. The template escapes every value that it is given."""
+"""The console and the report: one HTML page each, with its scripts and its data inside.
+
+The scripts are joined in the order given here, and share one scope. They get what they show from
+`source`, which is `console/pages.js` or `report/snapshot.js`, and set users' text only as text.
+"""
 
 import hashlib
-import json
-import re
 from base64 import b64encode
-from collections import Counter
-from collections.abc import Iterator
 from importlib import resources
-from typing import NamedTuple
 
-from es_simhash.core.settings import Settings
-from es_simhash.inspection.evidence import EXCERPT_CHARACTERS, Pair
+from es_simhash.core.jsontext import Json, dumps
+from es_simhash.core.text.characters import han_variants
 from es_simhash.inspection.findings import ReportData
+from es_simhash.inspection.page.views import overview_json, pair_json, rule_json
 
-_SIMILARITY_BINS = 50
-_FEWEST_DISTANCE_BARS = 12
-_RELATIONS = {
-    "copy": "says what its keeper says",
-    "shorter": "lacks some of its keeper’s text",
-    "longer": "has text of its own",
+_SHARED = "dom words differences pair keys queue story search overview"
+_OWN = {
+    "console": "api fields decisions editing learning correcting provenance problems pages",
+    "report": "folding snapshot",
 }
-_HAN = re.compile("[\u3400-\u9fff]")
-_UNWRITABLE = re.compile("[\x00-\x08\x0b\x0e-\x1f\x7f\ud800-\udfff]")
 
 
-class HistogramBar(NamedTuple):
-    label: str
-    tick: str
-    documents: int
-    bin: int
+def console_page(data: Json) -> str:
+    return _page("console", dumps(data).decode(), "connect-src 'self'")
 
 
-def render(report: ReportData) -> str:
-    import jinja2  # slow to import, and every `Index` imports this module
+def report_page(report: ReportData) -> str:
+    pairs = [pair_json(pair) for pair in (*report.weakest_pairs, *report.other_pairs)]
+    data = {"overview": overview_json(report), "rule": rule_json(report.settings), "pairs": pairs}
+    # A search has to fold only those characters whose Simplified form the page may hold.
+    used = set(dumps(data).decode())
+    variants = {one: others for one, others in han_variants().items() if used & {one, *others}}
+    return _page("report", dumps(data | {"variants": variants}).decode(), "connect-src 'none'")
 
-    style, script = _asset("report.css"), _asset("report.js") + _asset("marking.js")
-    environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+
+def _page(kind: str, data: str, connections: str) -> str:
+    scripts = [*_SHARED.split(), *(f"{kind}/{name}" for name in _OWN[kind].split()), "app"]
+    script, style = "\n".join(_asset(f"{name}.js") for name in scripts), _asset("page.css")
+    policy = (
+        f"default-src 'none'; script-src {_hash(script)}; style-src {_hash(style)}; img-src data:; "
+        f"{connections}; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
     )
-    environment.filters.update(
-        number="{:,}".format, language=_language, similarity_bin=_similarity_bin, decided=_decided
+    chinese = _asset("chinese.json")
+    return _asset("page.html").format(
+        policy=policy, style=style, script=script, data=_inert(data), chinese=_inert(chinese)
     )
-    page = environment.from_string(_asset("report.html")).render(
-        report=report,
-        terms=_terms(report.settings),
-        similarity_bars=_similarity_bars(report),
-        distance_bars=_distance_bars(report),
-        relations=_RELATIONS,
-        excerpt_characters=EXCERPT_CHARACTERS,
-        style=style,
-        script=script,
-        script_hash=b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-    )
-    return _UNWRITABLE.sub("\ufffd", page)
+
+
+def _inert(json_text: str) -> str:
+    """With no `<`, nothing in it can end the element that holds it."""
+    return json_text.replace("<", "\\u003c")
 
 
 def _asset(name: str) -> str:
     return resources.files(__name__).joinpath(name).read_text(encoding="utf-8")
 
 
-def _language(text: str) -> str:
-    """Browsers choose fonts and line breaks by it. Empty means unknown."""
-    return "zh" if _HAN.search(text) else ""
-
-
-def _decided(pair: Pair) -> str:
-    """The ids in ASCII, since an attribute would not keep every character as it is."""
-    return json.dumps([pair.keeper.id, pair.duplicate.id])
-
-
-def _terms(settings: Settings) -> Iterator[str]:
-    if settings.match:
-        yield "same story"
-    if settings.min_similarity is not None:
-        yield f"similarity ≥ {settings.min_similarity:g}"
-    if settings.max_distance is not None:
-        yield f"distance ≤ {settings.max_distance}"
-    if settings.same_figures:
-        yield "same figures"
-    if settings.scope:
-        yield f"same {settings.scope}"
-    if settings.within:
-        yield f"within {settings.within}"
-    yield f"recipe {settings.recipe}"
-    yield from (f"field {name}" for name in settings.content_fields)
-
-
-def _similarity_bin(similarity: float) -> int:
-    """In whole numbers, since 0.58 * 50 is a hair below 29. The last bin includes 1."""
-    return min(round(similarity * 10_000) * _SIMILARITY_BINS // 10_000, _SIMILARITY_BINS - 1)
-
-
-def _similarity_bars(report: ReportData) -> list[HistogramBar]:
-    counts: Counter[int] = Counter()
-    for similarity, documents in report.similarities.items():
-        counts[_similarity_bin(similarity)] += documents
-    if not counts:
-        return []
-    first = min(*counts, _similarity_bin(report.settings.min_similarity or 0.7))
-    bars = []
-    for bin in range(first - first % 5, _SIMILARITY_BINS):
-        low, high = bin / _SIMILARITY_BINS, (bin + 1) / _SIMILARITY_BINS
-        tick = "" if bin % 5 else f"{low:.1f}"
-        bars.append(HistogramBar(f"similarity {low:.2f}–{high:.2f}", tick, counts[bin], bin))
-    return bars
-
-
-def _distance_bars(report: ReportData) -> list[HistogramBar]:
-    if not report.distances:
-        return []
-    count = max(max(report.distances) + 1, _FEWEST_DISTANCE_BARS)
-    step = 1 + count // 16
-    return [
-        HistogramBar(
-            f"distance {bits}",
-            "" if bits % step else str(bits),
-            report.distances.get(bits, 0),
-            bits,
-        )
-        for bits in range(count)
-    ]
+def _hash(text: str) -> str:
+    return f"'sha256-{b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
