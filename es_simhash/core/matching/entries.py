@@ -46,7 +46,9 @@ class Entries(NamedTuple):
         if len(parts) == 1:
             return parts[0]
         members = [keeper for part in parts for keeper in part.members]
-        return cls(members, np.concatenate([part.signatures for part in parts]))
+        arrays = [part.signatures for part in parts]
+        # Given the type, NumPy does not work it out field by field.
+        return cls(members, np.concatenate(arrays, dtype=arrays[0].dtype))
 
     def only(self, positions: list[int]) -> "Entries":
         return Entries([self.members[at] for at in positions], self.signatures[positions])
