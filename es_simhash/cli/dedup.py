@@ -1,5 +1,6 @@
 """`es-simhash dedup`"""
 
+import os
 from collections import defaultdict
 from contextlib import ExitStack
 from functools import partial
@@ -14,8 +15,13 @@ from es_simhash.cli.options import Options
 from es_simhash.cli.records import Account, reading_files, remove_option
 from es_simhash.core.verdicts import Remove, Verdict
 from es_simhash.errors import UsageError
-from es_simhash.files import open_writer, read_records
+from es_simhash.files import input_size, open_writer, read_records
 from es_simhash.files.writing import with_field
+
+_LARGE_INPUT = 3_000_000
+"""Bytes. Less is judged in about the time that worker processes take to start."""
+_MOST_WORKERS = 4
+"""More would only wait for the one process that reads the input and gives the verdicts."""
 
 
 @click.command()
@@ -80,6 +86,8 @@ def dedup(
         raise UsageError(f"--output and --removed both name {output}; give each its own file")
     resolved = resolve(chosen_settings(**settings))
     remove = remove or ("covered" if output or removed else None)
+    if resolved.rule.reads_texts and (input_size(files) or 0) > _LARGE_INPUT:
+        batching = {"workers": min(os.cpu_count() or 1, _MOST_WORKERS)} | batching
     job = Dedup(resolved, id_field, Batching(**batching), remove)
     references = read_records(
         against,

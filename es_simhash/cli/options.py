@@ -160,7 +160,7 @@ reading_options = _group(
 _WORKERS: Options = {
     "type": int,
     "metavar": "N",
-    "help": "Processes that fingerprint; 0 for one a core.  [default: 1]",
+    "help": "Processes that fingerprint; 0 for one a core.  [default: 1; more for a large dedup]",
 }
 _BATCH_SIZE = _option(
     "--batch-size",

@@ -20,6 +20,7 @@ from es_simhash.errors import InputError, UsageError
 from es_simhash.files.spool import Spool
 from es_simhash.pipeline.batches import DEFAULT_BATCH_SIZE, Batching, item_batches
 from es_simhash.pipeline.intake import DEFAULT_ID_FIELD, Documents, Item, take_in
+from es_simhash.pipeline.threads import local_workers
 
 Keep = Literal["first", "longest"]
 T = TypeVar("T")
@@ -81,13 +82,17 @@ class Dedup:
         with ExitStack() as stack:
             self._spool = stack.enter_context(Spool[str]())
             self._titles: dict[int, str] = {}
-            self._index = MemoryIndex(self._settings.rule, self._spool)
+            rule, processes = self._settings.rule, self._batching.processes
+            self._workers = stack.enter_context(local_workers(processes))
+            self._index = MemoryIndex(
+                rule.helped_by(self._workers) if processes > 1 else rule, self._spool
+            )
             self._hold(references)
             verdicts = self._in_order(items) if keep == "first" else self._longest_first(items)
             return _then_closing(verdicts, stack.pop_all())
 
     def _batches(self, items: Iterable[Item]) -> Iterator[tuple[list[Item], Array]]:
-        return item_batches(items, self._settings, self._batching)
+        return item_batches(items, self._settings, self._batching, self._workers)
 
     def _hold(self, references: Iterable[Item]) -> None:
         """Make keepers of them all, since a copy of any one is to go."""

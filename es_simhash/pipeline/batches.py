@@ -5,8 +5,8 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Future
-from contextlib import closing
+from concurrent.futures import Executor, Future
+from contextlib import closing, nullcontext
 from dataclasses import dataclass, field
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -68,10 +68,12 @@ def with_signatures(
     settings: Settings,
     batching: Batching,
     known: Callable[[list[C]], Array] | None = None,
+    running: Executor | None = None,
 ) -> Generator[tuple[Batch[C], Batch[C] | None], None, None]:
     """Each batch in order, with the next one if that has been read.
 
-    `known` gives the signatures of a batch, if they have been computed before.
+    `known` gives the signatures of a batch, if they have been computed before. `running` are the
+    workers, if the caller has started them.
     """
     workers = batching.processes
     ahead = 0 if batching.batch_size < PROMPT_BELOW else workers
@@ -86,7 +88,7 @@ def with_signatures(
             queue[0].signatures.result()
             yield queue.popleft(), queue[0] if queue else None
 
-    with local_workers(workers) as executor, closing(batches):
+    with nullcontext(running) if running else local_workers(workers) as executor, closing(batches):
         while True:
             try:
                 members = next(batches, None)
@@ -104,10 +106,12 @@ def with_signatures(
 
 
 def item_batches(
-    items: Iterable[Item], settings: Settings, batching: Batching
+    items: Iterable[Item], settings: Settings, batching: Batching, running: Executor | None = None
 ) -> Generator[tuple[list[Item], Array], None, None]:
     """Input records in batches, each with its signatures."""
-    batches = with_signatures(items, lambda item: weight(item.record.fields), settings, batching)
+    batches = with_signatures(
+        items, lambda item: weight(item.record.fields), settings, batching, running=running
+    )
     with closing(batches):
         yield from ((batch.members, batch.signatures.result()) for batch, _ in batches)
 

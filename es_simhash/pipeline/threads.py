@@ -34,7 +34,10 @@ def in_background(task: Callable[[], T]) -> Future[T]:
 @contextmanager
 def local_workers(workers: int) -> Iterator[Executor]:
     """A thread for one worker, and processes for more."""
-    executor = ThreadPoolExecutor(1) if workers == 1 else _processes(workers)
+    try:
+        executor = ThreadPoolExecutor(1) if workers == 1 else _processes(workers)
+    except (OSError, NotImplementedError):  # some sandboxes have no semaphores
+        executor = ThreadPoolExecutor(1)
     try:
         yield executor
     except BrokenExecutor:

@@ -86,7 +86,8 @@ def test_any_batch_size_gives_the_verdicts_of_one_at_a_time(limits, batch_size):
     assert {relation for _, relation in expected(limits)} == {None, "copy", "shorter", "longer"}
 
 
-def test_workers_change_nothing():
+def test_workers_change_nothing(monkeypatch):
+    monkeypatch.setattr("es_simhash.core.story.reading._PART_CHARACTERS", 2000)
     assert links(dedup(feed(150), match="story", batch_size=60, workers=2)) == expected(0)
 
 

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol
 
@@ -115,6 +116,10 @@ class Rule(ABC):
     def relations(self, pairs: Sequence[tuple[str, str]]) -> list[Relation | None]:
         """For each keeper's text and its duplicate's, what the second is to the first."""
         return [None] * len(pairs)
+
+    def helped_by(self, executor: Executor) -> "Rule":
+        """The same rule, whose matchers may hand work to other processes."""
+        return self
 
     @abstractmethod
     def table(self) -> Table:

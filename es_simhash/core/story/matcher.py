@@ -1,6 +1,8 @@
 """Finds the story of each document in a batch, exactly as if they came one at a time."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor
+from functools import partial
 from typing import NamedTuple
 
 from es_simhash.core.format.terms import passage_marks, spare_key_marks
@@ -9,12 +11,12 @@ from es_simhash.core.matching.entries import Entries, Entry, Fetch, Link
 from es_simhash.core.matching.rule import Rule, evidence
 from es_simhash.core.story.holders import Holders, Pair, Rows
 from es_simhash.core.story.model import THRESHOLD, Model
-from es_simhash.core.story.reading import Reading, read_pairs
+from es_simhash.core.story.reading import Reading, read_in_parts, read_pairs
 from es_simhash.core.story.signs import LONGEST, signs_differ
 from es_simhash.core.verdicts import Relation
 
-_SURPRISES = 24
-"""After so many documents whose pairs it had not expected, the matcher looks ahead again."""
+_WORTH_LOOKING, _PATIENCE = 2, 24
+"""If looking ahead finds fewer pairs than the first, so many documents are next read one by one."""
 
 
 class Candidate(NamedTuple):
@@ -43,7 +45,9 @@ class StoryMatcher:
         texts: Sequence[str],
         stored: Entries,
         fetch: Fetch,
+        executor: Executor | None = None,
     ) -> None:
+        self._read_pairs = partial(read_in_parts, executor) if executor else read_pairs
         self._rule, self._fetch, self._model = rule, fetch, model
         self._first = first = len(stored.members)
         self._texts: dict[int, str | None] = dict(enumerate(texts, first))
@@ -55,7 +59,7 @@ class StoryMatcher:
         """The batch's signatures. `store` leaves in each the keys that its document is to hold."""
         self._readings: dict[Pair, Reading | None] = {}
         self._evidence: dict[Pair, tuple[int, float | None, bool | None]] = {}
-        self._surprises = 0
+        self._patience = 0
         self._twins: dict[int, int] = {}
         self._keepers: dict[int, int] = {}
         self._replaced: list[int] = []
@@ -203,10 +207,14 @@ class StoryMatcher:
     def _prepare(self, row: int, to_read: list[Pair], twins: list[Pair]) -> None:
         if all(p in self._readings for p in to_read) and all(p in self._evidence for p in twins):
             return
-        if self._surprises % _SURPRISES == 0:
+        needed = len(self._readings) + len(to_read)
+        if looks_ahead := not self._patience:
             self._look_ahead(row, to_read := list(to_read), twins := list(twins))
         self._read([pair for pair in dict.fromkeys(to_read) if pair not in self._readings], twins)
-        self._surprises += 1
+        if not looks_ahead:
+            self._patience -= 1
+        elif len(self._readings) < needed + _WORTH_LOOKING:
+            self._patience = _PATIENCE
 
     def _look_ahead(self, start: int, to_read: list[Pair], twins: list[Pair]) -> None:
         """Add the pairs that the rest of the batch is likely to need."""
@@ -243,4 +251,5 @@ class StoryMatcher:
             own, theirs = (self._signatures.take(side) for side in zip(*both, strict=True))
             self._evidence.update(zip(both, evidence(own, theirs), strict=True))
             its_texts = [(texts[keeper] or "", texts[row] or "") for row, keeper in pairs]
-            self._readings.update(zip(pairs, read_pairs(its_texts, self._model, own), strict=True))
+            readings = self._read_pairs(its_texts, self._model, own)
+            self._readings.update(zip(pairs, readings, strict=True))

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import compress, starmap
+from concurrent.futures import Executor
+from itertools import compress, pairwise, starmap
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from es_simhash.core.arrays import Array
+from es_simhash.core.arrays import Array, run_starts
 from es_simhash.core.matching.boilerplate import without_boilerplate
 from es_simhash.core.story.long_texts import WINDOW, excerpts
 from es_simhash.core.story.measures import Findings
@@ -18,7 +19,7 @@ from es_simhash.core.story.signs import signs_differ
 from es_simhash.core.text.prose import prose_text
 from es_simhash.core.verdicts import Relation
 
-_CHUNK_CHARACTERS = 200_000
+_CHUNK_CHARACTERS, _PART_CHARACTERS = 200_000, 120_000
 _RARE_WORDS_A_DIFFERENCE = 20
 _ALIKE, _NEARLY_ALL = 0.7, 0.9
 _LONGEST_MESSAGE = 3000
@@ -88,6 +89,21 @@ def read_pairs(
         if own.best_chance < THRESHOLD:
             readings[at] = readings[at]._replace(best_chance=0, objection="boilerplate")
     return readings
+
+
+def read_in_parts(
+    executor: Executor, texts: Sequence[tuple[str, str]], model: Model, signatures: Array
+) -> list[Reading]:
+    """As `read_pairs`. The executor starts at one end, and the caller at the other."""
+    ends = np.cumsum([len(a) + len(b) for a, b in texts]) // _PART_CHARACTERS
+    starts = np.flatnonzero(run_starts(ends)).tolist()
+    parts = [(texts[a:b], model, signatures[a:b]) for a, b in pairwise([*starts, len(texts)])]
+    futures = [executor.submit(read_pairs, *part) for part in parts[:-1]]
+    own: list[list[Reading]] = []
+    while len(own) < len(parts) and (not own or futures[-len(own)].cancel()):
+        own.append(read_pairs(*parts[-1 - len(own)]))
+    theirs = [future.result() for future in futures if not future.cancelled()]
+    return [reading for part in (*theirs, *own[::-1]) for reading in part]
 
 
 def prose_of(texts: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:

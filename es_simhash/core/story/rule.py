@@ -1,6 +1,7 @@
 """The story rule: candidates are found by passage keys, and their texts are read."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -37,6 +38,7 @@ class StoryRule(Rule):
     model: Model = field(default_factory=released_model)
     searched: str = "passages"
     """The mark in which candidates are looked up."""
+    executor: Executor | None = field(default=None, compare=False)
 
     reads_texts = True
 
@@ -79,14 +81,18 @@ class StoryRule(Rule):
     def relations(self, pairs: Sequence[tuple[str, str]]) -> list[Relation | None]:
         return [reading.relation for reading in read_pairs(pairs, self.model)]
 
+    def helped_by(self, executor: Executor) -> "StoryRule":
+        return replace(self, executor=executor)
+
     def table(self) -> PassageTable:
         return PassageTable(self)
 
     def matcher(
         self, batch: Entries, texts: Sequence[str], candidates: Entries, fetch: Fetch
     ) -> Matcher:
-        kind = MatcherWithUnjudged if unjudged_among(candidates) else StoryMatcher
-        return kind(self, self.model, batch, texts, candidates, fetch)
+        if unjudged_among(candidates):
+            return MatcherWithUnjudged(self, self.model, batch, texts, candidates, fetch)
+        return StoryMatcher(self, self.model, batch, texts, candidates, fetch, self.executor)
 
     def as_keepers(self, batch: Entries, table: Table) -> Entries:
         matcher = StoryMatcher(
