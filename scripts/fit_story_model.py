@@ -34,14 +34,14 @@ from es_simhash.core.story.signatures import with_passages
 # Each test, and which way each of its measures may count.
 TESTS = {
     "overlap": "+shared +shared_passages +respelt +brevity -growth -new_first_words "
-    "-share_of_longer +lines -quotes -common",
+    "-share_of_longer +lines -quotes -common +pieces -unspaced",
     "message": "+cut -own_words -own_of_shorter +share_of_longer +shared_passages +shared_sentences"
-    " +shared_figures +best_echo +edges",
+    " +shared_figures +best_echo +edges +reworded +intact",
     "figures": "-figure_conflicts -early_conflicts -lone_figures +exact_figures +added "
     "+shared_passages -prose +runs_on +whole_sentences -common",
     "form": "+cut +intact -moved_figures -far_conflicts +long_figures +prose +whole_sentences "
-    "-labels -preamble -own_endings -known_of_longer +respelt +scatter -repeats -common",
-    "fields": "-answers -replaced_part +respelt +edges +best_echo +scatter -shared_names",
+    "-labels -preamble -own_endings -known_of_longer +respelt +scatter -repeats -common +pieces",
+    "fields": "-answers -replaced_part +respelt +edges +best_echo +scatter -shared_names +reworded",
     "passage": "-replaced -own_words -far_conflicts -known_of_longer -added +same_title "
     "+quotes +edges",
     "subject": "-own_subject -other_subject -stressed -title_slot -other_title -frame -labels "
@@ -55,6 +55,9 @@ TESTS = {
     "digest": "-preamble +runs_on +brevity +echo +own_endings +unspaced +share_of_longer "
     "+known_title +edges +breaks_off",
 }
+PHRASE = {"phrase": {model.BIAS: 9.0, "other_phrase": -16.0}}
+"""Set and not fitted: a log line or a headline with another word is another, unless a user's own
+decisions say otherwise."""
 NEWS = ("zh_sogou_news", "en_reuters21578", "en_us_news")
 OTHER_KINDS = ("zh_weibo", "en_npm_docs", "zh_laws", "nl_job_ads", "en_mail")
 SCORED = (*NEWS, "en_overproof", "zh_pages", *OTHER_KINDS)
@@ -204,7 +207,9 @@ def fit(table: Table, chosen: Array) -> model.Model:
         start[test] = {model.BIAS: bias, **weights}
     measures = {name: values[chosen] for name, values in table.measures.items()}
     labels = table.is_same[chosen], table.weights[chosen]
-    return fitting.fit(model.Model(start), scales, measures, *labels, PENALTY)
+    return model.Model(
+        {**fitting.fit(model.Model(start), scales, measures, *labels, PENALTY).tests, **PHRASE}
+    )
 
 
 def scales_of(table: Table) -> dict[str, tuple[float, float]]:

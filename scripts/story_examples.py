@@ -32,6 +32,7 @@ SAME_STORY = {
     "phrase": False,
     "choices": False,
     "statement": False,
+    "window": True,
 }
 _HEADED = ("footer", "figures", "form", "advert", "reply", "form_twice", "reply_twice", "cut")
 _NAME = re.compile(r"\b[A-Z][a-z]{3,}")
@@ -78,6 +79,13 @@ class Examples:
                 [summary, digest],
             ]
         )
+
+    def _window(self) -> list[str]:
+        """Two excerpts that mostly overlap, as of a transcript without punctuation."""
+        words = [word for word in self._words(self._sentences(6, 12)) if word.isalnum()]
+        words = words[: self._random.randint(50, 250)]
+        shift = int(len(words) * self._random.uniform(0.08, 0.24))
+        return [self._join(words[: len(words) - shift]), self._join(words[shift:])]
 
     def _headline(self) -> list[str]:
         length = self._random.randint(*(12, 30) if self._is_chinese else (6, 14))

@@ -140,3 +140,17 @@ def test_a_place_that_cannot_take_the_weights_is_refused_at_once(tmp_path):
     for path in (tmp_path, tmp_path / "none" / "weights.json"):
         with pytest.raises(UsageError, match="name a file in a folder"):
             tune([], overrides=decided("merge", [1]), save_weights=path)
+
+
+def test_an_editor_can_teach_that_a_headline_with_another_word_is_the_same(tmp_path):
+    lines = [
+        {
+            "id": f"{side}{n}",
+            "text": f"{story(2 * n, words=6)} {verb} {story(2 * n + 100, words=4)}",
+        }
+        for n in range(20)
+        for side, verb in (("a", "opens"), ("b", "starts"))
+    ]
+    assert merged(lines) == []
+    tune(lines, overrides=decided("merge", range(10)), save_weights=tmp_path / "weights.json")
+    assert merged(lines, weights=tmp_path / "weights.json") == list(range(20))

@@ -124,6 +124,7 @@ SAME = {
         "copy",
     ),
     "spaced operators": ("Solve 2y + 1 = 9 for y", "solve 2y+1\uff1d9 for y", "copy"),
+    "repetitive": (f"{WHOLE} " * 9, f"{WHOLE} " * 9 + "Again", "copy"),
     "more rows": (table(1), table(1, rows=200), "longer"),
     "one mail twice": (
         f"{OTHERS[0]}\n\n{SMALL_PRINT}",

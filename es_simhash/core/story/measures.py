@@ -88,7 +88,7 @@ class Findings:
         found: Array = kept.max(axis=1) < _LEAST_SHARE
         return found
 
-    def is_other_phrase(self) -> Array:
+    def _is_other_phrase(self) -> Array:
         """Whether one text is so short that the difference makes it say something else."""
         # One character for another is more often a variant or a slip than another word.
         words = self.aligned.replaced & (self.aligned.new | ~self._pairs.words.is_character)
@@ -110,6 +110,8 @@ class Findings:
         # Two writers quote one statement, so quoted words count for a tenth.
         weighted = 9 * length(aligned.shared & unquoted) + shared
         heads, tails = length(self._before), length(self._after)
+        is_intact = self._is_cut | (_least(self._own_lengths) == 0)
+        repeats = (1 - self._lengths / np.maximum(self._whole_lengths, 1))[shorter]
         return {
             "shared": (weighted / np.maximum(9 * length(unquoted) + self._lengths, 1))[shorter],
             "shared_passages": length(aligned.in_passage)[shorter] / short,
@@ -121,10 +123,11 @@ class Findings:
             "own_words": np.minimum(_least(self._own_lengths), 4) / short,
             "own_of_shorter": self._own_lengths[shorter] / short**1.5,
             "cut": 1.0 * self._is_cut,
-            "intact": 1.0 * (self._is_cut | (_least(self._own_lengths) == 0)),
+            "intact": 1.0 * is_intact,
+            "other_phrase": 1.0 * self._is_other_phrase(),
             "brevity": 1 / np.sqrt(short),
             "growth": np.log(self._long / short - 0.97),
-            "repeats": (1 - self._lengths / np.maximum(self._whole_lengths, 1))[shorter],
+            "repeats": repeats * ~is_intact,
             "unspaced": length(self._pairs.words.is_character)[shorter] / short,
         }
 
@@ -178,11 +181,14 @@ class Findings:
         length, own, pairs = self._length, self._own_sentence, self._pairs
         whole = self._in_lines(self._layout.is_sentence & (self._share_of_line >= 0.95))
         resumes = pairs.mask(pairs.stretches(self._after)[0]) & ~self._layout.starts_line
+        pieces = pairs.mask(pairs.stretches(self.aligned.in_passage)[0])
         starts_sentence = pairs.mask(self._layout.bounds[:-1])
         return {
             "prose": length(self._sentence)[self._shorter] / self._short,
             "lines": self._count_in_both(self._layout.starts_line) / self._short,
             "whole_sentences": np.log1p(self._in_both(whole)),
+            "reworded": np.log1p(self._in_both(self._sentence & ~own & ~whole)),
+            "pieces": np.log1p(self._count_in_both(pieces & self._sentence)),
             "own_sentences": np.log1p(self._in_both(own)),
             "own_openings": np.log1p(self._in_both(own & ~self._after)),
             "runs_on": pairs.count(resumes)[self._longer],

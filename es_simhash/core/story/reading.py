@@ -25,7 +25,7 @@ _ALIKE, _NEARLY_ALL = 0.7, 0.9
 _LONGEST_MESSAGE = 3000
 """Characters. In a longer text, a signature and small print are too little to make a match."""
 
-Objection = Literal["overlap", "phrase", "signs", "boilerplate"]
+Objection = Literal["overlap", "signs", "boilerplate"]
 
 
 class Reading(NamedTuple):
@@ -145,9 +145,8 @@ def _read(
                 is_identical,
                 other_signs & (same_words | is_alike & found.is_one_line),
                 found.shares_too_little(),
-                found.is_other_phrase(),
             ],
-            ["", "signs", "overlap", "phrase"],
+            ["", "signs", "overlap"],
             "",
         )
         has_more = found.has_more() & ~is_identical[:, None]
