@@ -4,6 +4,7 @@ uv run --group bench python -m benchmarks.story_accuracy CORPUS.jsonl.gz...
 
 The labels are in NAME.pairs.tsv beside the corpus (earlier id, later id, `same` or `different`).
 Without that file, two texts are one story if they have one `cluster`.
+Each cell has the F1, the wrongly merged pairs among the labelled ones, and the share of strangers.
 """
 
 import argparse
@@ -16,9 +17,8 @@ from benchmarks.peers import PEERS, read_corpus
 from benchmarks.truth import labelled_scores, pair_scores, strangers
 
 METHODS = {
-    "`--match story`": partial(es_simhash_keepers, match="story"),
-    "Default rule": es_simhash_keepers,
-    "Default rule, `--same-figures`": partial(es_simhash_keepers, same_figures=True),
+    "Story rule": partial(es_simhash_keepers, match="story"),
+    "Threshold rule": partial(es_simhash_keepers, match="similar"),
     "datasketch": PEERS["datasketch"],
     "gaoya": PEERS["gaoya"],
 }
@@ -38,22 +38,30 @@ def read_labels(corpus, records):
     }
 
 
+def cell(records, labels, keepers):
+    found = f"{strangers([record['text'] for record in records], keepers):.1%}"
+    if labels:
+        precision, recall = labelled_scores(labels, keepers)
+        groups = [position if keeper is None else keeper for position, keeper in enumerate(keepers)]
+        wrong = sum(groups[a] == groups[b] and not same for (a, b), same in labels.items())
+        found = f"{wrong}, {found}"
+    elif "cluster" in records[0]:
+        precision, recall = pair_scores([record["cluster"] for record in records], keepers)
+    else:
+        return found
+    return f"{2 * precision * recall / (precision + recall) if recall else 0:.3f}, {found}"
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.split("\n")[0])
     parser.add_argument("corpora", nargs="+", type=Path, help="JSON Lines with `id` and `text`")
-    for corpus in parser.parse_args().corpora:
+    corpora = parser.parse_args().corpora
+    header("The same story", "Corpus", *METHODS)
+    for corpus in corpora:
         records = read_corpus(corpus)
         texts, labels = [record["text"] for record in records], read_labels(corpus, records)
-        header(corpus.name, "Method", "F1", "Recall", "Precision", "Strangers")
-        for name, method in METHODS.items():
-            keepers = list(method(texts))
-            if labels:
-                precision, recall = labelled_scores(labels, keepers)
-            else:
-                precision, recall = pair_scores([record["cluster"] for record in records], keepers)
-            f1 = 2 * precision * recall / (precision + recall) if recall else 0
-            scores = f1, recall, precision, strangers(texts, keepers)
-            row(name, *(f"{score:.3f}" for score in scores))
+        cells = (cell(records, labels, list(method(texts))) for method in METHODS.values())
+        row(corpus.name.partition(".")[0], *cells)
 
 
 if __name__ == "__main__":
