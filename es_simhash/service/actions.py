@@ -7,7 +7,9 @@ from typing import Any, Literal
 
 import msgspec
 
+from es_simhash.core.documents import Address
 from es_simhash.core.jsontext import Json, dumps, loads
+from es_simhash.stores.server.concrete import ConcreteIndex
 
 Verb = Literal["index", "create", "update", "delete"]
 _LONGEST_ID = 512
@@ -35,6 +37,10 @@ class Options(msgspec.Struct, forbid_unknown_fields=True):
 
 
 _read_line = msgspec.json.Decoder(dict[Verb, Options]).decode
+_IN_AN_UPDATE = {
+    *("doc", "script", "upsert", "doc_as_upsert", "scripted_upsert", "detect_noop", "_source"),
+    *("if_seq_no", "if_primary_term"),
+}
 _IN_THE_URL = ("routing", "pipeline", "require_alias", "require_data_stream", "if_seq_no")
 
 
@@ -72,13 +78,17 @@ class Action:
         return self.made_id if self.options.id is None else str(self.options.id)
 
     @property
-    def routing(self) -> str | None:
-        return None if self.options.routing in (None, "") else str(self.options.routing)
-
-    @property
     def is_whole(self) -> bool:
         """Whether it brings a whole document."""
         return self.verb in ("index", "create")
+
+    def answer(self, key: str) -> str:
+        return str((self.item or {}).get(key, ""))
+
+    def address_in(self, index: ConcreteIndex) -> Address:
+        routing = "" if self.options.routing is None else str(self.options.routing)
+        of_alias = index.aliases.get(self.index, {}).get("index_routing")
+        return Address(self.answer("_id") or self.id or "", index.name, routing or of_alias)
 
     def require_id(self) -> str:
         """Its copies must be able to name it before the cluster has answered."""
@@ -137,7 +147,8 @@ def _is_update(source: bytes) -> bool:
         body = loads(source)
     except (ValueError, RecursionError):
         return False
-    return isinstance(body, dict) and ("doc" in body) != ("script" in body)
+    is_known = isinstance(body, dict) and body.keys() <= _IN_AN_UPDATE
+    return is_known and ("doc" in body) != ("script" in body)
 
 
 def in_stages(actions: Sequence[Action]) -> Iterator[list[Action]]:

@@ -1,8 +1,10 @@
 """The ASGI application: each request is the service's own, a write to judge, or the cluster's."""
 
+import asyncio
 import re
 import time
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 from starlette.exceptions import HTTPException
@@ -13,10 +15,10 @@ from starlette.types import Message, Receive, Scope, Send
 from es_simhash.errors import SimhashError
 from es_simhash.service import metrics
 from es_simhash.service.gateway import Gateway
-from es_simhash.service.guard import Guard
+from es_simhash.service.guard import HEALTH, Guard
 from es_simhash.service.limits import Limits
 from es_simhash.service.logs import log
-from es_simhash.service.replies import error_reply, status_of
+from es_simhash.service.replies import RefusedError, error_reply, status_of
 
 _OURS = re.compile(r"(?:/[^/]+)?/_simhash(?:/.*)?")
 
@@ -46,16 +48,23 @@ class App:
         request.state.kind = "api"
         try:
             self._guard.check(request)
-            with self._limits.admit() as request.state.allowance:
-                if self._gateway and not _OURS.fullmatch(scope["path"]):
-                    await self._gateway.serve(request, answer)
-                else:
-                    await self._router(scope, receive, answer)
+            await self._serve(request, answer)
         except ClientDisconnect:
             pass
+        except asyncio.CancelledError:  # the time to drain is up
+            await self._fail(request, answer, RefusedError(503, "the service stops; try again"))
         except Exception as error:
             await self._fail(request, answer, error)
         metrics.LATENCY.labels(request.state.kind).observe(time.perf_counter() - began)
+
+    async def _serve(self, request: Request, send: Send) -> None:
+        path = request.scope["path"]
+        admitted = nullcontext() if path.startswith(HEALTH) else self._limits.admit()
+        with admitted as request.state.allowance:
+            if self._gateway and not _OURS.fullmatch(path):
+                await self._gateway.serve(request, send)
+            else:
+                await self._router(request.scope, request.receive, send)
 
     async def _fail(self, request: Request, answer: _Answer, error: Exception) -> None:
         if isinstance(error, SimhashError):

@@ -12,6 +12,7 @@ from starlette.responses import Response
 from starlette.types import Send
 from yarl import URL
 
+from es_simhash.service.limits import chunks_of
 from es_simhash.service.replies import Headers, RefusedError, without
 from es_simhash.stores.server.access import trusting
 from es_simhash.stores.server.connection import Connection
@@ -138,14 +139,14 @@ def target_of(request: Request) -> str:
 
 async def _content(request: Request, body: bytearray | None, is_read: asyncio.Event) -> Body:
     async def chunks() -> AsyncIterator[bytes]:
-        async for chunk in request.stream():
+        async for chunk in chunks_of(request):
             yield chunk
         is_read.set()
 
     is_small = int(request.headers.get("content-length", 0)) <= _SMALL_BODY
     if body is None and (not is_small or "transfer-encoding" in request.headers):
         return chunks()
-    whole = await request.body() if body is None else body
+    whole = b"".join([chunk async for chunk in chunks()]) if body is None else body
     is_read.set()
     return _in_pieces(whole) if len(whole) > _SMALL_BODY else bytes(whole) or None
 

@@ -23,8 +23,10 @@ from es_simhash.service.routes import Routes
 from es_simhash.service.senders import BulkSender, DocumentSender
 from es_simhash.service.writes import Write, warn_of_unjudged
 
+# In version 7 an endpoint can follow `_doc`, where an id would stand.
 _WRITE = re.compile(
-    r"(?:/+(?P<index>[^/_][^/]*))?/+(?P<endpoint>_bulk|_doc|_create|_update)(?:/(?P<id>[^/]+))?/*"
+    r"(?:/+(?P<index>[^/_][^/]*))?/+(?P<endpoint>_bulk|_doc|_create|_update)"
+    r"(?:/(?!_(?:m?search|count|mget|mapping|bulk|\w+_by_query)\b)(?P<id>[^/]+))?/*"
 )
 _CHANGES_INDICES = re.compile(
     r"(?:PUT|DELETE) /+(?:_data_stream/|_all|(?!_))[^/]*/*|.*(?:_rollover|_aliases|_by_query).*"

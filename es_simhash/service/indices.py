@@ -14,7 +14,7 @@ from es_simhash.pipeline.threads import in_background
 from es_simhash.service.replies import RefusedError
 from es_simhash.stores.server.connection import Connection
 from es_simhash.stores.server.layout import Layout
-from es_simhash.stores.server.patterns import Pattern
+from es_simhash.stores.server.patterns import Pattern, is_date_math
 
 Caller = tuple[tuple[str, str], ...]
 """The headers by which the cluster knows who is asking."""
@@ -47,6 +47,8 @@ class Indices:
         """The served name that this index, alias or data stream belongs to."""
         if name in self.own:
             return name
+        if is_date_math(name):  # the date itself seldom decides
+            name = re.sub(r"\{.*\}", "0", name[1:-1])
         matching = (served for served, p in self._patterns.items() if p and p.matches(name))
         return self._other_names.get(name) or next(matching, None)
 
@@ -56,7 +58,8 @@ class Indices:
 
     def for_reading(self, caller: Caller, name: str) -> Index:
         """With the caller's rights, and no others."""
-        if not (served := self.served_as(name)):
+        served = self.served_as(name)
+        if served is None or (self._connection and served != name):  # an alias may show less
             raise RefusedError(404, f"the index {name!r} is not served here; see --index")
         if writer := self._open.get((caller, served, True)):
             writer._pipeline.view.show_writes()

@@ -2,7 +2,7 @@
 
 import asyncio
 import zlib
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -70,14 +70,11 @@ class Allowance:
         declared = int(request.headers.get("content-length", 0))
         _require_at_most(self.max_body, declared)
         self.limits.require_room(declared)
-        body, chunks = bytearray(), request.stream()
-        try:
-            while chunk := await asyncio.wait_for(anext(chunks), _PAUSE_SECONDS):
-                _require_at_most(self.max_body, len(body) + len(chunk))
-                self.take(len(chunk))
-                body += chunk
-        except asyncio.TimeoutError:
-            raise RefusedError(408, f"the body paused for {_PAUSE_SECONDS} s") from None
+        body = bytearray()
+        async for chunk in chunks_of(request):
+            _require_at_most(self.max_body, len(body) + len(chunk))
+            self.take(len(chunk))
+            body += chunk
         return body
 
     async def unpack(self, request: Request, body: bytearray) -> bytearray:
@@ -94,6 +91,16 @@ class Allowance:
         except zlib.error as error:
             raise ValueError(f"the body cannot be unpacked ({error})") from None
         return unpacked
+
+
+async def chunks_of(request: Request) -> AsyncIterator[bytes]:
+    """A sender that has fallen silent must not hold its place for ever."""
+    chunks = request.stream()
+    try:
+        while chunk := await asyncio.wait_for(anext(chunks), _PAUSE_SECONDS):
+            yield chunk
+    except asyncio.TimeoutError:
+        raise RefusedError(408, f"the body paused for {_PAUSE_SECONDS} s") from None
 
 
 def _unpacked(body: bytearray) -> Iterator[bytes]:

@@ -1,6 +1,16 @@
 """What Prometheus is told."""
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+from collections.abc import Container
+from types import SimpleNamespace
+
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    ProcessCollector,
+    generate_latest,
+)
 
 from es_simhash.core.verdicts import Verdict
 
@@ -26,3 +36,15 @@ LAG = Gauge(
 
 def count(index: str, verdict: Verdict) -> None:
     VERDICTS.labels(index, "skipped" if verdict.skipped else verdict.status).inc()
+
+
+def exposition(indices: Container[str]) -> bytes:
+    """The metrics of the service as a whole, and of these indices."""
+    families = list(REGISTRY.collect())
+    for family in families:
+        family.samples = [
+            sample
+            for sample in family.samples
+            if "index" not in sample.labels or sample.labels["index"] in indices
+        ]
+    return generate_latest(SimpleNamespace(collect=lambda: families))

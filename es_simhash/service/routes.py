@@ -24,8 +24,28 @@ class Route(NamedTuple):
     view: Index
     """The caller's own, or the service's if the caller may not read."""
     destination: ConcreteIndex
-    may_skip: bool
-    """A skipped document never reaches the cluster, which therefore cannot refuse it."""
+    is_trusted: bool
+    """Whether the caller may learn that a document is a copy: it may read, or it may write."""
+
+    def has_pipeline(self, action: Action) -> bool:
+        named = action.options.pipeline or self.destination.pipeline("default")
+        return bool(named not in (None, "", "_none") or self.destination.pipeline("final"))
+
+    def takes(self, action: Action) -> bool:
+        """Whether it may be judged before it is written, which needs an id and so `create`."""
+        if action.id is None and self.has_pipeline(action):  # which may give it an id or an index
+            return False
+        is_index_in_bulk = action.line and action.verb == "index" and not action.options.op_type
+        return not (is_index_in_bulk and action.index == self.destination.data_stream)
+
+    def may_skip(self, action: Action) -> bool:
+        """Not if the cluster could make something else of it, or show it where its copy is not."""
+        is_filtered = "filter" in self.destination.aliases.get(action.index, {})
+        if is_filtered and action.index != self.view.name:
+            return False
+        return (
+            self.is_trusted and action.options.if_seq_no is None and not self.has_pipeline(action)
+        )
 
 
 class Routes:

@@ -119,9 +119,11 @@ class DocumentSender(Sender):
 
     async def _send(self, part: Part, query: list[tuple[str, str]]) -> list[Json] | None:
         ((action, source),) = part
-        method, path = self.request.method, self._path
+        # Not PUT, which the client library would send again after a dropped connection.
+        method, path = "DELETE" if action.verb == "delete" else "POST", self._path
         if action.made_id:
-            method, path = "PUT", f"/{quote(action.index, safe='')}/_create/{action.made_id}"
+            path = f"/{quote(action.index, safe='')}/_create/{action.made_id}"
+            query = [pair for pair in query if pair[0] != "op_type"]
         reply = await self._request(
             method, path, query, source or bytes(action.source or b"") or None
         )

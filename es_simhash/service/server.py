@@ -30,6 +30,7 @@ from es_simhash.stores.server.connection import Connection, connect
 
 _DRAIN_SECONDS = 25
 """Within the 30 that Kubernetes allows."""
+_CLOSING_SECONDS = 20
 _IDLE_SECONDS = 300
 """Longer than clients and load balancers keep a connection, so that it is they who close it."""
 
@@ -95,8 +96,8 @@ def serve(
             asyncio.run(_run(config, gateway, ", ".join(names)))
     finally:
         stop.set()
-        wait(followers, timeout=3)  # a backfill is safe to stop anywhere
-        indices.close()
+        # Both are safe to stop anywhere, and a cluster that hangs must not keep us.
+        wait([*followers, in_background(indices.close)], timeout=_CLOSING_SECONDS)
     log.info("stopped")
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import replace
@@ -12,7 +12,7 @@ from typing import cast
 from starlette.concurrency import run_in_threadpool
 
 from es_simhash.core.content import read_content
-from es_simhash.core.documents import Address, Change, Document, Relay
+from es_simhash.core.documents import Change, Document, Relay
 from es_simhash.core.jsontext import Json, loads
 from es_simhash.core.records import Record
 from es_simhash.core.settings import Settings
@@ -30,6 +30,7 @@ from es_simhash.service.replies import RefusedError, status_of
 from es_simhash.service.routes import Route, Routes
 from es_simhash.service.senders import Sender
 from es_simhash.stores.server.connection import MissingIndexError
+from es_simhash.stores.server.patterns import is_date_math
 
 _AT_ONCE = 2000
 """Documents of one request that wait in the write path."""
@@ -48,6 +49,8 @@ class Write:
         self._loop = asyncio.get_running_loop()
         self._used: set[Index] = set()
         self._target = ""
+        # A later action on a skipped document would not find it.
+        self._mentions = Counter(action.id for action in sender.actions)
 
     async def carry_out(self) -> None:
         """Other indices come last, so that an overload is found before anything is written."""
@@ -55,11 +58,13 @@ class Write:
         for action in self._sender.actions:
             (ours if self._indices.served_as(action.index) else others).append(action)
         for stage in in_stages(ours):
-            for start in range(0, len(stage) if stage[0].is_whole else 0, _AT_ONCE):
-                await self._judge(stage[start : start + _AT_ONCE])
+            # At midnight a date leads to an index that has not got our mapping yet.
+            whole = [a for a in stage if a.is_whole and not is_date_math(a.index)]
+            for start in range(0, len(whole), _AT_ONCE):
+                await self._judge(whole[start : start + _AT_ONCE])
             unanswered = [action for action in stage if action.item is None]
             await self._forward(unanswered)
-            await self._mend([a for a in unanswered if not a.is_whole or _result(a) == "updated"])
+            await self._mend(unanswered)
         await self._forward(others)
         if self._sender.refresh != "false":
             for index in self._used:
@@ -87,7 +92,7 @@ class Write:
             return
         for cause in errors:
             self._go_on_after(cause, has_left_some=bool(left))
-        await self._mend([a for a, route in routes.items() if _is_rewritten(a, route)])
+        await self._mend([a for a, route in routes.items() if route.has_pipeline(a)])
 
     async def _routes_of(self, actions: list[Action]) -> dict[Action, Route]:
         found: dict[object, Route] = {}
@@ -99,7 +104,7 @@ class Write:
             except SimhashError as error:
                 self._go_on_after(error, has_left_some=True)
         routes = ((action, found.get(action.addressee)) for action in actions)
-        return {a: route for a, route in routes if route and not _is_misdirected(a, route)}
+        return {a: route for a, route in routes if route and route.takes(a)}
 
     def _document(self, action: Action, route: Route, settings: Settings) -> Document:
         try:
@@ -110,13 +115,11 @@ class Write:
         except (ValueError, RecursionError) as error:
             raise InputError(str(error)) from None
         self._target = route.view._store.target
-        may_skip = route.may_skip and action.options.if_seq_no is None
+        may_skip = route.may_skip(action) and self._mentions[action.id] <= 1
         document = incoming(item, self._policy if may_skip else "tag", self._target)
         if document.error:
             raise InputError(document.error)
-        address = Address(
-            item.id, route.destination.name, _routing(action, route.destination.aliases)
-        )
+        address = action.address_in(route.destination)
         return replace(
             document, address=address, remove=self._remove, relay=Relay(self._send, action)
         )
@@ -168,7 +171,7 @@ class Write:
         """The writes are stored, so nothing here may fail the request."""
         by_name = defaultdict(list)
         for action in actions:
-            if _result(action) in ("created", "updated", "deleted"):
+            if action.answer("result") in ("created", "updated", "deleted"):
                 by_name[action.index].append(action)
         for name, some in by_name.items():
             try:
@@ -179,16 +182,12 @@ class Write:
                 self._go_on_after(error, has_left_some=False)
 
     def _mend_in(self, index: Index, actions: list[Action]) -> None:
-        items = [cast(Json, action.item) for action in actions]
-        homes = {
-            name: self._routes.destination(index, name) for name in {i["_index"] for i in items}
-        }
-        addresses = [
-            Address(item["_id"], home.name, _routing(action, home.aliases))
-            for action, item in zip(actions, items, strict=True)
-            if (home := homes[item["_index"]])
-        ]
-        for verdict in mend(index._pipeline, addresses):
+        index._server("serve").map_new_indices(may_be_replaced=True)
+        names = {action.answer("_index") for action in actions}
+        homes = {name: self._routes.destination(index, name) for name in names}
+        addresses = [a.address_in(home) for a in actions if (home := homes[a.answer("_index")])]
+        new = {action.answer("_id") for action in actions if action.answer("result") == "created"}
+        for verdict in mend(index._pipeline, addresses, new):
             metrics.count(index.name, verdict)
 
 
@@ -199,24 +198,3 @@ def warn_of_unjudged(cause: str) -> None:
         log.warning(
             "documents may lack a verdict until `backfill` or --follow gives one: %s", cause
         )
-
-
-def _result(action: Action) -> str | None:
-    return (action.item or {}).get("result")
-
-
-def _routing(action: Action, aliases: Json) -> str | None:
-    return action.routing or aliases.get(action.index, {}).get("index_routing")
-
-
-def _is_misdirected(action: Action, route: Route) -> bool:
-    """A data stream refuses `index` in a bulk, and so must not get the `create` of a made id."""
-    is_stream = action.index == route.destination.data_stream
-    return is_stream and bool(action.line) and action.verb == "index" and not action.options.op_type
-
-
-def _is_rewritten(action: Action, route: Route) -> bool:
-    """Whether an ingest pipeline may have changed the text after we judged it."""
-    index = route.destination
-    named = action.options.pipeline or index.pipeline("default")
-    return bool(named not in (None, "", "_none") or index.pipeline("final"))

@@ -26,6 +26,7 @@ REFUSED_WHOLE = [
     [{"delete": {}}],
     [{"create": {"_id": "d0", "version": 3, "version_type": "external"}}, {"text": "a"}],
     [{"update": {"_id": "d0"}}, b"{"],
+    [{"update": {"_id": "d0"}}, {"doc": {}, "colour": "red"}],
     [b"nonsense"],
 ]
 # They depend on the time, or on how many writes went before, which our own mending adds to.
@@ -84,7 +85,7 @@ def twins(server, index_name, serve):
 
 
 def test_random_bulks_get_the_same_replies_and_store_the_same(twins):
-    for seed in range(25):
+    for seed in range(28):
         replies = []
         for taker, place in twins:
             rng = random.Random(seed)
@@ -109,7 +110,7 @@ def test_single_documents_get_the_same_replies(twins):
     requests = [
         ("PUT", "_doc/a?refresh", exact),
         ("PUT", "_doc/a%2Fb?routing=north&pretty", {"text": story(2)}),
-        ("POST", "_doc", {"text": repost(2)}),
+        ("POST", "_doc?op_type=index", {"text": repost(2)}),
         ("PUT", "_create/a", {"text": story(4)}),
         ("PUT", "_doc/a?op_type=create", {"text": story(4)}),
         ("PUT", "_doc/c?version=7&version_type=external&filter_path=_version", {"text": story(4)}),

@@ -43,6 +43,10 @@ def test_verdicts_are_stored_and_stories_mended(serve, server_place):
     place.server.request("DELETE", place.name)
     bulk(service, place, indexing({"third": story(2)}))
     assert keeper_of(place.documents()) == {"third": None}
+    place.server.request("DELETE", place.name)
+    place.create()
+    bulk(service, place, indexing({"fourth": story(4)}))
+    assert place.mappings()["properties"]["simhash"]["properties"]["bits"]["type"] == "long"
 
 
 def test_skip_answers_noop_only_for_what_stays_covered(serve, place):
@@ -59,6 +63,15 @@ def test_skip_answers_noop_only_for_what_stays_covered(serve, place):
     bulk(service, place, indexing({"unseen": story(2)}))
     assert keeper_of(place.documents()) == {"a": None, "denial": "a", "y": None, "unseen": "a"}
 
+    edit = [{"update": {"_id": "edited"}}, {"doc": {"text": story(8)}}]
+    assert not bulk(service, place, [*indexing({"edited": story(2)}), *edit]).json()["errors"]
+    only_theirs = {"filter": {"term": {"tenant": 1}}}
+    place.server.request("PUT", f"{place.name}/_alias/{place.name}-tenant", only_theirs)
+    service = serve(*place.arguments, "--on-duplicate", "skip")
+    copy = {"text": story(2), "tenant": 1}
+    assert service.send("PUT", f"/{place.name}-tenant/_doc/theirs", copy).status == 201
+    assert service.send("POST", f"/{place.name}-tenant/_simhash/find", {"id": "a"}).status == 404
+
 
 def test_days_streams_and_aliases_get_their_own_documents(serve, server, index_name):
     stream, alias, days = (f"{index_name}-{kind}" for kind in ("stream", "alias", "day-*"))
@@ -68,7 +81,7 @@ def test_days_streams_and_aliases_get_their_own_documents(serve, server, index_n
     names = (argument for name in (stream, alias, days) for argument in ("--index", name))
     service = serve("--url", server.url, *names)
     document = {"text": story(2), "@timestamp": "2026-03-01"}
-    destinations = [stream, stream, alias, f"{alias}-1", days[:-1] + "1", days[:-1] + "2"]
+    destinations = [stream, stream, alias, f"{alias}-1", days[:-1] + "1", f"<{days[:-1]}{{now/y}}>"]
     lines = [part for name in destinations for part in ({"create": {"_index": name}}, document)]
     reply = service.send("POST", "/_bulk/", [*lines, {"index": {"_index": stream}}, document])
     assert [item["status"] for item in items_of(reply)] == [201] * 6 + [400]
@@ -86,10 +99,12 @@ def test_the_text_that_a_pipeline_leaves_is_judged(serve, place):
     rename = {"processors": [{"rename": {"field": "message", "target_field": "text"}}]}
     if "error" in place.server.request("PUT", path, rename, ok=(400,)):
         pytest.skip("this build has no ingest processors")
-    lines = [line for id in "ab" for line in ({"index": {"_id": id}}, {"message": story(2)})]
-    bulk(serve(*place.arguments), place, lines, f"?pipeline={place.name}")
+    service = serve(*place.arguments, "--on-duplicate", "skip")
+    for header in ({"_id": "a"}, {"_id": "b"}, {}):
+        lines = [{"index": header}, {"message": story(2)}]
+        bulk(service, place, lines, f"?pipeline={place.name}")
     place.server.request("DELETE", path)
-    assert keeper_of(place.documents()) == {"a": None, "b": "a"}
+    assert sorted(keeper_of(place.documents()).values(), key=str) == [None, "a", "a"]
 
 
 @pytest.mark.no_schema_check
@@ -152,6 +167,7 @@ def test_limits_refuse_at_once_and_a_stop_drains(serve, place, proxy):
         writing = threads.submit(bulk, service, place, indexing({"a": story(2)}))
         assert has_arrived.wait(60)
         assert service.send("GET", f"/{place.name}/_count").status == 503
+        assert service.send("GET", "/_simhash/health/live").status == 200
         stopping = threads.submit(service.stop)
         eventually(lambda: "stopping" in service.log)
         may_go_on.set()

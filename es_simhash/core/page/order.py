@@ -63,7 +63,7 @@ def _ip_order(address: str) -> IPv6Address:
 
 
 def _spelt_out(clause: object) -> Mapping[str, Any]:
-    if isinstance(clause, Mapping):
+    if isinstance(clause, Mapping) and clause:
         return clause
     if not isinstance(clause, str):
         raise UsageError(f'cannot sort by {clause!r}; give "FIELD", "FIELD:desc" or a sort clause')

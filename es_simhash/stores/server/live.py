@@ -65,9 +65,9 @@ class LiveLayout:
         installation.remove_settings(self._connection, self.read(), self._target)
         self._installed = self._known = None
 
-    def map_new_indices(self) -> None:
+    def map_new_indices(self, *, may_be_replaced: bool = False) -> None:
         """Map any new index before we write there: a wrong dynamic mapping can never be undone."""
-        if not self.known.is_one_index and self._may_have_changed():
+        if (may_be_replaced or not self.known.is_one_index) and self._may_have_changed():
             layout = self.read()
             if not layout.is_pattern:
                 layout.require_exists()

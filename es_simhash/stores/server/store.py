@@ -140,7 +140,8 @@ class ServerStore(Searcher):
     ) -> list[Outcome]:
         if not changes:
             return []
-        self._live.map_new_indices()
+        # Behind a gateway, indices are deleted and made again with no regard to us.
+        self._live.map_new_indices(may_be_replaced=any(change.relay for change in changes))
         placed = self._placed(changes)
         layout = self._layout
         self._safeguards.before_writing(layout, changes)
@@ -152,8 +153,8 @@ class ServerStore(Searcher):
         outcomes = iter(written)
         return [next(outcomes) if isinstance(sent, Change) else sent for sent in placed]
 
-    def map_new_indices(self) -> None:
-        self._live.map_new_indices()
+    def map_new_indices(self, *, may_be_replaced: bool = False) -> None:
+        self._live.map_new_indices(may_be_replaced=may_be_replaced)
 
     def exclusive(self, background: Background) -> AbstractContextManager[Turn | None]:
         return self._turns.take(background) if self._turns else nullcontext()
