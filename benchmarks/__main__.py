@@ -20,7 +20,7 @@ LOCAL = {
         local.dedup,
         local.template,
         local.startup,
-        stories.story_dedup,
+        stories.huge_text,
         stories.story_growth,
     )
 }

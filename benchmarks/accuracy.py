@@ -21,8 +21,10 @@ def es_simhash_keepers(texts, **settings):
 
 
 METHODS = {
-    f"`{recipe}`, {label}": partial(es_simhash_keepers, recipe=recipe, max_distance=distance)
-    for label, distance in (("default rule", None), ("3 bits", 3), ("7 bits", 7))
+    f"`{recipe}`, {label}": partial(
+        es_simhash_keepers, match="similar", recipe=recipe, max_distance=distance
+    )
+    for label, distance in (("similarity 0.7", None), ("3 bits", 3), ("7 bits", 7))
     for recipe in ("shingles", "words", "classic")
 } | PEERS
 

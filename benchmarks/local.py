@@ -43,19 +43,20 @@ def fingerprints(options):
         row(corpus.name, f"{ours:.0f}", *(f"{r:.1f} ({ours / r:.1f}x)" for r in rates.values()))
 
 
-def _dedup(path):
-    return partial(process_seconds, *ES_SIMHASH, "dedup", path, "--json")
+def _dedup(path, *options):
+    return partial(process_seconds, *ES_SIMHASH, "dedup", path, "--json", *options)
 
 
 def dedup(options):
     names = ("datasketch", "gaoya", "rensa")
-    header("`dedup`, whole process, seconds", "Corpus", "es-simhash", *names)
+    header("`dedup`, whole process, seconds", "Corpus", "es-simhash", "`--match similar`", *names)
     for corpus in options.corpora:
         peers = {
             peer: partial(process_seconds, sys.executable, "-m", "benchmarks.peers", peer, corpus)
             for peer in names
         }
-        seconds = race({"ours": _dedup(corpus), **peers}, options.rounds)
+        rules = {"ours": _dedup(corpus), "similar": _dedup(corpus, "--match", "similar")}
+        seconds = race(rules | peers, options.rounds)
         ours = seconds.pop("ours")
         row(corpus.name, f"{ours:.2f}", *(f"{s:.1f} ({s / ours:.1f}x)" for s in seconds.values()))
 

@@ -42,8 +42,9 @@ def filled_index(client, texts):
         client.indices.delete(index=NAME)
 
 
-def _backfill(url, *options):
-    place = "--url", url, "--index", NAME
+def _backfill(url, *options, match="similar"):
+    """Under the threshold rule, workers give exactly the verdicts of one process."""
+    place = "--url", url, "--index", NAME, "--match", match
     return process_usage(*ES_SIMHASH, "backfill", *place, "--order-by", "n", *options)
 
 
@@ -148,7 +149,7 @@ def spread_stories(client, options):
         labels = read_labels(corpus, records)
         for workers in (1, WORKERS) if labels else ():
             with filled_index(client, (record["text"] for record in records)):
-                _backfill(options.url, "--match", "story", "--workers", workers)
+                _backfill(options.url, "--workers", workers, match="story")
                 duplicates = _duplicates(client)
                 faults = Index(client, NAME).repair(order_by="n")
             keepers = [duplicates.get(n) for n in range(len(records))]

@@ -1,37 +1,32 @@
-"""What the story rule costs: beside a MinHash peer, beside plain indexing, and as input grows."""
-
-import sys
-from functools import partial
+"""What the story rule costs: as the input grows, and on one huge text."""
 
 from benchmarks import synthetic
 from benchmarks.measure import (
     ES_SIMHASH,
     growth_row,
     header,
-    process_seconds,
     process_usage,
-    race,
     row,
 )
+from benchmarks.peers import read_corpus
 
-_DEDUP = (*ES_SIMHASH, "dedup", "--match", "story", "--json")
+_DEDUP = (*ES_SIMHASH, "dedup", "--json")
 _SHARING = 50_000
+_HUGE = 10_000_000
 
 
-def story_dedup(options):
-    header("`dedup --match story`, whole process, seconds", "Corpus", "es-simhash", "gaoya")
+def huge_text(options):
+    header("`dedup` of one text, whole process", "Corpus", "Characters", "Seconds", "MB")
     for corpus in options.corpora:
-        peer = (sys.executable, "-m", "benchmarks.peers", "gaoya", corpus)
-        runs = {
-            name: partial(process_seconds, *run)
-            for name, run in enumerate([(*_DEDUP, corpus), peer])
-        }
-        ours, gaoya = race(runs, options.rounds).values()
-        row(corpus.name, f"{ours:.1f}", f"{gaoya:.1f} ({gaoya / ours:.2f}x)")
+        texts = "\n".join(record["text"] for record in read_corpus(corpus))
+        path = synthetic.write_records(options.scratch / "huge.jsonl", [texts[:_HUGE]])
+        usage = process_usage(*_DEDUP, path, "--workers", 1)
+        size = min(len(texts), _HUGE)
+        row(corpus.name, f"{size:,}", f"{usage.seconds:.1f}", f"{usage.megabytes:.0f}")
 
 
 def story_growth(options):
-    header("`dedup --match story`, ten times the documents", "Texts", "A tenth", "All", "Ratio")
+    header("`dedup`, ten times the documents", "Texts", "A tenth", "All", "Ratio")
     for label, texts, count in (
         ("from one template", synthetic.notices, _SHARING),
         ("with one long footer", synthetic.with_footer, _SHARING),

@@ -50,7 +50,7 @@ def _ingest(client, records, **settings):
     deque(Index(client, NAME, **settings).ingest(records), maxlen=0)
 
 
-_ingest_stories = partial(_ingest, match="story")
+_ingest_similar = partial(_ingest, match="similar")
 
 
 def _backfill(client, records):
@@ -71,7 +71,11 @@ def writes(client, options):
     header(f"Documents a second, {options.corpora[0].name}", "Job", "Ours", "Plain", "Ratio")
     for jobs, is_filled in (
         (
-            {"plain": _plain_bulk, "`ingest`": _ingest, "`ingest --match story`": _ingest_stories},
+            {
+                "plain": _plain_bulk,
+                "`ingest`": _ingest,
+                "`ingest --match similar`": _ingest_similar,
+            },
             False,
         ),
         ({"plain": _plain_update, "`backfill`": _backfill}, True),
@@ -109,11 +113,11 @@ def size(client, options):
         "Corpus",
         "Plain",
         "Added",
-        "Added by `--match story`",
+        "Added by `--match similar`",
     )
     for corpus in options.corpora:
         records = read_corpus(corpus)
-        jobs = (_plain_bulk, _ingest, _ingest_stories)
+        jobs = (_plain_bulk, _ingest, _ingest_similar)
         plain, *ours = (_merged_bytes(client, records, job) for job in jobs)
         row(corpus.name, f"{plain:,.0f}", *(f"{size - plain:,.0f}" for size in ours))
 
