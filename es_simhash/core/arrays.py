@@ -1,12 +1,15 @@
 """Array helpers. Many texts share one flat array, in which text i is `bounds[i]:bounds[i + 1]`."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+BLOCK = 1 << 20
+"""Longer arrays are worked on in blocks, where whole ones would take much memory."""
 
 
 def bounds_of(lengths: Iterable[int] | Array) -> Array:
@@ -26,6 +29,9 @@ def ranges(starts: Array, lengths: Array) -> Array:
 
 def select(values: Array, bounds: Array, keep: Array) -> tuple[Array, Array]:
     """The values where `keep` holds, and their new bounds."""
+    if len(keep) > 2 * BLOCK:  # slower, but it spares an index of eight bytes a value
+        counts = (np.count_nonzero(keep[start:end]) for start, end in pairwise(bounds.tolist()))
+        return values[keep], bounds_of(map(int, counts))
     kept = np.flatnonzero(keep)
     return values.take(kept), np.searchsorted(kept, bounds)
 

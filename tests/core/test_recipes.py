@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from simhash import Simhash
 
 from es_simhash import InputError, UsageError, fingerprint, fingerprints
+from es_simhash.core.fingerprinting.signatures import text_signatures
 from tests.texts import story
 
 RECIPES = ["shingles", "words", "classic", "prose"]
@@ -114,3 +115,11 @@ def test_wrong_arguments_say_what_is_right():
         fingerprint(b"text")
     with pytest.raises(UsageError, match="list of texts"):
         fingerprints("text")
+
+
+def test_blocks_give_the_signatures_of_whole_arrays(monkeypatch):
+    texts = [story(2, 400), "", story(3, 500), "ab", story(4)]
+    expected = text_signatures(texts, "shingles")
+    for module in ("arrays", "fingerprinting.recipes", "fingerprinting.sketch"):
+        monkeypatch.setattr(f"es_simhash.core.{module}.BLOCK", 600)
+    assert (text_signatures(texts, "shingles") == expected).all()

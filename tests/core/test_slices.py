@@ -18,6 +18,6 @@ def test_slices_and_windows_change_no_signature(recipe, monkeypatch):
     whole = text_signatures(texts, recipe)
     monkeypatch.setattr("es_simhash.core.text.slices._LENGTH", 1)
     monkeypatch.setattr("es_simhash.core.text.figures._WINDOW", 7)
-    monkeypatch.setattr("es_simhash.core.text.characters._MANY_ENTRIES", 0)
+    monkeypatch.setattr("es_simhash.core.arrays.BLOCK", 0)
     assert len(set(whole["figures"])) > 50
     assert np.array_equal(text_signatures(texts, recipe), whole)

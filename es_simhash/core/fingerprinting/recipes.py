@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from es_simhash.core.arrays import Array, bounds_of, mix64, ranges
+from es_simhash.core.arrays import BLOCK, Array, bounds_of, mix64, ranges
 from es_simhash.core.fingerprinting.fingerprint import BITS, Fingerprint
 from es_simhash.core.imports import import_quietly
 from es_simhash.core.text.characters import Folded, fold, spaced_letters
@@ -78,24 +78,28 @@ class Recipe:
 def _of_shingles(chunk: Chunk) -> list[int | None]:
     hashes, bounds = chunk.shingles
     sizes = np.diff(bounds)
-    majorities = 2 * _bit_counts(mix64(hashes), bounds) > sizes[:, None]
+    majorities = 2 * _bit_counts(hashes, bounds) > sizes[:, None]
     values = np.packbits(majorities, axis=1, bitorder="little").view("<u8").ravel()
     return [v if size else None for v, size in zip(values.tolist(), sizes.tolist(), strict=True)]
 
 
-def _bit_counts(features: Array, bounds: Array) -> Array:
-    """For each text and bit, how many of its features have that bit set.
+def _bit_counts(hashes: Array, bounds: Array) -> Array:
+    """For each text and bit, how many of its hashes have that bit set once they are mixed.
 
     Adding words in which only each byte's lowest bit is left counts eight bits at once, for as
-    long as no byte overflows: hence the pieces of 255 features.
+    long as no byte overflows: hence the pieces of 255 hashes.
     """
     piece_counts = -(-np.diff(bounds) // 255)
     pieces = np.repeat(bounds[:-1], piece_counts)
     pieces += 255 * ranges(np.zeros_like(piece_counts), piece_counts)
     sums = np.empty((len(pieces), 8), "<u8")
-    for bit in range(8):
-        sums[:, bit] = np.add.reduceat(features & 0x0101010101010101, pieces)
-        features >>= 1
+    edges, step = np.append(pieces, len(hashes)), BLOCK // 255
+    for first in range(0, len(pieces), step):
+        some = edges[first : first + step + 1]
+        features, starts = mix64(hashes[some[0] : some[-1]]), some[:-1] - some[0]
+        for bit in range(8):
+            sums[first : first + step, bit] = np.add.reduceat(features & 0x0101010101010101, starts)
+            features >>= 1
     totals = np.zeros((len(pieces) + 1, 8, 8), np.int32)
     totals[1:] = sums.view(np.uint8).reshape(-1, 8, 8).transpose(0, 2, 1)
     two_at_once = totals.view(np.int64)

@@ -8,7 +8,7 @@ from functools import cache, reduce
 
 import numpy as np
 
-from es_simhash.core.arrays import Array, mix64
+from es_simhash.core.arrays import BLOCK, Array, mix64
 from es_simhash.core.text.shingles import Shingles
 
 BINS = 384
@@ -28,12 +28,14 @@ def sketches_and_keys(shingles: Shingles) -> tuple[Array, Array]:
     """A row of `SKETCH_WORDS` and a row of `KEYS` a text. No shingles give a sketch of zeros."""
     hashes, bounds = shingles
     count = len(bounds) - 1
-    slots = np.repeat(np.arange(count) * BINS, np.diff(bounds))
-    slots += (hashes >> 16) * BINS >> 16
-    smallest = np.full((count, BINS), _EMPTY, np.uint32)
-    np.minimum.at(smallest.ravel(), slots, hashes)
-    is_filled = smallest != _EMPTY
-    is_filled.ravel()[slots[hashes == _EMPTY]] = True
+    smallest, is_filled = np.full((count, BINS), _EMPTY, np.uint32), np.zeros((count, BINS), bool)
+    for start in range(0, len(hashes), BLOCK):
+        some = hashes[start : start + BLOCK]
+        slots = np.repeat(np.arange(count) * BINS, np.diff(bounds.clip(start, start + BLOCK)))
+        slots += (some >> 16) * BINS >> 16
+        np.minimum.at(smallest.ravel(), slots, some)
+        is_filled.ravel()[slots[some == _EMPTY]] = True
+    is_filled |= smallest != _EMPTY
 
     last_bytes = smallest.astype(np.uint8)
     symbols = is_filled * (np.uint8(1) + (last_bytes > 256 // 3) + (last_bytes > 2 * 256 // 3))

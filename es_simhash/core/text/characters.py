@@ -28,7 +28,6 @@ CAPITAL = 1 << 24
 MARK = 1 << 30
 _EXPANDS = 1 << 31
 """Folds to none or several characters; the low bits say which run of `pieces`."""
-_MANY_ENTRIES = 1 << 21
 
 
 class Folded(NamedTuple):
@@ -95,12 +94,7 @@ def origins(text: str) -> Array:
 
 def letters(folded: Folded) -> tuple[Array, Array]:
     """The entries without spaces, punctuation and symbols, and their bounds."""
-    keep = (folded.entries & LETTER) != 0
-    if len(keep) <= _MANY_ENTRIES:
-        return select(folded.entries, folded.bounds, keep)
-    # Slower, but it spares an index of eight bytes a letter.
-    counts = (int(keep[start:end].sum()) for start, end in pairwise(folded.bounds.tolist()))
-    return folded.entries[keep], bounds_of(counts)
+    return select(folded.entries, folded.bounds, (folded.entries & LETTER) != 0)
 
 
 def spaced_letters(folded: Folded) -> list[str]:
