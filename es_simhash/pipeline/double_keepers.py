@@ -22,11 +22,21 @@ def matching_keepers(store: Store, settings: Settings, keepers: Sequence[Stored]
     if not settings.rule.reads_texts:
         return _by_signature(store, settings, keepers)
     found = _by_reading(store, settings, [keeper.address for keeper in keepers])
-    answers = found | _by_reading(store, settings, list(set().union(*found.values()) - set(found)))
+    # An identical text matches both ways, so only the others are asked.
+    unlike = {at for d in keepers for at, one in found[d.address].items() if not _is_twin(one, d)}
+    answers = found | _by_reading(store, settings, list(unlike - set(found)))
     return [
-        {other: group for other, group in found[d.address].items() if d.address in answers[other]}
+        {
+            at: other.group
+            for at, other in found[d.address].items()
+            if _is_twin(other, d) or d.address in answers[at]
+        }
         for d in keepers
     ]
+
+
+def _is_twin(other: Entry, keeper: Stored) -> bool:
+    return other.digest == keeper.marks.digest
 
 
 def _by_signature(store: Store, settings: Settings, keepers: Sequence[Stored]) -> list[Matches]:
@@ -41,9 +51,11 @@ def _by_signature(store: Store, settings: Settings, keepers: Sequence[Stored]) -
     return found
 
 
-def _by_reading(store: Store, settings: Settings, keepers: list[Address]) -> dict[Address, Matches]:
+def _by_reading(
+    store: Store, settings: Settings, keepers: list[Address]
+) -> dict[Address, dict[Address, Entry]]:
     """Under the story rule a match can be one way only."""
-    found: dict[Address, Matches] = {address: {} for address in keepers}
+    found: dict[Address, dict[Address, Entry]] = {address: {} for address in keepers}
     if readable := [d for d in store.get(keepers) if d and is_as_judged(d, settings)]:
         contents = [read_content(stored.source, settings) for stored in readable]
         members = [Entry(stored.address.id, stored.address) for stored in readable]
@@ -51,5 +63,5 @@ def _by_reading(store: Store, settings: Settings, keepers: list[Address]) -> dic
         texts = [content.text for content in contents]
         copies = story_matcher(store, settings, settings.rule, batch, texts).raced_copies()
         for stored, matches in zip(readable, copies, strict=True):
-            found[stored.address] = {cast(Address, one.identity): one.group for one in matches}
+            found[stored.address] = {cast(Address, one.identity): one for one in matches}
     return found

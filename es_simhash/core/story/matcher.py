@@ -170,7 +170,10 @@ class StoryMatcher:
         holders, rows = self._holders, range(self._first, len(self._has_text))
         postings = {row: holders.postings(row) for row in rows}
         twins = [{k for _, k in holders.with_wording(row)} for row in rows]
-        alike = [holders.alike(row, postings[row]) for row in rows]
+        alike = [
+            [pair for pair in holders.alike(row, postings[row]) if pair[1] not in its_twins]
+            for row, its_twins in zip(rows, twins, strict=True)
+        ]
         read = self.candidates()
         self._read([pair for pairs in alike for pair in pairs if pair not in self._readings], [])
         found = []
