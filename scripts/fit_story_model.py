@@ -64,6 +64,7 @@ SCORED = (*NEWS, "en_overproof", "zh_pages", *OTHER_KINDS)
 # What a pair of each corpus counts for. Those without `different` pairs would swamp the rest.
 WEIGHTS = {
     **dict.fromkeys([*NEWS, *OTHER_KINDS, "en_sms"], 1.0),
+    "zh_sogou_news": 1.6,
     "en_us_news": 2.5,
     "nl_job_ads": 1.5,
     "zh_recipe_revisions": 0.5,
