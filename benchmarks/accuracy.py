@@ -20,13 +20,20 @@ def es_simhash_keepers(texts, **settings):
     return (verdict.duplicate_of and int(verdict.duplicate_of) for verdict in verdicts)
 
 
+THRESHOLDS = {
+    "similarity 0.7": {"match": "similar"},
+    "3 bits": {"max_distance": 3},
+    "7 bits": {"max_distance": 7},
+}
 METHODS = {
-    f"`{recipe}`, {label}": partial(
-        es_simhash_keepers, match="similar", recipe=recipe, max_distance=distance
-    )
-    for label, distance in (("similarity 0.7", None), ("3 bits", 3), ("7 bits", 7))
-    for recipe in ("shingles", "words", "classic")
-} | PEERS
+    "Story rule": partial(es_simhash_keepers, match="story"),
+    **{
+        f"`{recipe}`, {label}": partial(es_simhash_keepers, recipe=recipe, **threshold)
+        for label, threshold in THRESHOLDS.items()
+        for recipe in ("shingles", "words", "classic")
+    },
+    **PEERS,
+}
 
 
 def keepers_by(method, records, field):
