@@ -37,7 +37,7 @@ class Change:
 @dataclass(frozen=True)
 class Preview:
     documents: int
-    """How many were read. The changes are among these."""
+    """How many were read. The changes are among those of them that no decision names."""
     decisions: int
     before: int
     """With how many decisions the index's rule agrees."""
@@ -74,8 +74,8 @@ def preview(store: Store, settings: Settings, limit: int = DEFAULT_LIMIT) -> Pre
         before,
         after,
         learning.weights if helps else None,
-        _only_in(then, now, corpus.ids),
-        _only_in(now, then, corpus.ids),
+        _only_in(then, now, decisions, corpus.ids),
+        _only_in(now, then, decisions, corpus.ids),
     )
 
 
@@ -91,7 +91,7 @@ def _items(store: Store, settings: Settings, limit: int, named: set[str]) -> Ite
     yield from map(item, store.fetch(with_ids(unread), settings.source_fields))
 
 
-def _only_in(matches: Array, others: Array, ids: list[str]) -> Change:
-    own = matches[~np.isin(matches["position"], others["position"])]
+def _only_in(matches: Array, others: Array, decisions: Decisions, ids: list[str]) -> Change:
+    own = matches[~np.isin(matches["position"], np.append(others["position"], decisions.positions))]
     pairs = own[["keeper", "position"]][:_EXAMPLES].tolist()
     return Change(len(own), [(ids[keeper], ids[position]) for keeper, position in pairs])

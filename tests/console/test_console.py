@@ -1,13 +1,15 @@
 """The console in a real browser, against a real server."""
 
 import re
+import shlex
 import uuid
 
 import pytest
 from selenium.webdriver import ActionChains, Keys
 
-from tests.command import run
-from tests.inspection.samples import STORIES, fill, stories
+from tests.command import run, write_lines
+from tests.inspection.samples import STORIES, fill
+from tests.inspection.test_learning import AMOUNTS
 from tests.jobs.model import keeper_of
 from tests.servers import server_names
 from tests.service.running import Service, eventually
@@ -49,6 +51,7 @@ def test_a_decision_by_mouse_holds_at_once_and_can_be_undone(browser, place):
 
     # The note has every shortcut among its letters, and is typed before the answer is there.
     merge, note = browser.one(f"{MISSED} [value=merge]"), "just kinds, 两家"
+    browser.run("arguments[0].scrollIntoView({block: 'center'})", merge)
     ActionChains(browser.driver).double_click(merge).send_keys(note, Keys.ENTER).perform()
     browser.settle()
     assert decided(place) == [("merge", dividends, note)]
@@ -78,8 +81,8 @@ def groups_of(place):
     return [document["simhash"]["group"] for document in place.documents().values()]
 
 
-def test_keys_act_on_the_pair_in_view_and_enough_decisions_teach(browser, place):
-    fill(place, stories([1] * 12), match="story")
+def test_keys_act_on_the_pair_in_view_and_enough_decisions_teach(browser, place, tmp_path):
+    fill(place, AMOUNTS, match="story")
     browser.open(place.console)
     names = [sorted(text.split()) for text in ids_of_pairs(browser)]
     browser.type("s")
@@ -96,12 +99,19 @@ def test_keys_act_on_the_pair_in_view_and_enough_decisions_teach(browser, place)
 
     browser.click("nav [href$=decisions]")
     assert "Decide 7 more pairs" in browser.texts(".learning")[0]
+    lines = [{"action": "separate", "ids": ids} for ids in names[:10]]
     with place.open() as index:
-        for ids in (*names[1:5], names[6], *names[8:10]):
-            index.overrides.separate(*ids)
+        index.overrides.apply(write_lines(tmp_path / "more.jsonl", lines))
     browser.open(f"{place.console}/decisions")
     browser.click(".learning button")
-    assert "agrees with 2 of 10 decisions" in browser.texts(".learning")[0]
+    (learnt,) = browser.texts(".learning")
+    assert "agrees with 0 of 10 decisions. After learning it would agree with 10" in learnt
+    assert "0 undecided ones would join a story, and 10 would leave one" in learnt
+    browser.click(".learning .actions button")
+    browser.downloaded("weights.json")
+    command = shlex.split(browser.texts(".learning code")[0])
+    run(*command[1:], "--url", place.server.url, cwd=browser.downloads)
+    assert set(keeper_of(place.documents()).values()) == {None}
 
 
 def ids_of_pairs(browser):
@@ -173,7 +183,7 @@ def heights(browser, selector):
 
 def test_a_file_is_searched_after_the_browser_gave_its_token(browser, tmp_path):
     place = FilePlace(tmp_path / "新闻 1.db")
-    fill(place, STORIES, match="similar")
+    fill(place, STORIES[:5], match="similar")
     with Service("--index", place.name, "--token", "s3cret") as service:
         browser.open(f"http://editor:s3cret@127.0.0.1:{service.port}/_simhash/")
         assert "of their wording is shared, and 70% is needed" in browser.texts(".reason")[0]

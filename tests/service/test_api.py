@@ -12,7 +12,7 @@ from tests.jobs.model import keeper_of, records
 from tests.servers.local import free_ports
 from tests.texts import repost, story
 
-DOCUMENTS = records(a=story(2), b=repost(2), c=story(3))
+DOCUMENTS = [one | {"day": "2026-03-01"} for one in records(a=story(2), b=repost(2), c=story(3))]
 
 
 def test_each_endpoint_answers_as_its_command_prints(serve, place):
@@ -33,6 +33,10 @@ def test_each_endpoint_answers_as_its_command_prints(serve, place):
     compared = api("POST", "compare", {"a": story(2), "b": repost(2)})
     assert [compared] == run("compare", story(2), repost(2), "--json").lines
     assert api("GET", "groups", show="id") == {"groups": run("groups", "--show", "id", *at).lines}
+    sources = run("sources", "--source-field", "id", "--time-field", "day", *at).lines
+    assert api("GET", "sources", source_field="id", time_field="day") == {"sources": sources}
+    timeline = run("timeline", "b", "--time-field", "day", *at).lines
+    assert api("GET", "timeline", id="b", time_field="day") == {"timeline": timeline}
     assert [api("GET", "status")] == run("status", *at).lines
     if place.is_server:
         page = api("POST", "search", {"query": "", "size": 1})

@@ -50,7 +50,8 @@ function draw() {
   }));
 }
 
-addEventListener("hashchange", () => {
+// Firefox sends no "hashchange" if the address had a password in it.
+addEventListener("popstate", () => {
   draw();
   scrollTo(0, 0);
   main.focus({ preventScroll: true });

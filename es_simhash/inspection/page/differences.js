@@ -72,8 +72,10 @@ function textRow({ shared, a, b }) {
   if (shared) return cell("p.shared", t("Both"), folded(shared));
   const side = (tag, pieces) =>
     withoutCrumbs(pieces).map(({ parts, kind }) => {
-      const content = parts.map((part, at) => (at % 2 ? h("b.figure", part) : folded(part)));
-      return kind === "own" ? h(tag, content) : content;
+      if (kind !== "own") return folded(parts[0]);
+      const words = parts.with(-1, parts.at(-1).trimEnd());
+      const content = words.map((part, at) => (at % 2 ? h("b.figure", part) : folded(part)));
+      return [h(tag, content), words.at(-1) !== parts.at(-1) && " "];
     });
   return h("div.differing", cell("p.a", "A", side("del", a)), cell("p.b", "B", side("ins", b)));
 }

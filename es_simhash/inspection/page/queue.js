@@ -32,11 +32,17 @@ async function queueList(isWanted) {
   const shown = new Set();
   const waiting = () => queue.rows().filter((row) => isWanted(row) && !shown.has(row));
   const fail = (error) => fill(progress, errorNotice(error));
+  const nearTheEnd = new IntersectionObserver(
+    (changes) => changes.at(-1).isIntersecting && waiting().length && more.click(),
+    { rootMargin: "100% 0px" },
+  );
 
   function report() {
     const count = shown.size + waiting().length;
     fill(progress, queue.summary(count));
     more.hidden = queue.isDone && count === shown.size;
+    nearTheEnd.unobserve(more); // to be told anew where it is
+    nearTheEnd.observe(more);
   }
 
   async function extend() {
@@ -64,7 +70,5 @@ async function queueList(isWanted) {
 
   await extend();
   setTimeout(() => readAhead().catch(fail));
-  const nearTheEnd = ([{ isIntersecting }]) => isIntersecting && waiting().length && more.click();
-  new IntersectionObserver(nearTheEnd, { rootMargin: "100% 0px" }).observe(more);
   return [progress, list, more];
 }

@@ -26,6 +26,8 @@ const decisions = {
   },
 
   undo(ids) {
+    // The queue lacks a pair that was decided before it was read.
+    if (!opened.queue.found.has(keyOf(ids))) opened.queue = new Queue();
     return this.change(() => this.on(ids) && api("DELETE", `overrides/${this.on(ids).id}`));
   },
 

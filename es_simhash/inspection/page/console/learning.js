@@ -26,9 +26,9 @@ function learnt({ documents, decisions: count, before, after, weights, joined, s
   const save = () => download("weights.json", `${JSON.stringify(weights, null, 2)}\n`);
   return [
     h("p", today, " ", t("After learning it would agree with {0}, each judged without having seen it.", after)),
-    h("p", t("Of {0} documents read, {1} would join a story, and {2} would leave one.", documents, joined.count, separated.count)),
+    h("p", t("Of {0} documents read, {1} undecided ones would join a story, and {2} would leave one.", documents, joined.count, separated.count)),
     h("ol.rows", examples(joined, t("Would join")), examples(separated, t("Would leave"))),
-    h("p", t("To take this over, save the weights and run this command.")),
+    h("p", t("To use what was learnt, save the weights and run this command.")),
     h("code", opened.about.learning_command),
     h("div.actions", button(t("Save the weights"), save)),
   ];
