@@ -278,7 +278,10 @@ def _updated(results: list[Result], moved: dict[Address, Result]) -> list[Result
     last = {result.address.id: at for at, result in enumerate(results) if result.marks}
     results = list(results)
     for address, now in moved.items():
-        at = last.get(address.id)
-        if at is not None and (results[at].address == address or results[at].verdict.skipped):
+        if (at := last.get(address.id)) is None:
+            continue
+        # Under the id of a copy that was left out, another writer may have stored a document.
+        is_ours = not now.before if results[at].verdict.skipped else results[at].address == address
+        if is_ours:
             results[at] = now
     return results
