@@ -53,7 +53,7 @@ TESTS = {
     "own_text": "-own_sentences -new_lead +echo +echo_of_shorter +own_endings +echo_of_names",
     "reply": "+cut -reply -cited_by_one",
     "digest": "-preamble +runs_on +brevity +echo +own_endings +unspaced +share_of_longer "
-    "+known_title +edges +breaks_off",
+    "+known_title +edges +breaks_off +abridged",
 }
 PHRASE = {"phrase": {model.BIAS: 9.0, "other_phrase": -16.0}}
 """Set and not fitted: a log line or a headline with another word is another, unless a user's own

@@ -33,6 +33,7 @@ SAME_STORY = {
     "choices": False,
     "statement": False,
     "window": True,
+    "abridged": True,
 }
 _HEADED = ("footer", "figures", "form", "advert", "reply", "form_twice", "reply_twice", "cut")
 _NAME = re.compile(r"\b[A-Z][a-z]{3,}")
@@ -79,6 +80,12 @@ class Examples:
                 [summary, digest],
             ]
         )
+
+    def _abridged(self) -> list[str]:
+        """The middle is left out. No item of a digest holds both of its ends."""
+        article = self._random.choice(self._articles)[: self._random.choice([6, 10, 100])]
+        first, last = (self._random.randint(1, len(article) // 3) for _ in "ab")
+        return [self._join(article), self._join(article[:first] + article[-last:])]
 
     def _window(self) -> list[str]:
         """Two excerpts that mostly overlap, as of a transcript without punctuation."""

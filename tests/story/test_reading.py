@@ -54,6 +54,7 @@ SAME = {
     "scanned": (WHOLE, misread(WHOLE), "copy"),
     "cut": (WHOLE, " ".join(FERRY[:3]), "shorter"),
     "first paragraphs": ("\n\n".join(FERRY), "\n\n".join(FERRY[:2]), "shorter"),
+    "abridged": (WHOLE, " ".join([FERRY[0], *FERRY[4:]]), "shorter"),
     "a short sentence more": (WHOLE, f"{WHOLE} Nobody was hurt yesterday.", "longer"),
     "new figure and more": (WHOLE, f"{WHOLE.replace('three', 'five')} {FERRY_UPDATE}", "longer"),
     "summary": (WHOLE, f"{WHOLE[:230]} […]", "shorter"),
