@@ -24,7 +24,7 @@ RECORDS = [
         [
             *tangle(1, count=60),
             *({"id": f"f{n}", "text": f"{story(8)} {n % 2}"} for n in range(4)),
-            *tangle(2, count=40, ids=90),
+            *(record | {"id": f"e{record['n']}"} for record in tangle(2, count=40)),
             *({"id": f"g{n}", "text": f"{repost(8)} {n % 3}"} for n in range(4)),
         ]
     )
@@ -82,10 +82,13 @@ def twins(request, tmp_path, server_named, index_name):
 def test_an_ingest_goes_on(twins, format, settings, tmp_path):
     (old, new), release = twins, partial(released, format)
     earlier = write_lines(tmp_path / "earlier.jsonl", EARLIER)
-    later = write_lines(tmp_path / "later.jsonl", LATER)
     for place in twins:
-        release(place, "ingest", earlier, *settings.split())
+        stored = release(place, "ingest", earlier, *settings.split())
 
+    # Only duplicates are replaced here, since a release leaves a replaced keeper's copies hidden.
+    copies = [verdict["id"] for verdict in stored if verdict["duplicate_of"]]
+    edits = [record | {"id": id} for record, id in zip(LATER[:10], copies, strict=False)]
+    later = write_lines(tmp_path / "later.jsonl", [*EARLIER[:10], *edits, *LATER[10:]])
     expected = release(old, "ingest", later)
     assert {"unique", "duplicate"} <= {verdict["status"] for verdict in expected}
     assert as_released(present(new, "ingest", later), expected) == expected
@@ -96,6 +99,22 @@ def test_an_ingest_goes_on(twins, format, settings, tmp_path):
     # The release too, since writers are upgraded one at a time.
     for version in (present, release):
         assert [(m["id"], m["distance"]) for m in version(new, "find", story(2))] == expected
+
+
+@pytest.mark.parametrize("format", [1, 2])
+def test_a_copy_takes_over_from_a_replaced_keeper(twins, format, tmp_path):
+    place = twins[1]
+    earlier = write_lines(tmp_path / "earlier.jsonl", [copy_of(500, rank) for rank in (1, 2, 3)])
+    released(format, place, "ingest", earlier)
+    group = standing(place)["500-1"]["simhash"]["group"]
+
+    another = write_lines(tmp_path / "later.jsonl", [copy_of(501, 1) | {"id": "500-1"}])
+    present(place, "ingest", another)
+    marks = {id: document["simhash"] for id, document in standing(place).items()}
+    assert {id: its["duplicate_of"] for id, its in marks.items() if its["group"] == group} == {
+        "500-2": None,
+        "500-3": "500-2",
+    }
 
 
 @pytest.mark.parametrize("format", [1, 2])
