@@ -60,7 +60,9 @@ def test_no_text_passes_through_the_coordinator(filled, cluster, proxy_for):
 
 def test_a_warning_on_the_workers_reaches_the_caller_once(filled, cluster):
     filled.edit("d0", rank=1)
-    index, few = filled.open(prefer="rank:desc"), {"range": {"n": {"gte": 130}}}
+    index = filled.open(target="ranked", prefer="rank:desc")
+    few = {"range": {"n": {"gte": 130}}}
+    index.setup()
     with pytest.warns(SimhashWarning) as caught:
         index.backfill(query=few, executor=cluster.client.get_executor())
     assert sum("lacks the field 'rank'" in str(one.message) for one in caught) == 1

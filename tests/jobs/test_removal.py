@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+from functools import partial
 
 import pytest
 
@@ -74,7 +75,7 @@ def test_nothing_is_deleted_without_a_new_backup_on_disk(place, backup, monkeypa
 def test_an_edit_after_the_backup_survives_even_a_second_pass(
     created, proxy, proxied, backup, monkeypatch
 ):
-    monkeypatch.setattr(scanning, "DEFAULT_BATCH_SIZE", 1)
+    monkeypatch.setattr(scanning, "batched", partial(scanning.batched, size=1))
     list(created.open().ingest(pairs(2)[0]))
     created.server.request("PUT", f"{created.name}/_settings", {"max_result_window": 1})
     edited = []
