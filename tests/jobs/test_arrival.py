@@ -43,7 +43,7 @@ def assert_the_copy_is_kept(index, place, cause, batch_size=10):
         ("set", {"field": "_index", "value": "{{_index}}-elsewhere"}, "-elsewhere'"),
         ("set", {"field": "_id", "value": "renamed"}, "changed its id to 'renamed'"),
         ("remove", {"field": "simhash"}, "removed our fields"),
-        ("remove", {"field": "simhash.keys"}, "removed our fields"),
+        ("remove", {"field": "simhash.passages"}, "removed our fields"),
     ],
 )
 def test_a_record_that_a_pipeline_loses_is_nobodys_keeper(
