@@ -98,7 +98,7 @@ class LivingWorld(World):
                     suppress(StoreError, UnsuitableIndexError),
                     index,
                 ):
-                    if self.cluster.settings():
+                    if self.cluster.settings() or not self.at_work:  # all writers may have died
                         index.backfill(follow=4, stop=stop)
                     has_stopped = self._is_time_to_stop(0)
             finally:
