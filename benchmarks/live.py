@@ -15,7 +15,7 @@ import es_simhash
 from benchmarks.measure import ES_SIMHASH, header, output_of, race, row, timed
 from benchmarks.peers import read_corpus
 from benchmarks.writes import NAME, empty_index
-from es_simhash import Index, dedup
+from es_simhash import Index
 
 _WARM_UP = 200
 _ALONE = 500
@@ -122,11 +122,12 @@ def _many_callers(client, options, records):
 
 
 def _double_keepers(client):
-    """Keepers that match an earlier keeper."""
+    """Keepers that have the very text of another keeper."""
     client.indices.refresh(index=NAME)
     query = {"query": {"term": {"simhash.duplicate": False}}}
-    texts = (hit["_source"]["text"] for hit in helpers.scan(client, query, index=NAME))
-    return sum(verdict.status == "duplicate" for verdict in dedup(texts))
+    marks = [hit["_source"]["simhash"] for hit in helpers.scan(client, query, index=NAME)]
+    digests = [its["digest"] for its in marks if "bits" in its]
+    return len(digests) - len(set(digests))
 
 
 def _writers(client, options, records):

@@ -21,9 +21,9 @@ def empty_index(client, is_searchable=True):
     client.indices.delete(index=NAME, ignore_unavailable=True)
     text = {"type": "text", "index": is_searchable}
     mappings = {"properties": {"id": {"type": "keyword"}, "text": text}}
-    client.indices.create(
-        index=NAME, body={"settings": {"number_of_replicas": 0}, "mappings": mappings}
-    )
+    # OpenSearch would have the last refresh wait seconds for a merge, in some runs and not others.
+    settings = {"number_of_replicas": 0, "merge_on_flush.enabled": False}
+    client.indices.create(index=NAME, body={"settings": settings, "mappings": mappings})
     try:
         yield
     finally:
