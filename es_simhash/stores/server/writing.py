@@ -44,7 +44,7 @@ class BulkWriter:
         return self._recognise_own(changes, self._confirm(changes, self._write(changes)))
 
     def _write(self, changes: Sequence[Change]) -> list[Outcome]:
-        outcomes = _relay(changes)
+        outcomes = _relay(changes, may_halve=self.background is not None)
         lines: _Lines = {}
         for position, change in enumerate(changes):
             try:
@@ -96,11 +96,7 @@ class BulkWriter:
     def _send_halves(self, changes: Sequence[Change], lines: _Lines) -> _Replies:
         if self.background is None:
             return self._send(lines)
-        front, back = _halves(lines)
-        # `prune` goes by the order in which a group's duplicates were written.
-        groups = {at: (changes[at].marks or {}).get("group", at) for at in lines}
-        begun = {groups[at] for at in front}
-        front |= {at: back.pop(at) for at in list(back) if groups[at] in begun}
+        front, back = ({at: lines[at] for at in half} for half in _halves(changes, list(lines)))
         second = self.background(lambda: self._send(back))
         try:
             first = self._send(front)
@@ -129,7 +125,8 @@ class BulkWriter:
             if len(lines) == 1:
                 too_large = "larger than the server's http.max_content_length; raise that limit"
                 return [(position, {"status": 413, "error": too_large}) for position in lines]
-            return [reply for half in _halves(lines) for reply in self._send_one(half)]
+            items, middle = list(lines.items()), len(lines) // 2
+            return self._send_one(dict(items[:middle])) + self._send_one(dict(items[middle:]))
         items = (result for item in reply["items"] for result in item.values())
         return list(zip(lines, items, strict=True))
 
@@ -181,13 +178,18 @@ class BulkWriter:
         return outcomes
 
 
-def _relay(changes: Sequence[Change]) -> dict[int, Outcome]:
+def _relay(changes: Sequence[Change], may_halve: bool) -> dict[int, Outcome]:
     """Whatever the server says of these is final, as it is for their senders to try again."""
     by_sender = defaultdict(list)
     for position, change in enumerate(changes):
         if change.relay:
             by_sender[change.relay.send].append(position)
-    sent = [(some, send([changes[at] for at in some])) for send, some in by_sender.items()]
+    sent = [
+        (part, send([changes[at] for at in part]))
+        for send, some in by_sender.items()
+        for part in (_halves(changes, some) if may_halve and len(some) >= HALVED_FROM else [some])
+        if part
+    ]
     wait([items for _, items in sent])
     return {
         at: _relayed(changes[at], item)
@@ -203,9 +205,11 @@ def _relayed(change: Change, item: Json) -> Outcome:
     return Outcome(address, (item.get("_seq_no", 0), item.get("_primary_term", 0)))
 
 
-def _halves(lines: _Lines) -> tuple[_Lines, _Lines]:
-    items, half = list(lines.items()), len(lines) // 2
-    return dict(items[:half]), dict(items[half:])
+def _halves(changes: Sequence[Change], positions: list[int]) -> list[list[int]]:
+    """A group stays in one, as `prune` goes by the order in which its duplicates were written."""
+    groups = {at: (changes[at].marks or {}).get("group", at) for at in positions}
+    begun = {groups[at] for at in positions[: len(positions) // 2]}
+    return [[at for at in positions if (groups[at] in begun) == first] for first in (True, False)]
 
 
 def _is_applied(change: Change, stored: Stored | None) -> bool:
