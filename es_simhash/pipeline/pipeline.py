@@ -8,7 +8,6 @@ from functools import partial
 from typing import NamedTuple
 
 from es_simhash.core.arrays import Array
-from es_simhash.core.content import signatures_of
 from es_simhash.core.documents import Address, Change, Document, Outcome, Stored
 from es_simhash.core.jsontext import Json
 from es_simhash.core.settings import Settings
@@ -17,7 +16,7 @@ from es_simhash.errors import SimhashError
 from es_simhash.pipeline import triggers
 from es_simhash.pipeline.batch_writer import BatchWriter, Result, look_up
 from es_simhash.pipeline.batches import Batch, Batching, weight, with_signatures
-from es_simhash.pipeline.callers import Callers
+from es_simhash.pipeline.callers import Callers, Signed
 from es_simhash.pipeline.groups import GroupReader
 from es_simhash.pipeline.races import RaceCheck
 from es_simhash.pipeline.recent import Recent
@@ -33,6 +32,7 @@ Results = Generator[list[Result], None, None]
 class _Prefetch(NamedTuple):
     """The next batch's search. It is whole only together with these recent writes."""
 
+    documents: list[Document]
     recent: Recent
     found: Future[list[Stored]]
 
@@ -50,6 +50,7 @@ class Pipeline:
         self._callers = Callers(self._add_batch, self.view.settings)
         self._titles = TitleCheck(store)
         self._turn: Turn | None = None
+        self._callers_prefetch: _Prefetch | None = None
 
     # One batch
 
@@ -60,9 +61,12 @@ class Pipeline:
     def submit_all(self, makers: Iterable[Callable[[Settings], Document]]) -> list[Future[Verdict]]:
         return self._callers.submit_all(makers)
 
-    def _add_batch(self, documents: list[Document], settings: Settings) -> list[Verdict]:
-        signatures = signatures_of([document.content for document in documents], settings)
-        results, _ = self._write_batch(documents, signatures, settings)
+    def _add_batch(self, signed: Signed, after: Signed | None) -> list[Verdict]:
+        batch, settings, _ = signed
+        upcoming = after.batch if after and after.settings == settings else None
+        results, self._callers_prefetch = self._write_batch(
+            batch.members, batch.signatures.result(), settings, self._callers_prefetch, upcoming
+        )
         return [result.verdict for result in results]
 
     def _write_batch(
@@ -101,14 +105,14 @@ class Pipeline:
     ) -> tuple[list[Stored], _Prefetch | None]:
         """What the store has for this batch. The search for the next one begins at once."""
         search = partial(look_up, self.store, recent.settings)
-        if prefetch and prefetch.recent is recent:
+        if prefetch and prefetch.documents is documents and prefetch.recent is recent:
             found = prefetch.found.result()
         else:
             found = search(documents, signatures)
         if upcoming is None or recent.is_full(after=len(documents)):
             return found, None
         searching = in_background(lambda: search(upcoming.members, upcoming.signatures.result()))
-        return found, _Prefetch(recent, searching)
+        return found, _Prefetch(upcoming.members, recent, searching)
 
     def _judge_and_write(
         self, documents: list[Document], signatures: Array, found: list[Stored], recent: Recent

@@ -48,9 +48,9 @@ class IndexView:
 
     def settings(self) -> Settings:
         """Those to write with now. The index is set up for them if need be."""
+        if (known := self._settings) and is_trusted(self._installed_at):
+            return known  # without waiting for the batch that is being written
         with self.lock:
-            if self._settings and is_trusted(self._installed_at):
-                return self._settings
             settings = settings_of(self.store, self._chosen)
             is_new = settings != self._settings
             self._install(settings)

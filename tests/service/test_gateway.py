@@ -49,6 +49,21 @@ def test_verdicts_are_stored_and_stories_mended(serve, server_place):
     assert place.mappings()["properties"]["simhash"]["properties"]["bits"]["type"] == "long"
 
 
+def test_large_bulks_at_once_see_each_others_stories(serve, place):
+    service, senders, stories = serve(*place.arguments), "abcd", range(1000, 1250)
+
+    def ship(sender):
+        texts = {f"{sender}-{n}": story(n) for n in stories}
+        return texts.keys(), items_of(bulk(service, place, indexing(texts)))
+
+    with ThreadPoolExecutor(len(senders)) as pool:
+        for ids, items in pool.map(ship, senders):
+            assert [(item["_id"], item["status"]) for item in items] == [(id, 201) for id in ids]
+    keepers = keeper_of(place.documents())
+    assert sorted(id[2:] for id in keepers if not keepers[id]) == list(map(str, stories))
+    assert {keeper[2:] == id[2:] for id, keeper in keepers.items() if keeper} == {True}
+
+
 def test_skip_answers_noop_only_for_what_stays_covered(serve, place):
     service = serve(*place.arguments, environment={"ES_SIMHASH_ON_DUPLICATE": "skip"})
     texts = {"a": story(2), "copy": story(2), "denial": f"Not {story(2)}", "x": story(3)}
