@@ -125,8 +125,8 @@ class BulkWriter:
             if len(lines) == 1:
                 too_large = "larger than the server's http.max_content_length; raise that limit"
                 return [(position, {"status": 413, "error": too_large}) for position in lines]
-            items, middle = list(lines.items()), len(lines) // 2
-            return self._send_one(dict(items[:middle])) + self._send_one(dict(items[middle:]))
+            every, middle = list(lines.items()), len(lines) // 2
+            return self._send_one(dict(every[:middle])) + self._send_one(dict(every[middle:]))
         items = (result for item in reply["items"] for result in item.values())
         return list(zip(lines, items, strict=True))
 
