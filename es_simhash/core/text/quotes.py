@@ -20,7 +20,7 @@ _INSIDE_WORD = re.compile(r"[0-9A-Za-z\u00c0-\u058f]{2}")
 _REFERENCE = re.compile(r"&nbsp;?|&#?\w{1,32};", re.ASCII)
 _INVISIBLE = "\u200b"
 
-_LONG_CHARACTERS, _LONG_WORDS, _LONG_HAN = 24, 8, 12
+_LONG_CHARACTERS, _LONG_WORDS, _LONG_HAN = 24, 8, 10
 """From any of these sizes a quote may have a changed word, and may begin or end inside a word."""
 _FEWEST_WORDS, _WORDS_A_CHANGE, _MOST_CHANGES = 4, 10, 10
 _HAN_A_WORD, _HAN_A_CHANGE = 2, 4
