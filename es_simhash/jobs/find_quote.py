@@ -14,7 +14,7 @@ from es_simhash.errors import StoreError, UsageError
 from es_simhash.jobs.find import Criteria
 from es_simhash.stores.protocol import Store
 from es_simhash.stores.retry import repeat_if_stale
-from es_simhash.stores.server.quotes import quote_filter
+from es_simhash.stores.server.quotes import has_few_whole_words, quote_filter
 from es_simhash.stores.server.store import ServerStore
 
 _FEW_CANDIDATES = 300
@@ -34,13 +34,18 @@ def find_quote(store: Store, chosen: Json, text: str, criteria: Criteria) -> lis
     layout.require_exists()
     stored = layout.stored_settings(store.target)
     fields = _fields(resolve(chosen, Settings.from_stored(stored) if stored else None))
-    try:
-        return _matches(store, quote, fields, all_of(quote_filter(quote, fields, layout), filter))
-    except StoreError as error:
-        if "allow_expensive_queries" not in str(error):
-            raise
-    wider = quote_filter(quote, fields, layout, prefixes=False)
-    return _matches(store, quote, fields, all_of(wider, filter))
+
+    def search(*, thorough: bool, prefixes: bool = True) -> list[Match]:
+        where = quote_filter(quote, fields, layout, prefixes=prefixes, thorough=thorough)
+        try:
+            return _matches(store, quote, fields, all_of(where, filter))
+        except StoreError as error:
+            if not prefixes or "allow_expensive_queries" not in str(error):
+                raise
+        return search(thorough=thorough, prefixes=False)
+
+    found = search(thorough=False)
+    return search(thorough=True) if not found and has_few_whole_words(quote) else found
 
 
 def _matches(store: Store, quote: Quote, fields: Sequence[str], where: Json) -> list[Match]:

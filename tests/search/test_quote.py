@@ -84,10 +84,11 @@ def test_any_passage_is_found_and_with_a_changed_word(place, monkeypatch):
 def test_a_few_words_cut_at_both_ends(server_place, request):
     fill(server_place, DOCUMENTS)
     with server_place.open() as index:
-        answers = [found(index, "illion people over the sou")]
+        quotes = ["illion people over the sou", "illion ramblers over the sou"]
+        answers = [found(index, quote) for quote in quotes]
         request.getfixturevalue("no_expensive_queries")
-        answers.append(found(index, "illion people over the sou"))
-    assert answers == [dict.fromkeys(ENGLISH, 0)] * 2
+        answers += [found(index, quote) for quote in quotes]
+    assert answers == [dict.fromkeys(ENGLISH, 0), dict.fromkeys([*ENGLISH, "rewritten"], 1)] * 2
 
 
 def test_a_longer_quote_may_differ_in_more_words():

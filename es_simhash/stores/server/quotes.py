@@ -20,8 +20,13 @@ _UNSPLIT = ("keyword", "whitespace", "simple", "stop")
 """Analyzers that leave case, punctuation or runs of Chinese in their tokens, or drop figures."""
 
 
+def has_few_whole_words(quote: Quote) -> bool:
+    """Whether a search is quick only if it counts a cut word as the change."""
+    return bool(quote.changes) and not quote.han and 0 < len(quote.whole_words) < _SELECTIVE
+
+
 def quote_filter(
-    quote: Quote, fields: Sequence[str], layout: Layout, prefixes: bool = True
+    quote: Quote, fields: Sequence[str], layout: Layout, *, prefixes: bool, thorough: bool
 ) -> Json:
     """An index whose mapping cannot narrow the search is read whole."""
     clauses, unsearchable = [], set()
@@ -29,7 +34,7 @@ def quote_filter(
         analyzers = {index.name: _analyzer(index, field) for index in layout}
         unsearchable |= {name for name, analyzer in analyzers.items() if analyzer is None}
         if kinds := set(analyzers.values()) - {None}:
-            found = any_of(*_clauses(quote, field, kinds == {"standard"}, prefixes))
+            found = any_of(*_clauses(quote, field, kinds == {"standard"}, prefixes, thorough))
             usable = [name for name, analyzer in analyzers.items() if analyzer]
             clauses.append(all_of(found, terms("_index", usable) if unsearchable else None))
     if unsearchable:
@@ -37,7 +42,7 @@ def quote_filter(
             f"{min(unsearchable)!r} cannot search {', '.join(fields)} for phrases, so each of its "
             "documents is read; for a quick search, map that as `text` with the standard analyzer",
             SimhashWarning,
-            stacklevel=4,
+            stacklevel=5,
         )
         clauses.append(terms("_index", sorted(unsearchable)))
     return any_of(*clauses)
@@ -64,7 +69,9 @@ def _analyzer(index: ConcreteIndex, field: str) -> str | None:
     return None if name in _UNSPLIT else "standard" if name == "default" else str(name)
 
 
-def _clauses(quote: Quote, field: str, is_standard: bool, prefixes: bool) -> Iterator[Json]:
+def _clauses(
+    quote: Quote, field: str, is_standard: bool, prefixes: bool, thorough: bool
+) -> Iterator[Json]:
     """A document that holds the quote meets at least one."""
 
     def near(run: Sequence[Word], slop: int) -> Json:
@@ -86,13 +93,15 @@ def _clauses(quote: Quote, field: str, is_standard: bool, prefixes: bool) -> Ite
     elif quote.changes and len(whole) >= _SELECTIVE:
         yield near(whole, _MARKUP)
         yield from (near(run, _CHANGE) for run in _all_but_one(whole))
-    else:  # fewer words are in too many documents, so here a cut word has to count as the change
+    else:  # fewer words are in too many documents, so at first a cut word counts as the change
         yield near(words, _MARKUP)
         yield from (near(run, _CHANGE) for run in _all_but_one(words) if quote.changes)
         last, rest = quote.text[words[-1].start : words[-1].end], None
         if prefixes and is_standard and last.isalpha() and len(last) > 2 and whole[-1] != words[-1]:
             rest = {"match_bool_prefix": {field: {"query": last}}}
-        yield all_of(near(whole, 0), rest)
+        yield near(whole, _CHANGE) if thorough else all_of(near(whole, 0), rest)
+        if thorough:
+            yield from (all_of(near(run, _CHANGE), rest) for run in _all_but_one(whole) if run)
 
 
 def _all_but_one(words: Sequence[Word]) -> list[list[Word]]:
