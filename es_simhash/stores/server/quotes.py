@@ -26,7 +26,12 @@ def has_few_whole_words(quote: Quote) -> bool:
 
 
 def quote_filter(
-    quote: Quote, fields: Sequence[str], layout: Layout, *, prefixes: bool, thorough: bool
+    quote: Quote,
+    fields: Sequence[str],
+    layout: Layout,
+    *,
+    prefixes: bool = True,
+    thorough: bool = False,
 ) -> Json:
     """An index whose mapping cannot narrow the search is read whole."""
     clauses, unsearchable = [], set()
