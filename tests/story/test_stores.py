@@ -51,7 +51,7 @@ def ids(matches):
     ("limits", "batch_size"), [({}, 25), (LIMITS, 1000)], ids=["all", "limits"]
 )
 def test_ingest_gives_the_verdicts_of_dedup(place, limits, batch_size):
-    records, verdicts = feed(120), []
+    records, verdicts = feed(120, seed=1), []  # seed 0 is that of the next test
     for half in (records[:60], records[60:]):  # the second finds the first only in the store
         with place.open(match="story", **limits) as index:
             verdicts += index.ingest(half, batch_size=batch_size)
@@ -61,6 +61,16 @@ def test_ingest_gives_the_verdicts_of_dedup(place, limits, batch_size):
         assert list(index.ingest(records)) == verdicts
         assert index.repair().judged.total == 0
         assert place.versions() == versions
+
+
+def test_a_second_look_joins_copies_that_made_their_own_text_look_common(tmp_path):
+    with Index.embedded(tmp_path / "index.db") as index:
+        first = {verdict.id: verdict for verdict in index.ingest(feed(120))}
+        later = []
+        index.repair(on_verdict=later.append)
+        assert {v.id: v.duplicate_of for v in later} == {"r089": "r027", "r106": "r063"}
+        assert {first[verdict.id].status for verdict in later} == {"unique"}
+        assert index.repair().judged.total == 0
 
 
 def without_takeovers(records, place):
