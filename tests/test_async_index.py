@@ -128,6 +128,7 @@ async def test_many_tasks_share_batches_and_threads(proxy, index_name):
     loop, done = asyncio.get_running_loop(), threading.Event()
     loop.set_default_executor(ThreadPoolExecutor(1))
     loop.run_in_executor(None, done.wait, HUNG)
+    of_earlier_tests = set(threading.enumerate())
     try:
         async with through_client(proxy, index_name) as index:
             await index.add(document(0))
@@ -137,7 +138,8 @@ async def test_many_tasks_share_batches_and_threads(proxy, index_name):
             calls += [index.find(story(0)) for _ in range(30)]
             tasks = list(map(asyncio.ensure_future, calls))
             await until(lambda: held.requests)
-            assert sum(thread.name == "es-simhash" for thread in threading.enumerate()) < 20
+            started = set(threading.enumerate()) - of_earlier_tests
+            assert sum(thread.name == "es-simhash" for thread in started) < 20
             held.release()
             results = await asyncio.gather(*tasks)
     finally:
