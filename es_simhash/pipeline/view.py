@@ -48,15 +48,20 @@ class IndexView:
 
     def settings(self) -> Settings:
         """Those to write with now. The index is set up for them if need be."""
-        if (known := self._settings) and is_trusted(self._installed_at):
+        if known := self._trusted_settings():
             return known  # without waiting for the batch that is being written
         with self.lock:
+            if known := self._trusted_settings():
+                return known  # another thread has just read them
             settings = settings_of(self.store, self._chosen)
             is_new = settings != self._settings
             self._install(settings)
             if is_new:
                 self.warn_of_unjudged(settings)
             return settings
+
+    def _trusted_settings(self) -> Settings | None:
+        return self._settings if is_trusted(self._installed_at) else None
 
     def overrides(self) -> OverrideSet:
         if not is_trusted(self._overrides_at):
