@@ -103,8 +103,9 @@ class Callers:
 
     def _upcoming(self) -> Signed | None:
         ahead = self._calls[0].ahead if self._calls else None
-        is_ready = ahead and ahead.done() and not ahead.exception()
-        return next(iter(ahead.result()), None) if ahead and is_ready else None
+        if ahead and ahead.done() and not ahead.exception():
+            return next(iter(ahead.result()), None)
+        return None
 
     def _sign_ahead(self, calls: list[_Call]) -> list[Signed]:
         with self._signing:  # one at a time, since signing takes much memory
