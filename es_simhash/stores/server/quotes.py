@@ -104,9 +104,11 @@ def _clauses(
         last, rest = quote.text[words[-1].start : words[-1].end], None
         if prefixes and is_standard and last.isalpha() and len(last) > 2 and whole[-1] != words[-1]:
             rest = {"match_bool_prefix": {field: {"query": last}}}
-        yield near(whole, _CHANGE) if thorough else all_of(near(whole, 0), rest)
         if thorough:
+            yield near(whole, _CHANGE)
             yield from (all_of(near(run, _CHANGE), rest) for run in _all_but_one(whole) if run)
+        else:
+            yield all_of(near(whole, 0), rest)
 
 
 def _all_but_one(words: Sequence[Word]) -> list[list[Word]]:
