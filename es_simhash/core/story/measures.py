@@ -112,7 +112,7 @@ class Findings:
         heads, tails = length(self._before), length(self._after)
         is_intact = self._is_cut | (_least(self._own_lengths) == 0)
         repeats = (1 - self._lengths / np.maximum(self._whole_lengths, 1))[shorter]
-        added = self._own_lengths[longer] + 1
+        own_middle = length(self._own & ~self._before & ~self._after)[longer]
         return {
             "shared": (weighted / np.maximum(9 * length(unquoted) + self._lengths, 1))[shorter],
             "shared_passages": length(aligned.in_passage)[shorter] / short,
@@ -123,9 +123,7 @@ class Findings:
             "edges": np.log1p(np.minimum([heads, tails], _EDGE)).sum(axis=0).sum(axis=1),
             "own_words": np.minimum(_least(self._own_lengths), 4) / short,
             "own_of_shorter": self._own_lengths[shorter] / short**1.5,
-            "abridged": is_intact
-            * length(self._own & ~self._before & ~self._after)[longer]
-            / added,
+            "abridged": is_intact * own_middle / (self._own_lengths[longer] + 1),
             "cut": 1.0 * self._is_cut,
             "intact": 1.0 * is_intact,
             "other_phrase": 1.0 * self._is_other_phrase(),
